@@ -1,0 +1,1 @@
+"""Sets of values for the inner weights of a network."""

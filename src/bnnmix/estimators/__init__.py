@@ -1,0 +1,1 @@
+"""Estimators for tables: they encode, scale and choose defaults."""

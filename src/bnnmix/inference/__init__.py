@@ -1,0 +1,1 @@
+"""Methods that turn a network and data into a posterior."""
