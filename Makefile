@@ -22,11 +22,12 @@ lint: install
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 
-# The libraries that benchmarks compare against. They pin other versions, so they live apart.
-peers:
+# The libraries that benchmarks compare against. Two pin older dependencies, so they live apart.
+peers: install
+	$(BIN)/python -m pip install --quiet --upgrade pip
+	$(BIN)/python -m pip install --quiet --group peers
 	$(PYTHON) -m venv .venv-peers
-	.venv-peers/bin/python -m pip install --quiet --upgrade pip
-	.venv-peers/bin/python -m pip install --quiet -e . --group peers
+	$(BIN)/uv pip install --quiet --python .venv-peers/bin/python --group pinned-peers
 
 lock:
 	$(BIN)/uv pip compile --quiet --universal --python-version 3.11 --no-header --no-annotate \
