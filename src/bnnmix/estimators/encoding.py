@@ -1,0 +1,201 @@
+"""Turns a frame or an array into the finite matrix that a network takes."""
+
+from collections.abc import Hashable, Iterable
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from bnnmix.estimators.tables import limits
+from bnnmix.estimators.tables.arrays import as_frame, as_matrix, check_finite, column_names
+from bnnmix.estimators.tables.conversion import Converter
+from bnnmix.estimators.tables.inputs import Input, Values
+from bnnmix.estimators.tables.learning import learn
+from bnnmix.estimators.tables.names import locate
+from bnnmix.estimators.tables.options import ReadOptions
+from bnnmix.estimators.tables.origin import Origin, counted, listed
+from bnnmix.estimators.tables.schema import Field, Schema
+from bnnmix.notices import DataWarning, warn
+
+_X = Origin("X", "row", in_python=True)
+
+
+@dataclass(frozen=True)
+class Encoder:
+    """Encodes numbers, categories, dates and gaps. It does not scale.
+
+    `source_names` are all the columns that `fit` saw, and `named` says whether they came with
+    those names; an array's are x0, x1 and so on. `schema` and `inputs` describe the used ones.
+    """
+
+    source_names: list[str]
+    named: bool
+    schema: Schema
+    inputs: list[Input]
+    ignored: dict[str, str]
+    owner: str = "Encoder"
+
+    @classmethod
+    def fit(
+        cls,
+        X: Any,
+        ignore: Iterable[Hashable] | None = (),
+        categorical: Iterable[Hashable] | None = (),
+        owner: str = "Encoder",
+    ) -> "Encoder":
+        """Learn the encoding. `ignore` and `categorical` hold names or positions from 0."""
+        notes: list[str] = []
+        frame = as_frame(X, notes)
+        cells = as_matrix(X, owner) if frame is None else frame
+        names = [f"x{i}" for i in range(cells.shape[1])] if frame is None else list(frame.columns)
+        options = ReadOptions(
+            ignore=column_names(ignore, names), categorical=column_names(categorical, names)
+        )
+        numeric = isinstance(cells, np.ndarray) and cells.dtype == np.float64
+        ignored: dict[str, str] = {}
+        if numeric and not (options.ignore or options.categorical):
+            check_finite(cells, names)
+            schema, columns = Schema(tuple(Field(name, "number") for name in names)), list(cells.T)
+        else:
+            table = _framed(cells, names)
+            learnt = learn(table, _X, options, keep_numbers=numeric)
+            schema, ignored, columns = learnt.schema, learnt.ignored, _columns(learnt.frame)
+            notes += learnt.notes
+
+        inputs, width = [], 0
+        for field, values in zip(schema.fields, columns, strict=True):
+            inputs.append(Input.fit(field, values, width))
+            width += len(inputs[-1].names)
+        _check_size(len(cells), width)
+        encoder = cls(names, frame is not None, schema, inputs, ignored, owner)
+        if gaps := encoder._gaps(columns, expected=True):
+            notes.append(f"Missing inputs are imputed, and marked by an indicator: {gaps}.")
+        for note in notes:
+            warn(note, DataWarning)
+        return encoder
+
+    @property
+    def names(self) -> list[str]:
+        """The encoded columns. With no usable input there is one, of zeros."""
+        return [name for input_ in self.inputs for name in input_.names] or ["constant"]
+
+    @property
+    def continuous(self) -> np.ndarray:
+        """Which encoded columns are real-valued rather than indicators."""
+        return np.array([flag for input_ in self.inputs for flag in input_.continuous] or [False])
+
+    def transform(self, X: Any) -> np.ndarray:
+        """A new float64 matrix of shape (rows, len(names)), all finite."""
+        notes: list[str] = []
+        rows, columns = self._typed(X, notes)
+        encoded = np.zeros((rows, len(self.names)))
+        for input_, values in zip(self.inputs, columns, strict=True):
+            block = input_.encode(values)
+            encoded[:, input_.start : input_.start + block.shape[1]] = block
+            if (unseen := input_.unseen(values)).any():
+                notes.append(
+                    f"Column {input_.name!r} has categories that were not in the training data: "
+                    f"{listed(pd.unique(values[unseen]))}. They count as an average of the known "
+                    "ones; check their spelling."
+                )
+        if gaps := self._gaps(columns, expected=False):
+            notes.append(
+                f"Inputs that were never missing in the training data are missing: {gaps}. They "
+                "are imputed, and the intervals of those rows do not allow for that."
+            )
+        for note in notes:
+            warn(note, DataWarning)
+        return encoded
+
+    def unfamiliar(self, X: Any) -> np.ndarray:
+        """Which rows have an unseen category, or a gap in a column that had none."""
+        rows, columns = self._typed(X, [])
+        flags = np.zeros(rows, dtype=bool)
+        for input_, values in zip(self.inputs, columns, strict=True):
+            flags |= input_.unseen(values) | (pd.isna(values) & (not input_.indicator))
+        return flags
+
+    def to_json(self) -> dict[str, Any]:
+        return {
+            "source_names": list(self.source_names),
+            "named": self.named,
+            "schema": self.schema.to_json(),
+            "inputs": [input_.to_json() for input_ in self.inputs],
+            "ignored": dict(self.ignored),
+            "owner": self.owner,
+        }
+
+    @classmethod
+    def from_json(cls, data: dict[str, Any]) -> "Encoder":
+        try:
+            schema, inputs, width = Schema.from_json(data["schema"]), [], 0
+            for field, stored in zip(schema.fields, data["inputs"], strict=True):
+                inputs.append(Input.from_json(field, stored, width))
+                width += len(inputs[-1].names)
+            names = list(data["source_names"])
+            if not set(schema.names) <= set(names):
+                raise ValueError("an input is not among the columns")
+            return cls(names, data["named"], schema, inputs, dict(data["ignored"]), data["owner"])
+        except (KeyError, TypeError, ValueError) as error:
+            raise ValueError(
+                f"The stored encoding of the inputs is damaged ({error}). Fit the model again."
+            ) from None
+
+    def _typed(self, X: Any, notes: list[str]) -> tuple[int, list[Values]]:
+        """The number of rows, and the values of each input."""
+        cells = as_frame(X, notes)
+        wanted = self.schema.names
+        if cells is not None and (self.named or set(wanted) <= set(cells.columns)):
+            positions = locate(wanted, list(cells.columns), "X")
+        else:
+            cells = as_matrix(X, self.owner) if cells is None else cells
+            if cells.shape[1] != len(self.source_names):
+                raise ValueError(
+                    f"X has {cells.shape[1]} features, but {self.owner} is expecting "
+                    f"{len(self.source_names)} features as input."
+                )
+            positions = locate(wanted, self.source_names, "X")
+            if isinstance(cells, np.ndarray) and cells.dtype == np.float64 and self._all_numbers:
+                used = cells[:, positions] if self.ignored else cells
+                check_finite(used, wanted)
+                return len(used), list(used.T)
+            cells = _framed(cells, self.source_names)
+        converter = Converter(self.schema, _X, ReadOptions())
+        columns = {name: cells.iloc[:, i] for name, i in zip(wanted, positions, strict=True)}
+        typed = converter.convert(columns, cells.index)
+        notes += converter.notes
+        return len(cells), _columns(typed)
+
+    @property
+    def _all_numbers(self) -> bool:
+        return all(input_.kind == "number" for input_ in self.inputs)
+
+    def _gaps(self, columns: list[Values], expected: bool) -> str:
+        counts = [
+            f"{counted(count, 'value')} in {input_.name!r}"
+            for input_, values in zip(self.inputs, columns, strict=True)
+            if input_.indicator == expected and (count := int(pd.isna(values).sum()))
+        ]
+        more = f", and more in {counted(len(counts) - 8, 'column')}" if len(counts) > 8 else ""
+        return ", ".join(counts[:8]) + more
+
+
+def _framed(cells: np.ndarray | pd.DataFrame, names: list[str]) -> pd.DataFrame:
+    return cells if isinstance(cells, pd.DataFrame) else pd.DataFrame(cells, columns=names)
+
+
+def _columns(frame: pd.DataFrame) -> list[Values]:
+    return [
+        column.array if isinstance(column.dtype, pd.CategoricalDtype) else column.to_numpy()
+        for _, column in frame.items()
+    ]
+
+
+def _check_size(rows: int, width: int) -> None:
+    if rows * width > limits.MAX_ENCODED_CELLS:
+        raise ValueError(
+            f"X would be encoded as {rows:,} rows of {width:,} columns, and the limit is "
+            f"{limits.MAX_ENCODED_CELLS:,} values. Use at most "
+            f"{limits.MAX_ENCODED_CELLS // width:,} rows, or ignore columns with many categories."
+        )

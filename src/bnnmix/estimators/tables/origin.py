@@ -1,0 +1,44 @@
+"""Where a table came from, so that a message can name the place and a remedy that fits."""
+
+import shlex
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True)
+class Origin:
+    name: str
+    row_word: str = "line"
+    delimiter: str | None = None
+    in_python: bool = False
+
+    def row(self, number: object) -> str:
+        return f"{self.name}, {self.row_word} {number}"
+
+    def cell(self, column: str, number: object) -> str:
+        return f"{self.row(number)}, column {column!r}"
+
+    def option(self, name: str, column: str) -> str:
+        """An option that takes a column, as the user would type it."""
+        return f"{name}=[{column!r}]" if self.in_python else f"--{name} {shlex.quote(column)}"
+
+    def declare_missing(self, marker: str) -> str:
+        if self.in_python:
+            return "replace it with NaN"
+        return f"pass --missing {shlex.quote(marker)}"
+
+
+def shown(value: object) -> str:
+    """A cell in quotes, cut to a length that suits a message."""
+    text = str(value)
+    return repr(text if len(text) <= 60 else text[:57] + "...")
+
+
+def listed(values: Iterable[object], most: int = 8) -> str:
+    items = list(values)
+    rest = f" and {len(items) - most:,} more" if len(items) > most else ""
+    return ", ".join(map(shown, items[:most])) + rest
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
