@@ -33,7 +33,7 @@ def as_matrix(X: Any, owner: str) -> np.ndarray:
     from sklearn.utils import check_array
 
     if np.ma.isMaskedArray(X):
-        X = np.where(np.ma.getmaskarray(X), None, np.ma.getdata(X).astype(object))
+        X = np.where(np.ma.getmaskarray(X), np.nan, np.ma.getdata(X).astype(object))
     if isinstance(X, list | tuple):
         _check_lengths(X)
         if np.asarray(X).dtype.kind in "US":  # NumPy would turn the numbers into text as well.
@@ -74,7 +74,8 @@ def column_names(columns: Any, names: list[str]) -> tuple[str, ...]:
         return ()
     chosen = []
     for column in [columns] if isinstance(columns, str | int) else columns:
-        is_position = isinstance(column, int | np.integer) and str(column) not in names
-        in_range = is_position and -len(names) <= column < len(names)
-        chosen.append(names[column] if in_range else str(column))
+        name = str(column)
+        if isinstance(column, int | np.integer) and name not in names and column < len(names):
+            name = names[column] if column >= -len(names) else name
+        chosen.append(name)
     return tuple(chosen)

@@ -4,7 +4,7 @@ import csv
 import re
 from collections import Counter
 from collections.abc import Iterable, Iterator
-from itertools import chain, islice
+from itertools import chain, islice, repeat
 from typing import Any
 
 from bnnmix.estimators.tables.cells import is_gap
@@ -39,6 +39,8 @@ def choose_delimiter(lines: Iterator[str], given: str | None) -> tuple[str, Iter
 def _sniff(lines: list[str]) -> str:
     lines = [line for line in lines if line.strip() and not line.startswith("```")]
     lines = [line for line in lines if not is_comment(line)] or lines
+    if lines and not re.search(r"[^\s,;|]", "".join(lines)):
+        return lines[0].strip()[0]
     tables = {}
     for delimiter in _CANDIDATES:
         try:
@@ -82,26 +84,47 @@ class TextRows:
     """Hands out rows with the numbers of the lines on which they start."""
 
     def __init__(self, lines: Iterator[str], origin: Origin) -> None:
+        self._lines = lines
         self._origin = origin
-        self._reader = _reader(chain(lines, [_END]), origin.delimiter or "")
+        self._delimiter = origin.delimiter or NO_DELIMITER
+        self._next_line = 1
 
     def take(self, count: int) -> tuple[list[int], list[list[str]]]:
-        first = self._reader.line_num + 1
-        rows: list[list[str]] = []
+        first = self._next_line
+        lines = list(islice(self._lines, count))
+        rows = self._split_simply(lines)
+        if rows is not None:
+            self._next_line += len(rows)
+            return list(range(first, self._next_line)), rows
+
+        # A quoted cell may go on beyond these lines.
+        reader = _reader(chain(lines, self._lines, [_END]), self._delimiter)
+        rows = []
         try:
-            rows.extend(islice(self._reader, count))
+            rows.extend(islice(reader, count))
         except csv.Error:
             line = first + sum(1 + _breaks(row) for row in rows)
             raise self._open_quote(line, ", or a cell is longer than 131,072 characters") from None
-        if self._reader.line_num + 1 - first == len(rows):
-            numbers = list(range(first, first + len(rows)))
+        self._next_line += reader.line_num
+        if reader.line_num == len(rows):
+            numbers = list(range(first, self._next_line))
         else:
             numbers = self._number(rows, first)
-        if rows and rows[-1] == [_END]:
+        if rows[-1] == [_END]:
             return numbers[:-1], rows[:-1]
-        if rows and rows[-1] and rows[-1][-1].endswith(_END):
+        if rows[-1] and rows[-1][-1].endswith(_END):
             raise self._open_quote(numbers[-1])
         return numbers, rows
+
+    def _split_simply(self, lines: list[str]) -> list[list[str]] | None:
+        """Without quotes or padding, str.split gives what the csv module would, and faster."""
+        text = "".join(lines)
+        if self._delimiter not in ("\t", ";", ",") or '"' in text:
+            return None
+        if " " in text and (f"{self._delimiter} " in text or "\n " in text or text[0] == " "):
+            return None
+        bare = list(map(str.rstrip, lines, repeat("\r\n")))
+        return None if "" in bare else list(map(str.split, bare, repeat(self._delimiter)))
 
     def _number(self, rows: list[list[str]], line: int) -> list[int]:
         numbers = []
@@ -116,7 +139,7 @@ class TextRows:
 
     def _swallowed_rows(self, cell: str, width: int) -> bool:
         """Whether a quoted cell goes on with a line that is a whole row of the table."""
-        delimiter = self._origin.delimiter
+        delimiter = self._delimiter
         return bool(delimiter) and any(
             len(parts := line.split(delimiter)) == width > 1
             and sum(map(is_value, parts)) >= width / 2

@@ -45,7 +45,7 @@ def make_grid(
     while len(rows) < _HEAD_ROWS and (more := take(_HEAD_ROWS))[1]:
         for line, row in zip(*more, strict=True):
             limits.check_columns(origin.name, len(row))
-            if not all(map(is_blank, row)) or (rows and len(row) == 1):
+            if rows or not all(map(is_blank, row)):
                 lines.append(line)
                 rows.append(row)
     texts = {i: [tidy(as_text(cell)) for cell in row] for i, row in enumerate(rows)}

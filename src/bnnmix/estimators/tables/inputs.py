@@ -1,7 +1,7 @@
 """How one typed column becomes a network's inputs."""
 
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -9,7 +9,7 @@ import pandas as pd
 from bnnmix.estimators.tables.dates import microseconds
 from bnnmix.estimators.tables.schema import Field
 
-Values = np.ndarray | pd.Categorical
+Values: TypeAlias = np.ndarray | pd.Categorical
 
 PERIODS = {"year": 365.2425, "week": 7.0, "day": 1.0}
 # A cycle is used if the dates span this many of it and fall in this many of its parts.

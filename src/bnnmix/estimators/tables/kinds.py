@@ -1,8 +1,8 @@
 """Guesses the kind of one column. Files and pandas frames share it."""
 
 import re
-from collections.abc import Collection
-from dataclasses import dataclass, field
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
@@ -32,7 +32,7 @@ class Guess:
     gaps: int
     reason: str | None = None
     readings: Readings | None = None
-    notes: list[str] = field(default_factory=list)
+    notes: Sequence[str] = ()
 
 
 def guess_column(name: str, column: pd.Series, missing: Collection[str]) -> Guess:

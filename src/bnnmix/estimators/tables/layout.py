@@ -51,9 +51,14 @@ def find_layout(rows: Sequence[Row], header: bool | None, expected: Collection[s
     first, units = top + 1, None
     if first < len(rows) - 1 and body.is_units(rows[first], rows[first + 1 :]):
         first, units = first + 1, first
-    if first < len(rows) and all(_RULE.fullmatch(cell) for cell in rows[first] if cell):
+    if first < len(rows) and _is_rule(rows[first]):
         first += 1
     return Layout(names, top, first, units)
+
+
+def _is_rule(row: Row) -> bool:
+    """The dashes under the names in Markdown and in the output of databases."""
+    return bool(_RULE.fullmatch(" ".join(row)))
 
 
 def _filled(row: Row) -> list[int]:
@@ -64,7 +69,7 @@ class _Body:
     """What rows of data look like, judged by the later of the first rows."""
 
     def __init__(self, rows: Sequence[Row]) -> None:
-        rows = [row for row in rows if not is_comment(row[0])] or rows
+        rows = [row for row in rows if not is_comment(row[0]) and not _is_rule(row)] or rows
         rows = [row for row in rows if len(_filled(row)) > 1 or any(map(is_value, row))] or rows
         rows = rows[len(rows) // 2 :][-20:]
         self.length = Counter(map(len, rows)).most_common(1)[0][0]
@@ -102,7 +107,8 @@ class _Body:
         values, texts = self.tally(row)
         cells = [(position, cell) for position, cell in enumerate(row) if not is_gap(cell)]
         recurs = any(other[i : i + 1] == [cell] for i, cell in cells for other in later)
-        return texts > 0 == values and not recurs and all(_UNIT.fullmatch(c) for _, c in cells)
+        short = all(_UNIT.fullmatch(cell) for _, cell in cells)
+        return texts > 0 and values == 0 and short and not recurs and not _is_rule(row)
 
     def uncommented(self, row: Row) -> Row:
         """NumPy and many instruments write the header as a comment."""
@@ -153,8 +159,13 @@ def _guess_header(rows: Sequence[Row], body: _Body, header: bool | None) -> tupl
 
 
 def _has_numbers_for_names(row: Row, body: _Body) -> bool:
-    """Wavelengths beside a named column, or the 0, 1, 2 of a pandas frame without names."""
+    """Numbers beside a name, evenly spaced wavelengths or years, or pandas' 0, 1, 2."""
     cells = [cell for cell in row if cell]
-    counts_up = len(cells) > 2 and cells == [str(number) for number in range(len(cells))]
+    whole = [int(cell) for cell in cells if cell.isdecimal() and len(cell) < 6]
+    steps = {after - before for before, after in pairwise(whole)}
+    if len(whole) > 2 and len(steps) == 1 and steps != {0}:
+        labelled = whole[0] >= 100 and (len(whole) > 4 or not all(map(is_value, cells)))
+        if labelled or whole == list(range(len(cells))):
+            return True
     words = [c for i, c in enumerate(row) if i in body.value_columns and not is_gap(c)]
-    return counts_up or any(not is_value(cell) and not cell[0].isdigit() for cell in words)
+    return any(not is_value(cell) and not cell[0].isdigit() for cell in words)

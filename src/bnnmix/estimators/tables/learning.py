@@ -50,7 +50,8 @@ def learn(
 
     columns = {name: cells[name] for name in names}
     guesses: dict[str, Guess] = {}
-    ignored, gaps, notes = {}, {}, []
+    notes: list[str] = []
+    ignored, gaps = {}, {}
     for name, column in columns.items():
         if name in ignore:
             ignored[name], gaps[name] = AS_ASKED, count_gaps(column, options.missing)

@@ -51,7 +51,8 @@ def parse_number(text: str) -> tuple[float, float, str]:
     values = []
     for pattern in _DIGITS.values():
         parts = pattern.fullmatch(digits)
-        if parts is None:
+        # A number with an exponent has no thousands.
+        if parts is None or ((power or bare_power) and parts[1] and not parts[1].isdigit()):
             values.append(math.nan)
         else:
             whole = "".join(filter(str.isdigit, parts[1]))
@@ -113,6 +114,8 @@ def _read_bare(column: pd.Series, missing: Collection[str]) -> Readings | None:
     thousands = (ends[rows] - marks == 4) & (size >= 1) & (size < 1000)
     for offset in (1, 2):
         thousands[thousands] = text[marks[thousands] + offset] <= ord("9")
+    before_digits = marks[thousands] - np.log10(size[thousands]).astype(int) - 2
+    thousands[thousands] = text[before_digits] != ord("0")  # Not 01.234.
     other = values.copy()
     other[rows] = np.nan
     other[rows[thousands]] = np.round(values[rows[thousands]] * 1000)

@@ -1,5 +1,6 @@
 """Reads a whole table, for fitting or inspecting."""
 
+import math
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -125,4 +126,4 @@ def _describe(names: list[str], learnt: Learnt) -> list[Column]:
 def _mean(values: np.ndarray) -> float:
     # Scaling by a power of two is exact, and keeps the sum of huge values finite.
     scale = 2.0**32 if np.abs(values).max() > 1e290 else 1.0
-    return float(np.mean(values / scale) * scale)
+    return math.fsum((values / scale).tolist()) / len(values) * scale

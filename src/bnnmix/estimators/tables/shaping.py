@@ -1,5 +1,6 @@
 """Makes rows rectangular: skips what is no row, and refuses a row of another length."""
 
+import math
 import re
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
@@ -36,6 +37,8 @@ class Shaper:
     notes: list[str]
     skipped: int = 0
     example: str = ""
+    first_empty: float = math.inf
+    last_kept: int = 0
 
     def blocks(self, take: Take, lines: list[int], rows: Rows, size: int) -> Iterator[pd.DataFrame]:
         ended = False
@@ -49,7 +52,13 @@ class Shaper:
             block = self._block(lines[:size], rows[:size])
             lines, rows = lines[size:], rows[size:]
             if len(block):
+                self.last_kept = block.index[-1]
                 yield block
+        if self.first_empty < self.last_kept:
+            self.notes.append(
+                f"Skipped empty rows inside the table, from {self.origin.row_word} "
+                f"{self.first_empty}. If one is a row of missing values, write NA in it."
+            )
         if self.skipped:
             self.notes.append(
                 f"Skipped {counted(self.skipped, self.origin.row_word)} of comments, footnotes "
@@ -57,14 +66,14 @@ class Shaper:
             )
 
     def _drop_footnotes(self, lines: list[int], rows: Rows) -> None:
-        """Drop lone texts below the table, if they are short rows or an empty row sets them off."""
+        """Drop lone phrases below the table, if they are short rows or an empty row is above."""
         filled = [i for i, row in enumerate(rows) if not all(map(is_blank, row))]
         start = len(filled)
         while start > 1 and len(self.names) > 1 and _is_lone_text(rows[filled[start - 1]]):
             start -= 1
         for before, position in zip(filled[start - 1 :], filled[start:], strict=False):
             set_off = lines[position] > lines[before] + 1
-            if set_off or (len(rows[position]) == 1 and " " in rows[position][0].strip()):
+            if " " in joined(rows[position]).strip() and (set_off or len(rows[position]) == 1):
                 for footnote in filled[filled.index(position) :]:
                     self._skip(lines[footnote], rows[footnote])
                 del lines[position:], rows[position:]
@@ -83,15 +92,12 @@ class Shaper:
         cells = cells.reshape(len(rows), width)
         keep = np.ones(len(rows), dtype=bool)
         # Only a row that starts or ends oddly needs a closer look.
-        odd = np.flatnonzero(
-            pd.Index(cells[:, 0], dtype=object).isin(["", (self.header_row or [""])[0]])
-            | (cells[:, -1] == "")
-            | (width == 1 and any(is_comment(str(row[0])) for row in rows))
-        )
-        for position in odd:
+        starts = pd.Index(cells[:, 0], dtype=object).isin(["", (self.header_row or [""])[0]])
+        for position in np.flatnonzero(starts | (cells[:, -1] == "") | (width == 1)):
             row = rows[position]
             if width > 1 and all(map(is_blank, row)):
                 keep[position] = False
+                self.first_empty = min(self.first_empty, lines[position])
             elif (width > 1 and row == self.header_row) or _is_remark(row):
                 keep[position] = False
                 self._skip(lines[position], row)
@@ -102,6 +108,7 @@ class Shaper:
         width = len(self.names)
         named = max((i for i, name in enumerate(self.names, start=1) if name), default=width)
         if all(map(is_blank, row)):
+            self.first_empty = min(self.first_empty, line)
             return []
         if re.match(r"#\D|#$|```", row[0]) and is_comment(row[0]):
             self._skip(line, row)

@@ -12,7 +12,7 @@ from bnnmix.estimators.tables.numbers import is_number
 from bnnmix.estimators.tables.streaming import Chunk
 
 _DIGITS = 8
-_MAYBE_FORMULA = re.compile(r"\n(?:[\s=+@]|-(?!\d+(?:[.,]\d+)?(?:[eE][-+]?\d+)?\n))(?<!\n\n)")
+_MAYBE_FORMULA = re.compile(r"\n(?:-(?![0-9]++[.,]?+[0-9]*+(?:[eE][-+]?[0-9]+)?\n)|[=+@]|[^\S\n])")
 _NEEDS_QUOTES = re.compile(r'[,"\r\n]')
 
 
@@ -74,14 +74,10 @@ def _digits(values: np.ndarray, others: list[np.ndarray]) -> int:
 
 
 def _safe_column(cells: list[str]) -> list:
-    """Most columns need no change, and a look at their joined text shows that."""
-    text = "\n".join(["", *cells, ""])
-    if (
-        _MAYBE_FORMULA.search(text)
-        or '"' in text
-        or "\r" in text
-        or text.count("\n") > len(cells) + 1
-    ):
+    """Most columns are bare numbers or words, and a look at their joined text shows that."""
+    text = "\n".join(cells)
+    has_breaks = "\r" in text or text.count("\n") >= len(cells)
+    if has_breaks or '"' in text or _MAYBE_FORMULA.search(f"\n{text}\n"):
         safe = {cell: _safe(cell) for cell in set(cells)}
         return list(map(safe.__getitem__, cells))
     if "," in text:

@@ -1,0 +1,225 @@
+import json
+import pickle
+
+import numpy as np
+import pandas as pd
+import pytest
+from scipy import sparse
+from sklearn.base import BaseEstimator, TransformerMixin
+from sklearn.utils.estimator_checks import check_estimator
+from sklearn.utils.validation import check_is_fitted
+
+from bnnmix.estimators.encoding import Encoder
+from bnnmix.estimators.tables import limits
+from bnnmix.notices import DataWarning
+
+pytestmark = pytest.mark.filterwarnings("error::bnnmix.notices.DataWarning")
+
+
+@pytest.fixture
+def beams():
+    return pd.DataFrame(
+        {
+            "span": [2.0, 3.0, 7.0, 4.0],
+            "wood": ["oak", "ash", "elm", "oak"],
+            "dry": ["no", "yes", "yes", "yes"],
+            "day": pd.to_datetime(["1970-01-02", "1970-01-03", "1970-01-05", "1970-01-11"]),
+        }
+    )
+
+
+def test_a_frame_is_encoded(beams):
+    encoder = Encoder.fit(beams)
+    assert encoder.names == ["span", "wood=ash", "wood=elm", "wood=oak", "dry=yes", "day"]
+    assert encoder.continuous.tolist() == [True, False, False, False, False, True]
+    assert [(i.name, i.kind, i.columns, i.levels) for i in encoder.inputs[:2]] == [
+        ("span", "number", [0], ()),
+        ("wood", "category", [1, 2, 3], ("ash", "elm", "oak")),
+    ]
+    wanted = [[2, 0, 0, 1, 0, 1], [3, 1, 0, 0, 1, 2], [7, 0, 1, 0, 1, 4], [4, 0, 0, 1, 1, 10]]
+    np.testing.assert_array_equal(encoder.transform(beams), wanted)
+
+
+def test_frames_match_by_name_and_arrays_by_position(beams):
+    encoder = Encoder.fit(beams, ignore=["dry"], owner="Model")
+    wanted = encoder.transform(beams)
+    other = beams[["day", "wood", "span"]].assign(extra=np.inf).rename(columns=str.upper)
+    for X in (other, beams.to_numpy(), beams.to_numpy().tolist(), beams.astype(str)):
+        np.testing.assert_array_equal(encoder.transform(X), wanted)
+    with pytest.raises(ValueError, match="X lacks the column 'wood'"):
+        encoder.transform(beams.drop(columns="wood"))
+    with pytest.raises(ValueError, match="X has 3 features, but Model is expecting 4 features"):
+        encoder.transform(np.ones((2, 3)))
+
+
+@pytest.mark.parametrize("dtype", [int, np.uint8, np.float32, bool, object, str, float])
+def test_arrays_of_any_type_are_float64_and_untouched(dtype):
+    wanted = np.array([[0.0, 1], [1, 0], [1, 1]])
+    X = wanted.astype(dtype)
+    X.flags.writeable = False
+    for given in (X, X.tolist(), pd.DataFrame(X)):
+        encoded = Encoder.fit(given).transform(given)
+        assert encoded.dtype == np.float64
+        assert not np.shares_memory(encoded, X)
+        np.testing.assert_array_equal(encoded, wanted)
+
+
+@pytest.mark.parametrize(
+    ("column", "wanted"),
+    [
+        (pd.array([1, None, 3], dtype="Int64"), [1, 2, 3]),
+        (pd.array([1, None, 3], dtype="Float32"), [1, 2, 3]),
+        (pd.array([1, None, 3], dtype="int64[pyarrow]"), [1, 2, 3]),
+        (pd.array([True, None, False], dtype="boolean"), [1, 0.5, 0]),
+        (pd.Series([True, None, False], dtype=object), [1, 0.5, 0]),
+        (pd.Series([1, pd.NA, "3"], dtype=object), [1, 2, 3]),
+        (pd.array(["$1", None, "$3"], dtype="string"), [1, 2, 3]),
+        (pd.Categorical([7, None, 3]), [1, 0.5, 0]),
+        (pd.Categorical(["NA", None, "EU"], ["NA", "unused", "EU"]), [1, 0.5, 0]),
+        (pd.to_timedelta(["1s", None, "3s"]), [1, 2, 3]),
+        (pd.to_datetime(["1970-01-02 01:00+01:00", None, "1970-01-04 01:00+01:00"]), [1, 2, 3]),
+        (pd.PeriodIndex(["1970-01-02", None, "1970-01-04"], freq="D"), [1, 2, 3]),
+        (["2 Jan 1970", "n/a", "4 Jan 1970"], [1, 2, 3]),
+    ],
+)
+def test_gaps_in_every_column_type_are_imputed_with_an_indicator(column, wanted):
+    X = pd.DataFrame({("a", 1): column}).set_axis(["r", "r", "s"])
+    before = X.copy()
+    with pytest.warns(DataWarning) as caught:
+        encoder = Encoder.fit(X)
+    assert "imputed, and marked by an indicator: 1 value in" in str(caught[-1].message)
+    np.testing.assert_array_equal(encoder.transform(X).T, [wanted, [0, 1, 0]])
+    assert not encoder.unfamiliar(X).any()
+    pd.testing.assert_frame_equal(X, before)
+
+
+@pytest.mark.parametrize(
+    "X",
+    [
+        np.array([[1, np.nan], [np.nan, np.nan], [3, np.nan]]),
+        [[1, None], [pd.NA, None], [3, None]],
+        np.ma.masked_equal([[1, 9], [9, 9], [3, 9]], 9),
+    ],
+)
+def test_gaps_in_arrays(X):
+    with pytest.warns(DataWarning, match="1 value in 'x0', 3 values in 'x1'"):
+        encoder = Encoder.fit(X)
+    np.testing.assert_array_equal(encoder.transform(X), [[1, 0, 0, 1], [2, 1, 0, 1], [3, 0, 0, 1]])
+
+
+def test_new_gaps_and_categories_are_warned_of_and_flagged(beams):
+    encoder = Encoder.fit(beams)
+    new = beams.assign(span=[np.nan, 1, 1, 1], wood=["OAK ", "fir", "elm", "oak"])
+    with pytest.warns(DataWarning, match="'fir'"), pytest.warns(DataWarning, match="in 'span'"):
+        encoded = encoder.transform(new)
+    np.testing.assert_array_equal(encoded[:2, :4], [[3.5, 0, 0, 1], [1, 0.25, 0.25, 0.5]])
+    assert encoder.unfamiliar(new).tolist() == [True, True, False, False]
+
+
+def test_frames_lose_useless_columns_and_arrays_keep_them():
+    X = pd.DataFrame({"id": range(8), "same": 1.0, "x": np.arange(8.0) ** 2})
+    with pytest.warns(DataWarning, match="is ignored"):
+        encoder = Encoder.fit(X)
+    assert encoder.ignored == {"id": "it looks like an identifier", "same": "it is constant"}
+    np.testing.assert_array_equal(encoder.transform(X.to_numpy()), X[["x"]])
+    np.testing.assert_array_equal(Encoder.fit(X.to_numpy()).transform(X), X)
+
+
+def test_columns_of_an_array_are_chosen_by_position():
+    X = np.array([[3, 1, 9], [7, 1, 8], [3, 1, 6]])
+    encoder = Encoder.fit(X, ignore=[-1], categorical=[0])
+    assert encoder.names == ["x0=7", "x1"]
+    np.testing.assert_array_equal(encoder.transform(X), [[0, 1], [1, 1], [0, 1]])
+
+
+def test_one_row_or_constants_still_give_a_column(beams):
+    np.testing.assert_array_equal(Encoder.fit(beams[:1]).transform(beams[:1]), [[2, 1, 1, 1]])
+    X = pd.DataFrame({"a": [1, 1], "b": ["u", "u"]})
+    with pytest.warns(DataWarning, match="constant"):
+        encoder = Encoder.fit(X)
+    np.testing.assert_array_equal(encoder.transform(X), [[0], [0]])
+    assert (encoder.names, encoder.continuous.tolist()) == (["constant"], [False])
+
+
+@pytest.mark.parametrize(
+    ("count", "step", "cycles"),
+    [
+        (10, "D", ()),
+        (60, "D", ("week",)),
+        (36, "MS", ("year",)),
+        (72, "h", ("day",)),
+        (30, "YS", ()),
+    ],
+)
+def test_cycles_need_a_span_that_supports_them(count, step, cycles):
+    X = pd.DataFrame({"t": pd.date_range("2020-01-01", periods=count, freq=step)})
+    encoder = Encoder.fit(X)
+    assert encoder.inputs[0].cycles == cycles
+    encoded = encoder.transform(X)
+    assert encoded.shape == (count, 1 + 2 * len(cycles))
+    if cycles == ("week",):
+        np.testing.assert_allclose(encoded[7:, 1:], encoded[:-7, 1:], atol=1e-9)
+
+
+@pytest.mark.parametrize("form", [np.array, pd.DataFrame])
+def test_infinity_is_refused_with_its_place(form):
+    good, bad = form([[1.0, 2], [3, 4], [5, 7]]), form([[1.0, 2], [3, -np.inf], [5, np.inf]])
+    for call in (Encoder.fit, Encoder.fit(good).transform):
+        with pytest.raises(ValueError, match=r"X, row 1, column 'x?1'.*infinity"):
+            call(bad)
+
+
+@pytest.mark.parametrize(
+    ("X", "error", "message"),
+    [
+        (np.ones(3), ValueError, "Reshape your data"),
+        (np.ones((0, 3)), ValueError, "0 sample"),
+        (pd.DataFrame({"a": []}), ValueError, "at least one row"),
+        (pd.DataFrame({"a": [1j, 2]}), ValueError, "Complex data"),
+        ([[1, 2], [3]], ValueError, "X, row 1 has 1 values"),
+        (sparse.eye(3).tocsr(), TypeError, "[Ss]parse"),
+        (pd.DataFrame({"a": ["1", "2", "3O"]}), ValueError, r"row 2.*'3O'.*categorical=\['a'\]"),
+        (pd.DataFrame({"a": ["1/2/2025", "3/4/2025"]}), ValueError, "pandas.to_datetime"),
+    ],
+)
+def test_bad_input_is_refused(X, error, message):
+    with pytest.raises(error, match=message):
+        Encoder.fit(X)
+
+
+def test_the_encoded_size_is_limited(beams, monkeypatch):
+    monkeypatch.setattr(limits, "MAX_ENCODED_CELLS", 20)
+    with pytest.raises(ValueError, match="Use at most 3 rows"):
+        Encoder.fit(beams)
+
+
+def test_an_encoder_survives_json_and_pickle(beams):
+    with pytest.warns(DataWarning, match="imputed"):
+        encoder = Encoder.fit(beams.assign(span=[1, 2, None, 4]), ignore=["dry"])
+    stored = json.loads(json.dumps(encoder.to_json(), allow_nan=False))
+    assert Encoder.from_json(stored) == pickle.loads(pickle.dumps(encoder)) == encoder
+    stored["inputs"][1]["fill"].pop()
+    with pytest.raises(ValueError, match="damaged"):
+        Encoder.from_json(stored)
+
+
+class Wrapper(TransformerMixin, BaseEstimator):
+    def fit(self, X, y=None):
+        self.encoder_ = Encoder.fit(X, owner="Wrapper")
+        self.n_features_in_ = len(self.encoder_.source_names)
+        return self
+
+    def transform(self, X):
+        check_is_fitted(self)
+        return self.encoder_.transform(X)
+
+    def __sklearn_tags__(self):
+        tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan = True
+        return tags
+
+
+@pytest.mark.filterwarnings("ignore::bnnmix.notices.DataWarning")
+def test_an_estimator_built_on_it_passes_scikit_learns_checks():
+    results = check_estimator(Wrapper(), on_skip=None)
+    assert sum(result["status"] == "passed" for result in results) > 30
