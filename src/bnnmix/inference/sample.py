@@ -1,0 +1,115 @@
+"""Draw candidates from the continuous posterior, with the readout integrated out."""
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from bnnmix import checks
+from bnnmix.inference.draws import Draws
+from bnnmix.inference.model import Arrays, Model, build_model
+from bnnmix.inference.sampled import SampledPosterior
+from bnnmix.inference.samplers.job import Job
+from bnnmix.inference.samplers.worker import environment, run_chain
+from bnnmix.inference.scales import Scales
+from bnnmix.network import Network
+from bnnmix.noise import Noise
+from bnnmix.parallel import map_processes, worker_count
+from bnnmix.progress import progress_bar
+from bnnmix.resources import require_memory
+
+# Each method's steps and draws a chain.
+DEFAULTS = {"mclmc": (7500, 250), "nuts": (1000, 500), "smc": (5, 512)}
+
+
+def sample(
+    network: Network,
+    X: ArrayLike,
+    y: ArrayLike,
+    noise_var: ArrayLike | None = None,
+    method: str = "mclmc",
+    seed: int = 0,
+    *,
+    noise: Noise | None = None,
+    scales: Scales | None = None,
+    likelihood: str = "gaussian",
+    temperature: float = 1.0,
+    chains: int = 4,
+    steps: int | None = None,
+    draws: int | None = None,
+    n_jobs: int | None = None,
+    progress: bool = True,
+) -> SampledPosterior:
+    """Sample the posterior of a network's inner weights. It warns if the chains are doubtful.
+
+    Args:
+        network: The architecture and its priors.
+        X: Shape (rows, inputs).
+        y: Shape (rows,) or (rows, outputs). When the noise is inferred, NaN marks an output that
+            was not measured.
+        noise_var: The known noise variance: one number, or one a row. Without it, one noise level
+            for each output is inferred.
+        method: "mclmc" (fast, slightly biased), "nuts" (unbiased), or "smc" (with the evidence).
+        seed: Fixes the result, whatever `n_jobs` is.
+        noise: A prior for inferred noise, which is added to any `noise_var`.
+        scales: A prior for inferred scales on the inputs and the readout.
+        likelihood: "softmax" takes one-hot y, and samples the readout too.
+        temperature: Below 1 gives a cold posterior.
+        chains: Independent runs, each on one core.
+        steps: For each chain: steps of mclmc, a third of them warm-up (default 7,500); transitions
+            of nuts, half of them warm-up (1,000); or smc's moves at each stage (5). A chain runs
+            longer if `draws` needs it.
+        draws: Candidates kept from each chain (250, 500 and 512); smc's particles.
+        n_jobs: The number of worker processes. None uses every core.
+        progress: Whether to show a bar on a terminal.
+    """
+    model, arrays = build_model(network, X, y, noise_var, noise, scales, temperature, likelihood)
+    posterior = run_chains(model, arrays, method, seed, chains, steps, draws, n_jobs, progress)
+    posterior._warn_if_doubtful()
+    return posterior
+
+
+def run_chains(
+    model: Model,
+    arrays: Arrays,
+    method: str,
+    seed: int,
+    chains: int,
+    steps: int | None,
+    draws: int | None,
+    n_jobs: int | None,
+    progress: bool,
+) -> SampledPosterior:
+    default_steps, default_draws = DEFAULTS[checks.choice("method", method, DEFAULTS)]
+    steps = checks.integer("steps", default_steps if steps is None else steps)
+    draws = checks.integer("draws", default_draws if draws is None else draws)
+    chains = checks.integer("chains", chains)
+    if method == "smc" and model.components > 1:
+        raise ValueError("smc cannot temper noise of several components. Use mclmc or nuts.")
+    _check_memory(model, len(arrays.X), chains * draws, min(chains, worker_count(n_jobs)))
+    seeds = np.random.SeedSequence(checks.integer("seed", seed, 0)).spawn(chains)
+    jobs = [Job(method, model, arrays, steps, draws, own) for own in seeds]
+    with progress_bar("Sampling", chains, progress) as advance:
+        runs, parts = zip(
+            *map_processes(run_chain, jobs, n_jobs, environment(), advance), strict=True
+        )
+    evidences = [run.log_evidence for run in runs]
+    return SampledPosterior(
+        Draws.join(parts),
+        method,
+        chains,
+        bool(arrays.row_noise.any()),
+        failed_steps=sum(run.failures for run in runs),
+        total_steps=sum(run.transitions for run in runs),
+        log_evidences=None if None in evidences else np.array(evidences),
+    )
+
+
+def _check_memory(model: Model, rows: int, draws: int, workers: int) -> None:
+    network = model.network
+    each_row = 20 * network.inputs + 24 * sum(network.hidden) + 48 * model.separate * model.features
+    readouts = model.separate * model.features * min(rows, model.features)
+    each_draw = 32 * (model.dimension + readouts) + 12 * rows
+    require_memory(
+        workers * (4e8 + rows * each_row) + draws * each_draw,
+        f"Sampling {model.dimension:,} parameters on {rows:,} rows",
+        "Use fewer rows, columns, draws or workers (n_jobs), or a narrower network.",
+    )

@@ -1,0 +1,38 @@
+"""What a sampler is asked for, and what it returns."""
+
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from bnnmix.checks import Array
+from bnnmix.inference.model import Arrays, Model
+
+
+@dataclass(frozen=True)
+class Job:
+    method: str
+    model: Model
+    arrays: Arrays
+    steps: int
+    draws: int
+    seed: np.random.SeedSequence
+
+
+@dataclass
+class Chain:
+    positions: list[Array] = field(default_factory=list)
+    labels: list[Array] = field(default_factory=list)  # each row's noise component, by number
+    transitions: int = 0  # after warm-up
+    failures: int = 0  # of those, how many diverged or were undone
+    step_size: float = 0.0
+    log_evidence: float | None = None
+
+    def keep(self, position: Array, labels: Array, copies: int = 1) -> None:
+        for _ in range(copies):
+            self.positions.append(np.array(position))
+            self.labels.append(np.argmax(np.asarray(labels), axis=1).astype(np.uint8))
+
+
+def keeping(draws: int, occasions: int) -> Array:
+    """How many draws to keep on each occasion, spread evenly and ending on the last."""
+    return np.diff(np.arange(occasions + 1) * draws // occasions)

@@ -1,0 +1,1 @@
+"""The compiled scan: draw, multiply, activate and factor one candidate at a time, in cache."""

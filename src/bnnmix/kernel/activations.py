@@ -1,0 +1,73 @@
+"""The activations of `network.py` on vectors, to the rounding error of either precision."""
+
+import math
+from collections.abc import Callable, Sequence
+from typing import Any
+
+from llvmlite import ir
+from numba import types
+from numba.core import cgutils
+from numba.extending import intrinsic
+from numpy.polynomial import Chebyshev, Polynomial
+from scipy.special import erfcx
+
+from bnnmix.kernel.simd import DOUBLE, VECTOR_BYTES, Lanes, address
+
+
+def _horner(coefficients: Sequence[float], x: Lanes) -> Lanes:
+    total = x.like(coefficients[-1])
+    for coefficient in coefficients[-2::-1]:
+        total = total.call("fmuladd", x, coefficient)
+    return total
+
+
+def _exp(x: Lanes) -> Lanes:
+    width, mantissa, bias, terms = (64, 52, 1023, 14) if x.element == DOUBLE else (32, 23, 127, 8)
+    # Activations are flat beyond this, and smaller values would turn into slow subnormals.
+    x = x.where(">", 40, 40, x.where("<", -40, -40, x))
+    # Adding this rounds to an integer, and leaves the biased exponent in the low bits.
+    rounder = 1.5 * 2**mantissa + bias
+    shifted = x.call("fmuladd", 1 / math.log(2), rounder)
+    remainder = (shifted - rounder).call("fmuladd", -math.log(2), x)
+    power = (shifted.convert("bitcast", ir.IntType(width)) << mantissa).convert(
+        "bitcast", x.element
+    )
+    return _horner([1 / math.factorial(k) for k in range(terms)], remainder) * power
+
+
+def _erf(z: Lanes) -> Lanes:
+    x = z.call("fabs")
+    x = x.where(">", 6, 6, x)
+    # exp(x²)·erfc(x) is smooth in u = (3 − 2x) / (3 + x), which maps [0, 6] to [−1, 1].
+    degree = 17 if z.element == DOUBLE else 9
+    fitted = Chebyshev.interpolate(lambda u: erfcx(3 * (1 - u) / (2 + u)), degree)
+    scaled_tail = _horner(fitted.convert(kind=Polynomial).coef.tolist(), (3 - 2 * x) / (3 + x))
+    return (1 - _exp(x * x * -1) * scaled_tail).call("copysign", z)
+
+
+ACTIVATIONS: dict[str, Callable[[Lanes], Lanes]] = {
+    "relu": lambda z: z.where("<", 0, 0, z),
+    "erf": _erf,
+    "tanh": lambda z: 1 - 2 / (1 + _exp(2 * z)),
+    "silu": lambda z: z / (1 + _exp(z * -1)),
+    "gelu": lambda z: 0.5 * z * (1 + _erf(z * math.sqrt(0.5))),
+}
+
+
+@intrinsic
+def activate(context: Any, values: Any, count: Any, activation: Any) -> Any:
+    """Apply the activation at that position to the first `count` values: whole vectors only."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
+        array, count, chosen = arguments
+        element, index = context.get_value_type(values.dtype), count.type
+        lanes = VECTOR_BYTES * 8 // values.dtype.bitwidth
+        for position, function in enumerate(ACTIVATIONS.values()):
+            with (
+                builder.if_then(builder.icmp_signed("==", chosen, index(position))),
+                cgutils.for_range_slice(builder, index(0), count, index(lanes)) as (start, _),
+            ):
+                place = address(context, builder, values, array, start)
+                function(Lanes.load(builder, place, element, lanes)).store(place)
+
+    return types.void(values, types.intp, types.intp), generate

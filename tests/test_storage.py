@@ -1,0 +1,81 @@
+import os
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+from safetensors import safe_open
+from safetensors.numpy import load_file, save_file
+
+import bnnmix as bm
+from bnnmix import storage
+
+STATE = {"kind": "x", "parts": [{"a": np.arange(600.0).reshape(20, 30).T}, None], "n": 3}
+
+
+@pytest.fixture
+def saved(tmp_path):
+    storage.write(tmp_path / "m.bnn", STATE)
+    return tmp_path / "m.bnn"
+
+
+def test_round_trip(saved):
+    np.testing.assert_equal(storage.read(saved), STATE)
+
+
+@pytest.mark.parametrize("length", [0, 5, 60, -1])
+def test_a_cut_off_file(saved, length):
+    saved.write_bytes(saved.read_bytes()[:length])
+    with pytest.raises(ValueError, match="cut off"):
+        bm.load(saved)
+
+
+def test_a_changed_byte(saved):
+    saved.write_bytes(saved.read_bytes()[:-1] + b"\x01")
+    with pytest.raises(ValueError, match="damaged"):
+        bm.load(saved)
+
+
+def test_foreign_files(tmp_path):
+    save_file({"a": np.ones(2)}, tmp_path / "other")
+    np.save(tmp_path / "array.npy", np.ones(50))
+    for name in ("other", "array.npy"):
+        with pytest.raises(ValueError, match="not a bnnmix model"):
+            bm.load(tmp_path / name)
+    with pytest.raises(ValueError, match="no model file"):
+        bm.load(tmp_path / "absent")
+
+
+def test_a_newer_version_or_an_unknown_kind(saved):
+    with pytest.raises(ValueError, match="does not know"):
+        bm.load(saved)
+    with safe_open(saved, "numpy") as file:
+        metadata = file.metadata() | {"version": str(storage.FORMAT_VERSION + 1)}
+    save_file({name: array.copy() for name, array in load_file(saved).items()}, saved, metadata)
+    with pytest.raises(ValueError, match=r"newer.*Upgrade"):
+        bm.load(saved)
+
+
+@pytest.mark.skipif(os.name != "posix", reason="uses a limit on file size")
+def test_a_kill_during_saving_leaves_the_earlier_file_whole(saved):
+    # The system kills the writer as its file passes 100 kB.
+    script = f"""
+import resource, signal, numpy, bnnmix.storage
+signal.signal(signal.SIGXFSZ, signal.SIG_DFL)
+resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
+resource.setrlimit(resource.RLIMIT_FSIZE, (100_000, 100_000))
+bnnmix.storage.write({str(saved)!r}, {{"big": numpy.ones(10**6)}})
+"""
+    assert subprocess.run([sys.executable, "-B", "-c", script]).returncode < 0
+    assert [path.stat().st_size for path in saved.parent.glob(".*.partial")] == [100_000]
+    np.testing.assert_equal(storage.read(saved), STATE)
+
+
+def test_an_output_that_cannot_or_must_not_be_written(saved):
+    with pytest.raises(ValueError, match="Create its folder"):
+        storage.check_writable(saved.parent / "absent" / "m.bnn")
+    with pytest.raises(ValueError, match="is a folder"):
+        storage.check_writable(saved.parent)
+    (saved.parent / "link").symlink_to(saved)
+    with pytest.raises(ValueError, match="would overwrite"):
+        storage.check_writable(saved.parent / "link", saved)
