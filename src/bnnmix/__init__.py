@@ -6,6 +6,8 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from bnnmix.candidates.given import Candidates as Candidates
     from bnnmix.candidates.prior import PriorDraws as PriorDraws
+    from bnnmix.classes import code_labels as code_labels
+    from bnnmix.classes import predict_classes as predict_classes
     from bnnmix.estimators.classifier import BNNClassifier as BNNClassifier
     from bnnmix.estimators.regressor import BNNRegressor as BNNRegressor
     from bnnmix.inference.density import log_density as log_density
@@ -36,10 +38,12 @@ _HOMES = {
     "PriorDraws": "candidates.prior",
     "Scales": "inference.scales",
     "TrustWarning": "notices",
+    "code_labels": "classes",
     "exact": "inference.exact",
     "from_draws": "inference.sampled",
     "load": "loading",
     "log_density": "inference.density",
+    "predict_classes": "classes",
     "sample": "inference.sample",
 }
 __all__ = list(_HOMES)

@@ -107,6 +107,13 @@ def number(name: str, value: Any, *, zero: bool = False) -> float:
     return float(value)
 
 
+def level(value: Any) -> float:
+    """The probability of an interval."""
+    if number("level", value) >= 1:
+        raise ValueError(f"level must lie between 0 and 1, not {value}. For 90 %, pass 0.9.")
+    return float(value)
+
+
 def integer(name: str, value: Any, minimum: int = 1) -> int:
     whole = isinstance(value, numbers.Integral) and not isinstance(value, bool)
     if not whole or value < minimum:

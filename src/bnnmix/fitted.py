@@ -78,7 +78,7 @@ class Fitted:
         if self.noise_head is None:
             return features, means, (np.ones((1, 1, 1)), np.zeros((1, 1, 1)), constant)
         log_weights, offsets, variances = noise_components(
-            self.noise_head[:, output], hidden, self.noise_scale, np
+            self.noise_head[:, output % self.noise_head.shape[1]], hidden, self.noise_scale, np
         )
         weights = np.exp(log_weights)
         shift = (weights * offsets).sum(axis=1)

@@ -21,6 +21,7 @@ class Noise:
         components: The number of Gaussians in the noise. Several can hold heavy tails, skew and
             modes; each row's component is sampled, so the readout keeps its closed form.
         floor: A deviation added in quadrature to every component. One number, or one an output.
+        shared: Whether several outputs have one noise, and so one factorisation, between them.
     """
 
     scale: float = 0.22
@@ -28,6 +29,7 @@ class Noise:
     varies: bool = False
     components: int = 1
     floor: float | tuple[float, ...] = 0.0
+    shared: bool = False
 
     def __post_init__(self) -> None:
         floors = checks.finite("floor", self.floor)
@@ -39,6 +41,8 @@ class Noise:
             components=checks.integer("components", self.components),
             floor=tuple(floors.ravel().tolist()) if floors.ndim else float(floors),
         )
+        if self.shared and (self.components > 1 or floors.ndim):
+            raise ValueError("Noise that is shared must have one component and one floor.")
 
 
 def noise_components(head: Any, hidden: Any, scale: Any, xp: Any) -> tuple[Any, Any, Any]:

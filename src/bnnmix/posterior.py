@@ -63,6 +63,8 @@ class Posterior(ABC):
     log_evidence: float | None = None
     # True when each training row came with its own noise, which a new row cannot inherit.
     _noise_by_row: bool = False
+    # True when the outputs are logits that were sampled under the softmax likelihood.
+    _softmax: bool = False
 
     @property
     def effective_components(self) -> float:
@@ -96,10 +98,7 @@ class Posterior(ABC):
         """
         inputs = checks.inputs(X, self.network.inputs)
         known = self._known_noise(len(inputs), noise, noise_var)
-        mixtures = [
-            Mixture._from_source(self._source(inputs, output, noise, known))
-            for output in range(self.outputs)
-        ]
+        mixtures = self._mixtures(inputs, noise, known)
         return mixtures if self.outputs > 1 else mixtures[0]
 
     def covariance(
@@ -114,9 +113,9 @@ class Posterior(ABC):
         known = self._known_noise(rows, noise, noise_var)
         require_memory(64 * self.outputs * rows**2, f"A covariance of {rows:,} rows", "Pass fewer.")
         matrices = np.array([self._moments(inputs, output)[1] for output in range(self.outputs)])
-        for output, matrix in enumerate(matrices if noise else ()):
-            mixture = Mixture._from_source(self._source(inputs, output, noise, known))
-            matrix[np.diag_indices(rows)] += mixture.variance_split().noise
+        if noise:
+            for matrix, mixture in zip(matrices, self._mixtures(inputs, True, known), strict=True):
+                matrix[np.diag_indices(rows)] += mixture.variance_split().noise
         return matrices if self.outputs > 1 else matrices[0]
 
     def sample_functions(self, count: int, seed: int = 0) -> Callable[[ArrayLike], Array]:
@@ -149,13 +148,19 @@ class Posterior(ABC):
                     "Each training row had its own noise_var, so the new rows' noise is unknown. "
                     "Pass noise_var= for them, or noise=False for the latent function."
                 )
-            return np.zeros(rows)
+            return np.zeros((rows, 1))
         if not (noise and self._noise_by_row):
             raise ValueError(
                 "noise_var applies only with noise=True, and when the training rows had one each. "
                 "Leave it out."
             )
-        return checks.per_row("noise_var", noise_var, rows, zero=True)
+        return checks.per_row("noise_var", noise_var, rows, zero=True)[:, None]
+
+    def _mixtures(self, X: Array, noise: bool, known_noise: Array) -> list[Mixture]:
+        """One for each output. `known_noise` has a column for each, or one for all."""
+        known = np.broadcast_to(known_noise, (len(X), self.outputs))
+        sources = (self._source(X, i, noise, known[:, i]) for i in range(self.outputs))
+        return [Mixture._from_source(source) for source in sources]
 
     @abstractmethod
     def _source(self, X: Array, output: int, noise: bool, known_noise: Array) -> Source:

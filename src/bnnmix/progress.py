@@ -10,7 +10,7 @@ _drawing = threading.Lock()
 
 
 @contextmanager
-def progress_bar(label: str, total: float, show: bool = True) -> Iterator[Callable[[float], None]]:
+def progress_bar(label: str, total: float | None, show: bool = True) -> Iterator[Callable[[float], None]]:
     """Yield a function that takes the amount of work done so far."""
     terminal = sys.stderr is not None and sys.stderr.isatty()
     if not (show and terminal and _drawing.acquire(blocking=False)):

@@ -6,6 +6,12 @@ import warnings
 
 import typer
 
+from bnnmix.cli.demo import demo
+from bnnmix.cli.evaluate import evaluate
+from bnnmix.cli.fit import fit
+from bnnmix.cli.inspect import inspect
+from bnnmix.cli.predict import predict
+
 app = typer.Typer(
     help="Bayesian neural networks whose uncertainty can be checked.",
     no_args_is_help=True,
@@ -13,16 +19,22 @@ app = typer.Typer(
     rich_markup_mode=None,
     pretty_exceptions_enable=False,
 )
-
-
-def _show_warning(message: Warning | str, *_: object, **__: object) -> None:
-    print(f"warning: {message}", file=sys.stderr)
+for command in (demo, inspect, fit, predict, evaluate):
+    app.command()(command)
 
 
 def main(arguments: list[str] | None = None) -> None:
     """Run one command. Bad input ends with status 2 and no traceback."""
+    shown: set[str] = set()
+
+    def show_once(message: Warning | str, *_: object, **__: object) -> None:
+        if str(message) not in shown:
+            shown.add(str(message))
+            print(f"warning: {message}", file=sys.stderr)
+
     with warnings.catch_warnings():
-        warnings.showwarning = _show_warning
+        warnings.simplefilter("always", UserWarning)
+        warnings.showwarning = show_once  # type: ignore[assignment]
         try:
             app(arguments, prog_name="bnnmix")
         except BrokenPipeError:

@@ -9,37 +9,19 @@ import typer
 from bnnmix.cli import table_options as opt
 
 if TYPE_CHECKING:
-    from bnnmix.estimators.tables import Column, Table
+    from bnnmix.estimators.tables import Column, ReadOptions, Table
 
 
+@opt.with_reading_options()
 def inspect(
     path: opt.TablePath,
+    reading: "ReadOptions",
     as_json: Annotated[bool, typer.Option("--json", help="Print JSON.")] = False,
-    sheet: opt.Sheet = None,
-    decimal: opt.Decimal = None,
-    day_first: opt.DayFirst = None,
-    missing: opt.Missing = None,
-    ignore: opt.Ignore = None,
-    categorical: opt.Categorical = None,
-    encoding: opt.Encoding = None,
-    delimiter: opt.Delimiter = None,
-    header: opt.Header = None,
 ) -> None:
     """Show how a table is understood: its rows, and each column's kind."""
     from bnnmix.estimators.tables import read_table
 
-    options = opt.read_options(
-        sheet=sheet,
-        decimal=decimal,
-        day_first=day_first,
-        missing=missing,
-        ignore=ignore,
-        categorical=categorical,
-        encoding=encoding,
-        delimiter=delimiter,
-        header=header,
-    )
-    table = read_table(path, options)
+    table = read_table(path, reading)
     if as_json:
         print(json.dumps({"rows": len(table.frame), "columns": list(map(_summary, table.columns))}))
     else:

@@ -1,11 +1,12 @@
 """The options that every command shares for reading a table."""
 
-from typing import TYPE_CHECKING, Annotated
+from collections.abc import Callable
+from inspect import Parameter, Signature, signature
+from typing import Annotated, Any
 
 import typer
 
-if TYPE_CHECKING:
-    from bnnmix.estimators.tables import ReadOptions
+Command = Callable[..., None]
 
 TablePath = Annotated[
     str,
@@ -54,28 +55,43 @@ Header = Annotated[
 ]
 
 
-def read_options(
-    *,
-    sheet: str | None = None,
-    decimal: str | None = None,
-    day_first: bool | None = None,
-    missing: list[str] | None = None,
-    ignore: list[str] | None = None,
-    categorical: list[str] | None = None,
-    encoding: str | None = None,
-    delimiter: str | None = None,
-    header: bool | None = None,
-) -> "ReadOptions":
-    from bnnmix.estimators.tables import ReadOptions
+_READING = {
+    "sheet": Sheet,
+    "decimal": Decimal,
+    "day_first": DayFirst,
+    "missing": Missing,
+    "ignore": Ignore,
+    "categorical": Categorical,
+    "encoding": Encoding,
+    "delimiter": Delimiter,
+    "header": Header,
+}
 
-    return ReadOptions(
-        sheet=sheet,
-        decimal=decimal,
-        day_first=day_first,
-        missing=tuple(missing or ()),
-        ignore=tuple(ignore or ()),
-        categorical=tuple(categorical or ()),
-        encoding=encoding,
-        delimiter=delimiter,
-        header=header,
-    )
+
+def with_reading_options(*, without: tuple[str, ...] = ()) -> Callable[[Command], Command]:
+    """Give a command these options. It receives them as one `ReadOptions`, named `reading`."""
+    options = {name: option for name, option in _READING.items() if name not in without}
+
+    def decorate(command: Command) -> Command:
+        def run(**arguments: Any) -> None:
+            from bnnmix.estimators.tables import ReadOptions
+
+            given = {name: arguments.pop(name) for name in options}
+            chosen: dict[str, Any] = {
+                name: tuple(value) if isinstance(value, list) else value
+                for name, value in given.items()
+                if value is not None
+            }
+            command(reading=ReadOptions(**chosen), **arguments)
+
+        own = [p for p in signature(command).parameters.values() if p.name != "reading"]
+        added = [
+            Parameter(name, Parameter.KEYWORD_ONLY, default=None, annotation=option)
+            for name, option in options.items()
+        ]
+        run.__name__, run.__doc__ = command.__name__, command.__doc__
+        run.__signature__ = Signature(own + added)  # type: ignore[attr-defined]
+        run.__annotations__ = {parameter.name: parameter.annotation for parameter in own + added}
+        return run
+
+    return decorate

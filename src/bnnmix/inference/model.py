@@ -60,7 +60,7 @@ class Parameters(NamedTuple):
     biases: list[Any]
     input_scales: Any  # (inputs,), or None
     feature_scales: Any  # (1 or outputs, q)
-    noise_head: Any  # (outputs, 3M, width + 1), or None
+    noise_head: Any  # (1 or outputs, 3M, width + 1), or None
     readout: Any  # (outputs, q) for the softmax likelihood, or None
 
 
@@ -98,8 +98,8 @@ class Model:
 
     @property
     def separate(self) -> int:
-        """How many factorisations there are: outputs with known noise share one."""
-        return self.outputs if self.noise else 1
+        """How many factorisations there are: outputs with the same noise share one."""
+        return self.outputs if self.noise and not self.noise.shared else 1
 
     @property
     def _shapes(self) -> dict[str, tuple[int, ...]]:
@@ -109,7 +109,7 @@ class Model:
             shapes |= {"inputs": (network.inputs,), "shared": (), "scale": (self.separate, 1)}
         if self.noise:
             columns = network.hidden[-1] + 1 if self.noise.varies else 1
-            shapes["noise"] = (self.outputs, 3 * self.components - 2, columns)
+            shapes["noise"] = (self.separate, 3 * self.components - 2, columns)
         if self.softmax:
             shapes["readout"] = (self.outputs, self.features)
         return shapes
@@ -184,8 +184,9 @@ def build_model(
             checks.instance(name, value, kind)
     softmax = checks.choice("likelihood", likelihood, ("gaussian", "softmax")) == "softmax"
     inferred = not softmax and (noise is not None or noise_var is None)
+    separate = inferred and not (noise and noise.shared)
     inputs = checks.inputs(X, network.inputs)
-    Y = checks.targets(y, len(inputs), gaps=inferred).T
+    Y = checks.targets(y, len(inputs), gaps=separate).T
     outputs, rows = Y.shape
     if softmax:
         if noise is not None or noise_var is not None:
@@ -198,14 +199,14 @@ def build_model(
 
     row_noise, constant = np.zeros((1, rows)), np.zeros(1)
     if noise_var is not None:
-        each_output = inferred and np.shape(noise_var) == (rows, outputs)
+        each_output = separate and np.shape(noise_var) == (rows, outputs)
         columns = checks.floats("noise_var", noise_var).T if each_output else [noise_var]
         known = np.array([checks.per_row("noise_var", c, rows, zero=inferred) for c in columns])
         row_noise, constant = (known, constant) if np.ndim(noise_var) else (row_noise, known[:, 0])
     if noise:
         if np.size(noise.floor) not in (1, outputs):
             raise ValueError(f"floor must be one number, or one for each of {outputs} outputs.")
-        constant = constant + np.full(outputs, noise.floor) ** 2
+        constant = constant + np.full(outputs if separate else 1, noise.floor) ** 2
     arrays = Arrays(
         X=inputs,
         Y=np.nan_to_num(Y),

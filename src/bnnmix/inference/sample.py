@@ -100,6 +100,7 @@ def run_chains(
         failed_steps=sum(run.failures for run in runs),
         total_steps=sum(run.transitions for run in runs),
         log_evidences=None if None in evidences else np.array(evidences),
+        softmax=model.softmax,
     )
 
 

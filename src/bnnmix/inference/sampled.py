@@ -43,10 +43,11 @@ class SampledPosterior(CandidatePosterior):
         failed_steps: int = 0,
         total_steps: int = 0,
         log_evidences: Array | None = None,
+        softmax: bool = False,
     ) -> None:
         self._draws, self.method, self._chains = draws, method, chains
         self._noise_by_row, self._log_evidences = noise_by_row, log_evidences
-        self._failed_steps, self._total_steps = failed_steps, total_steps
+        self._failed_steps, self._total_steps, self._softmax = failed_steps, total_steps, softmax
         self.network, self.outputs = draws.fitted.network, draws.fitted.readout.mean.shape[1]
         self.weights = self._shares = np.full(len(draws.fitted), 1 / len(draws.fitted))
         self.log_evidence_error: float | None = None
@@ -120,6 +121,7 @@ class SampledPosterior(CandidatePosterior):
                 "failed_steps": self._failed_steps,
                 "total_steps": self._total_steps,
                 "log_evidences": self._log_evidences,
+                "softmax": self._softmax,
             },
         }
 

@@ -168,7 +168,7 @@ class Mixture:
 
     def interval(self, level: float = 0.9) -> tuple[Array, Array]:
         """The lower and upper ends of the central interval with this probability."""
-        outside = (1 - _level(level)) / 2
+        outside = (1 - checks.level(level)) / 2
         low, high = self.quantiles([outside, 1 - outside])
         return low, high
 
@@ -203,7 +203,7 @@ class Mixture:
 
     def hdr(self, level: float = 0.9) -> list[Array]:
         """For each row, the shortest region with this probability, as (intervals, 2) ends."""
-        level = _level(level)
+        level = checks.level(level)
         return self._each_row(lambda density: density.highest_region(level))
 
     def plot(self, ax: Any = None) -> Any:
@@ -344,9 +344,3 @@ class Mixture:
             return both
 
         return self._sum(term, add)
-
-
-def _level(level: float) -> float:
-    if checks.number("level", level) >= 1:
-        raise ValueError(f"level must lie between 0 and 1, not {level}. For 90 %, pass 0.9.")
-    return float(level)

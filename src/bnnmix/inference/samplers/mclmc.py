@@ -6,12 +6,13 @@ from collections.abc import Callable
 from typing import Any
 
 import jax
+import jax.numpy as jnp
 import numpy as np
-from blackjax.mcmc import integrators, mclmc
+from blackjax.mcmc import integrators
 
 from bnnmix.inference.model import Arrays, Model
 from bnnmix.inference.samplers.job import Chain, Job, keeping
-from bnnmix.inference.samplers.start import new_key, start
+from bnnmix.inference.samplers.start import start
 from bnnmix.inference.target import relabel, traced_once, value_and_gradient
 
 # The step size is tuned to this variance of the energy error, a dimension. It sets the bias.
@@ -21,25 +22,35 @@ _UNDO_RATIO = 1000.0
 # Steps between two updates of the noise labels and of the tuning.
 _BLOCK = 20
 
-_kernel = mclmc.build_kernel(
-    desired_energy_var=_ENERGY_VARIANCE, desired_energy_var_max_ratio=_UNDO_RATIO
-)
-
 
 @functools.partial(jax.jit, static_argnums=0)
 def _glide(
-    model: Model, arrays: Arrays, labels: Any, state: Any, key: Any, step_size: Any, metric: Any
+    model: Model, arrays: Arrays, labels: Any, state: Any, kicks: Any, step_size: Any, metric: Any
 ) -> Any:
+    """One step for each row of standard normal `kicks`.
+
+    This is BlackJAX's kernel around its integrator, less its four random vectors a step: XLA
+    takes as long to draw those as to compute a gradient.
+    """
     density = functools.partial(traced_once, model, arrays, labels)
+    integrate = integrators.isokinetic_mclachlan(density, metric)
+    dimension = model.dimension
+    # The direction is forgotten over a distance of √dimension.
+    kick_size = jnp.sqrt(jnp.expm1(2 * step_size / math.sqrt(dimension)) / dimension)
 
-    def step(state: Any, key: Any) -> Any:
-        moved, info = _kernel(key, state, density, metric, math.sqrt(model.dimension), step_size)
-        # BlackJAX undoes a bad step in silence, and reports its energy change as zero.
-        undone = (moved.position == state.position).all()
-        return moved, (info.energy_change, undone, moved.logdensity_grad**2)
+    def step(state: Any, kick: Any) -> Any:
+        momentum = state.momentum + kick_size * kick
+        state = state._replace(momentum=momentum / jnp.linalg.norm(momentum))
+        moved, kinetic_change = integrate(state, step_size)
+        error = (kinetic_change - moved.logdensity + state.logdensity) ** 2
+        error /= dimension * _ENERGY_VARIANCE
+        sound = error < _UNDO_RATIO  # false for NaN too
+        turned = state._replace(momentum=kick / jnp.linalg.norm(kick))
+        state = jax.tree.map(lambda new, old: jnp.where(sound, new, old), moved, turned)
+        return state, (jnp.where(sound, error, _UNDO_RATIO), ~sound, state.logdensity_grad**2)
 
-    state, (errors, undone, squares) = jax.lax.scan(step, state, jax.random.split(key, _BLOCK))
-    return state, (errors**2).sum(), undone.sum(), squares.mean(axis=0)
+    state, (errors, undone, squares) = jax.lax.scan(step, state, kicks)
+    return state, errors.mean(), undone.sum(), squares.mean(axis=0)
 
 
 def run(job: Job, tell: Callable[[float], None]) -> Chain:
@@ -59,11 +70,11 @@ def run(job: Job, tell: Callable[[float], None]) -> Chain:
         state = integrators.IntegratorState(
             position, momentum, *value_and_gradient(model, arrays, labels, position)
         )
-        state, error, undone, squares = jax.device_get(
-            _glide(model, arrays, labels, state, new_key(rng), step_size, metric)
+        kicks = rng.standard_normal((_BLOCK, model.dimension), dtype=np.float32)
+        state, excess, undone, squares = jax.device_get(
+            _glide(model, arrays, labels, state, kicks, step_size, metric)
         )
         position, momentum = state.position, state.momentum
-        excess = (error / model.dimension / _ENERGY_VARIANCE + undone * _UNDO_RATIO) / _BLOCK
         # The error grows as the step's sixth power. The step keeps adapting after warm-up, slowly,
         # because the posterior stiffens as inferred noise shrinks.
         gain = 0.5 if block < warm_up else 0.1

@@ -1,0 +1,223 @@
+"""Time the scan beside batched NumPy, JAX and PyTorch, drawing included.
+
+    python benchmarks/scan.py [--seconds 1.0]
+
+Each peer runs in its own process on every core, draws its normals in float32 as we do, factors
+the smaller Gram matrix, and is timed at the best of several batch sizes and ways of threading.
+"""
+
+import argparse
+import json
+import os
+import subprocess
+import sys
+import time
+import warnings
+from concurrent.futures import ThreadPoolExecutor
+
+import numpy as np
+from joblib import cpu_count
+from threadpoolctl import threadpool_limits
+
+SIZES = [(10, 10, 20), (100, 70, 170), (100, 200, 100), (1000, 700, 1000)]
+PRECISIONS = ["float64", "float32"]
+PEERS = ["numpy", "jax", "torch"]
+NOISE_VAR = 0.01
+CORES = cpu_count()
+
+
+def problem(d, n, dtype="float64"):
+    rng = np.random.default_rng(0)
+    return rng.normal(size=(n, d)).astype(dtype), rng.normal(size=n).astype(dtype)
+
+
+def batched_log_l(xp, cholesky, X, y, normals):
+    """log L for (batch, p, d) normals. Bordering the Gram matrix with y saves a solve."""
+    batch, p, d = normals.shape
+    n = len(y)
+    # One large product, with the prior's scales folded into the small operand.
+    At = normals.reshape(-1, d) @ (X.T * (2 / d / p / NOISE_VAR) ** 0.5)
+    At = (At.relu_() if hasattr(At, "relu_") else xp.maximum(At, 0)).reshape(batch, p, n)
+    t = y / NOISE_VAR**0.5
+    gram, border = (At.mT @ At, xp.broadcast_to(t, (batch, n))) if n <= p else (At @ At.mT, At @ t)
+    diagonal, solved = cholesky(gram, border, t @ t + 1)
+    squares = (solved**2).sum(-1) if n <= p else t @ t - (solved**2).sum(-1)
+    return -squares / 2 - xp.log(diagonal).sum(-1) - n * float(np.log(2 * np.pi * NOISE_VAR)) / 2
+
+
+def numpy_peer():
+    def cholesky(gram, border, corner):
+        size = gram.shape[-1]
+        whole = np.empty((len(gram), size + 1, size + 1), gram.dtype)
+        whole[:, :size, :size], whole[:, size, :size], whole[:, size, size] = gram, border, corner
+        np.einsum("bii->bi", whole)[:, :size] += 1
+        lower = np.linalg.cholesky(whole)
+        return np.einsum("bii->bi", lower)[:, :size], lower[:, size, :size]
+
+    def score(X, y, normals):
+        return batched_log_l(np, cholesky, X, y, normals.astype(X.dtype, copy=False))
+
+    def draw(seed, shape):
+        return np.random.Generator(np.random.SFC64(seed)).standard_normal(shape, dtype=np.float32)
+
+    def runners(X, y, shape):
+        yield CORES, 1, lambda seed: score(X, y, draw(seed, shape))
+
+    return np.asarray, score, runners
+
+
+def torch_peer():
+    import torch
+
+    def cholesky(gram, border, _):
+        gram.diagonal(dim1=1, dim2=2).add_(1)
+        lower = torch.linalg.cholesky_ex(gram).L
+        solved = torch.linalg.solve_triangular(lower, border[..., None], upper=False)
+        return lower.diagonal(dim1=1, dim2=2), solved[..., 0]
+
+    def score(X, y, normals):
+        return batched_log_l(torch, cholesky, X, y, normals.to(X.dtype))
+
+    def runners(X, y, shape):
+        # Its generator is serial, so a thread of ours on each core can beat its own threading.
+        for ours, its in ((CORES, 1), (1, CORES)):
+
+            def run(seed, its=its):
+                torch.set_num_threads(its)
+                return score(X, y, torch.randn(shape, generator=torch.Generator().manual_seed(seed)))
+
+            yield ours, its, run
+
+    return torch.as_tensor, score, runners
+
+
+def jax_peer():
+    import jax
+    import jax.numpy as jnp
+
+    jax.config.update("jax_enable_x64", True)
+
+    def cholesky(gram, border, _):
+        identity = jnp.eye(gram.shape[-1], dtype=gram.dtype)
+        lower = jax.lax.linalg.cholesky(gram + identity, symmetrize_input=False)
+        solved = jax.scipy.linalg.solve_triangular(lower, border[..., None], lower=True)
+        return jnp.diagonal(lower, axis1=1, axis2=2), solved[..., 0]
+
+    @jax.jit
+    def score(X, y, normals):
+        return batched_log_l(jnp, cholesky, X, y, normals.astype(X.dtype))
+
+    def runners(X, y, shape):
+        for generator in ("threefry2x32", "rbg"):
+
+            @jax.jit
+            def run(X, y, seed, generator=generator):
+                key = jax.random.key(seed, impl=generator)
+                return score(X, y, jax.random.normal(key, shape, jnp.float32))
+
+            yield 1, 1, lambda seed, run=run: run(X, y, seed).block_until_ready()
+
+    return jnp.asarray, score, runners
+
+
+def seconds_a_call(run, threads, seconds):
+    def loop(_):
+        calls, start = 0, time.perf_counter()
+        while time.perf_counter() - start < seconds:
+            run(calls)
+            calls += 1
+        return calls / (time.perf_counter() - start)
+
+    run(0)
+    with ThreadPoolExecutor(threads) as pool:
+        return 1 / sum(pool.map(loop, range(threads)))
+
+
+def time_peer(name, d, n, p, dtype, seconds):
+    import bnnmix as bm
+
+    convert, score, runners = {"numpy": numpy_peer, "jax": jax_peer, "torch": torch_peer}[name]()
+    X, y = map(convert, problem(d, n, dtype))
+    # A peer must compute the same thing that we do.
+    two = bm.PriorDraws(bm.Network(d, (p,)), 2)[:]
+    theirs = score(X, y, convert(np.ascontiguousarray(two.layers[0].mT * (d / 2) ** 0.5)))
+    ours = bm.exact(two, *problem(d, n), NOISE_VAR).log_likelihoods
+    np.testing.assert_allclose(np.asarray(theirs), ours, rtol=1e-8 if dtype == "float64" else 1e-2)
+
+    trials = []
+    for batch in sorted({max(1, entries // (p * (d + n))) for entries in (2**17, 2**19, 2**22)}):
+        for threads, inner, run in runners(X, y, (batch, p, d)):
+
+            def measure(seconds, threads=threads, inner=inner, run=run, batch=batch):
+                with threadpool_limits(inner, user_api="blas"):
+                    return seconds_a_call(run, threads, seconds) / batch
+
+            trials.append((measure(seconds / 5), measure))
+    trial, best = min(trials, key=lambda trial: trial[0])
+    return min(trial, best(seconds / 2), best(seconds / 2))
+
+
+def multiply_adds(d, n, p):
+    """The least that a candidate needs: its layer, half a Gram matrix, and a Cholesky factor."""
+    return n * d * p + max(n, p) * min(n, p) ** 2 / 2 + min(n, p) ** 3 / 6
+
+
+def time_ours(d, n, p, dtype, seconds):
+    """The scan in one precision, or with "auto" the whole of `exact` as a user calls it."""
+    import bnnmix as bm
+    from bnnmix.inference.data import Data
+    from bnnmix.inference.scan import Scan
+
+    net, (X, y) = bm.Network(d, (p,)), problem(d, n)
+
+    def run(count):
+        draws, start = bm.PriorDraws(net, count), time.perf_counter()
+        if dtype == "auto":
+            bm.exact(draws, X, y, NOISE_VAR)
+        else:
+            Scan(draws, Data.check(net, X, y, NOISE_VAR), None, False).score(np.arange(count), dtype)
+        return (time.perf_counter() - start) / count
+
+    run(2)
+    count = int(seconds / run(int(2e9 / (multiply_adds(d, n, p) + 3e4)) + 4))
+    return min(run(count // 2 // (2 * CORES) * 2 * CORES + 2 * CORES) for _ in range(3))
+
+
+def peak_rate(dtype):
+    """Multiply-adds a second in the best large matrix product of NumPy, on every core."""
+    matrix = np.ones((1536, 1536), dtype)
+    other = matrix.copy()
+    with threadpool_limits(1):
+        return 1536**3 / min(seconds_a_call(lambda _: matrix @ other, CORES, 0.4) for _ in range(3))
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--seconds", type=float, default=1.0, help="for each timing")
+    parser.add_argument("--peer", choices=PEERS, help=argparse.SUPPRESS)
+    options = parser.parse_args()
+    warnings.filterwarnings("ignore", "The weight falls")
+    cases = [(*size, dtype) for dtype in PRECISIONS for size in SIZES]
+    if options.peer:
+        print(json.dumps([time_peer(options.peer, *case, options.seconds) for case in cases]))
+        return
+    # Peers allocate for every batch; these spare them the system's page faults.
+    environment = os.environ | {"MALLOC_MMAP_THRESHOLD_": "33554432", "MALLOC_TRIM_THRESHOLD_": "2000000000"}
+    command = [sys.executable, __file__, "--seconds", str(options.seconds), "--peer"]
+    peers = [json.loads(subprocess.check_output([*command, name], env=environment)) for name in PEERS]
+    peaks = {dtype: peak_rate(dtype) for dtype in PRECISIONS}
+    print(f"Microseconds a candidate on {CORES} cores. Matrix-multiply peak in GFLOP/s:", end=" ")
+    print(", ".join(f"{2 * rate / 1e9:.0f} in {dtype}" for dtype, rate in peaks.items()), "\n")
+    print("| (d, n, p) | Precision | NumPy | JAX | PyTorch | bnnmix | Speed-up | Share of peak |")
+    print("|---" * 8 + "|")
+    for (*size, dtype), *theirs in zip(cases, *peers, strict=True):
+        ours = time_ours(*size, dtype, options.seconds)
+        cells = " | ".join(f"{1e6 * t:,.{2 if t < 1e-5 else 0}f}" for t in (*theirs, ours))
+        share = multiply_adds(*size) / ours / peaks[dtype]
+        print(f"| {tuple(size)} | {dtype} | {cells} | {min(theirs) / ours:.1f} × | {share:.0%} |")
+    whole = (f"{1e6 * time_ours(*size, 'auto', options.seconds):,.2f}" for size in SIZES)
+    print("\nThe whole of exact(), with its defaults:", ", ".join(whole))
+
+
+if __name__ == "__main__":
+    main()

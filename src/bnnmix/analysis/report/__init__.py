@@ -1,0 +1,1 @@
+"""One self-contained page on whether a fitted model can be trusted."""

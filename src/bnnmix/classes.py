@@ -1,0 +1,193 @@
+"""Class probabilities from a posterior: Fisher and Marzouk's route, and the true softmax."""
+
+from collections.abc import Callable, Sequence
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import ArrayLike
+from scipy import special
+
+from bnnmix import checks
+from bnnmix.checks import Array
+from bnnmix.mixture.source import Source
+from bnnmix.parallel import map_threads, spans
+from bnnmix.posterior import Posterior
+
+# Φ(z / √(8/π)) has the logistic function's slope at zero.
+_LOGISTIC_VAR = 8 / np.pi
+_DRAWS = 400
+
+
+def code_labels(labels: ArrayLike) -> tuple[Array, Array]:
+    """Centred regression targets for class labels.
+
+    Returns:
+        The sorted classes, and the codes. For two classes those are ±1 with shape (rows,), and
+        otherwise (rows, classes), with the row's own class 2 above the others.
+
+    Example:
+        >>> code_labels(["b", "a", "b"])[1]
+        array([ 1., -1.,  1.])
+    """
+    return coded("labels", labels)
+
+
+def coded(name: str, labels: ArrayLike) -> tuple[Array, Array]:
+    values = np.asarray(labels)
+    if values.ndim == 2 and values.shape[1] == 1:
+        values = values[:, 0]
+    if values.ndim != 1:
+        raise ValueError(f"{name} must have one entry a row, but has shape {values.shape}.")
+    gaps = [row for row, label in enumerate(values.tolist()) if _is_missing(label)]
+    if gaps:
+        raise ValueError(f"{name} is missing or NaN at row {gaps[0]}. Label or remove that row.")
+    try:
+        classes, numbers = np.unique(values, return_inverse=True)
+    except TypeError:
+        raise ValueError(f"{name} mixes text and numbers. Convert them all to one type.") from None
+    if len(classes) < 2:
+        raise ValueError(f"{name} has only one class. Add rows of another.")
+    codes = 2 * (np.eye(len(classes))[numbers] - 1 / len(classes))
+    return classes, codes[:, 1] if len(classes) == 2 else codes
+
+
+def _is_missing(label: object) -> bool:
+    return label is None or (label == label) is not True
+
+
+def squash(means: Array, variances: Array) -> Array:
+    """Approximate E[softmax] of independent Gaussian logits along the last axis.
+
+    One logit stands for two classes, and takes the probit formula. More take the mean-field one.
+    """
+    if means.shape[-1] == 1:
+        z = means / np.sqrt(_LOGISTIC_VAR + variances)
+        return special.ndtr(np.concatenate([-z, z], axis=-1))
+    count = means.shape[-1]
+    gaps = means[..., :, None] - means[..., None, :]
+    spreads = np.sqrt(_LOGISTIC_VAR + variances[..., :, None] + variances[..., None, :])
+    wins = special.ndtr(np.maximum(gaps / spreads, -35.0))
+    # The sum includes each class against itself, which adds 2.
+    unscaled = 1 / ((1 / wins).sum(axis=-1) - count)
+    return unscaled / unscaled.sum(axis=-1, keepdims=True)
+
+
+class UncertaintySplit(NamedTuple):
+    """Two (rows,) arrays, in nats, that add up to the entropy of the predicted probabilities."""
+
+    reducible: Array  # what more data could remove: the mutual information with the weights
+    irreducible: Array  # the overlap of the classes at that row
+
+
+class Link(NamedTuple):
+    """How a posterior's outputs become logits, and its share in a pool of posteriors."""
+
+    scale: float | None  # multiplies coded outputs; None if they are sampled softmax logits
+    noise: bool = False
+    share: float = 1.0
+
+
+class _Logits(NamedTuple):
+    """Gaussian logits for a block of rows, with shape (rows, members, outputs)."""
+
+    weights: Array  # (members,)
+    means: Array
+    latent_var: Array
+    noise_var: Array
+
+
+class ClassPrediction:
+    """Class probabilities at some rows, with their own uncertainty. Classes are in sorted order."""
+
+    def __init__(self, posteriors: Sequence[Posterior], links: Sequence[Link], X: Array) -> None:
+        self._rows = len(X)
+        self._parts = [
+            ([mixture._source for mixture in posterior._mixtures(X, link.noise, np.zeros(1))], link)
+            for posterior, link in zip(posteriors, links, strict=True)
+        ]
+        self._classes = max(2, posteriors[0].outputs)
+
+    def __len__(self) -> int:
+        return self._rows
+
+    def probabilities(self) -> Array:
+        """Shape (rows, classes); each row sums to 1."""
+
+        def run(rows: Array) -> Array:
+            total = np.zeros((len(rows), self._classes))
+            for sources, link in self._parts:
+                for members in spans(sources[0].members, 256):
+                    logits = _load(sources, link, rows, members)
+                    each = _probabilities(link, logits.means, logits.latent_var + logits.noise_var)
+                    total += link.share * (logits.weights @ each)
+            return total / total.sum(axis=1, keepdims=True)
+
+        return self._by_rows(run)
+
+    def interval(self, level: float = 0.9) -> tuple[Array, Array]:
+        """The ends of a central credible interval on each probability, each (rows, classes)."""
+        outside = (1 - checks.level(level)) / 2
+
+        def run(rows: Array) -> Array:
+            return np.quantile(self._draws(rows), [outside, 1 - outside], axis=1).swapaxes(0, 1)
+
+        low, high = self._by_rows(run).swapaxes(0, 1)
+        return low, high
+
+    def uncertainty(self) -> UncertaintySplit:
+        """Split each row's entropy into what more data could remove and what it could not."""
+        total = special.entr(self.probabilities()).sum(axis=1)
+        within = self._by_rows(lambda rows: special.entr(self._draws(rows)).sum(axis=2).mean(axis=1))
+        within = np.minimum(within, total)
+        return UncertaintySplit(total - within, within)
+
+    def _by_rows(self, function: Callable[[Array], Array]) -> Array:
+        members = max(_DRAWS, *(sources[0].members for sources, _ in self._parts))
+        size = int(np.clip(2**22 / (members * self._classes**2), 1, 128))
+        blocks = [np.arange(block.start, block.stop) for block in spans(self._rows, size)]
+        return np.concatenate(list(map_threads(function, blocks)))
+
+    def _draws(self, rows: Array) -> Array:
+        """(rows, draws, classes) probabilities. Every row uses the same random numbers."""
+        draws = []
+        for sources, link in self._parts:
+            logits = _load(sources, link, rows, slice(0, sources[0].members))
+            count = max(1, round(_DRAWS * link.share))
+            levels = (np.arange(count) + 0.5) / count
+            chosen = np.searchsorted(np.cumsum(logits.weights) / logits.weights.sum(), levels)
+            stratified = np.tile(special.ndtri(levels)[:, None], len(sources))
+            normals = np.random.default_rng(0).permuted(stratified, axis=0)
+            values = logits.means[:, chosen] + np.sqrt(logits.latent_var[:, chosen]) * normals
+            draws.append(_probabilities(link, values, logits.noise_var[:, chosen]))
+        return np.concatenate(draws, axis=1)
+
+
+def _load(sources: Sequence[Source], link: Link, rows: Array, members: slice) -> _Logits:
+    outputs = [source.load(rows, members) for source in sources]
+    scale = link.scale or 1.0
+    return _Logits(
+        outputs[0].weights[0],
+        scale * np.stack([output.means + output.offsets for output in outputs], axis=-1),
+        scale**2 * np.stack([output.latent_var for output in outputs], axis=-1),
+        scale**2 * np.stack([output.noise_var for output in outputs], axis=-1),
+    )
+
+
+def _probabilities(link: Link, means: Array, variances: Array) -> Array:
+    return special.softmax(means, axis=-1) if link.scale is None else squash(means, variances)
+
+
+def predict_classes(
+    posterior: Posterior, X: ArrayLike, scale: float = 4.0, noise: bool = True
+) -> ClassPrediction:
+    """Class probabilities from a posterior fitted to `code_labels`, or with the softmax likelihood.
+
+    Args:
+        scale: Multiplies the coded outputs, to give logits. A softmax posterior needs none.
+        noise: Whether the logits' variance includes the noise, as it does in the paper.
+    """
+    checks.instance("posterior", posterior, Posterior)
+    link = Link(None if posterior._softmax else checks.number("scale", scale), noise)
+    if noise and posterior._noise_by_row:
+        raise ValueError("The training rows each had their own noise_var. Pass noise=False.")
+    return ClassPrediction([posterior], [link], checks.inputs(X, posterior.network.inputs))

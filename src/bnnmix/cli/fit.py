@@ -1,0 +1,76 @@
+"""`bnnmix fit`: from a table to a model file, and on request a report."""
+
+import time
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from bnnmix.cli import model_options as model
+from bnnmix.cli import table_options as opt
+
+if TYPE_CHECKING:
+    from bnnmix.estimators.tables import ReadOptions
+
+
+@opt.with_reading_options()
+def fit(
+    path: opt.TablePath,
+    target: model.Target,
+    reading: "ReadOptions",
+    out: Annotated[
+        Path | None,
+        typer.Option(
+            metavar="MODEL",
+            help="The model file. The default is the table's name with .bnn, in this folder.",
+        ),
+    ] = None,
+    report: Annotated[
+        Path | None,
+        typer.Option(metavar="FILE.html", help="Also score held-out rows, and write this page."),
+    ] = None,
+    task: model.Kind = None,
+    method: model.Method = "mclmc",
+    effort: model.Effort = 1.0,
+    transform: model.Transform = None,
+    error: model.Error = None,
+    group: model.Group = None,
+    seed: model.Seed = 0,
+    jobs: model.Jobs = None,
+) -> None:
+    """Fit a model to a table."""
+    import warnings
+
+    from bnnmix import storage
+    from bnnmix.notices import TrustWarning
+
+    out = out or Path("model" if path == "-" else Path(path).name).with_suffix(".bnn")
+    storage.check_writable(out, path)
+    if report:
+        storage.check_writable(report, path, out)
+    table, job = model.read_task(path, reading, target, task, error, group, transform)
+    estimator = model.make_estimator(job, method, effort, seed, jobs, transform)
+    if report:
+        from bnnmix.analysis.report.held_out import plan_splits
+
+        splits = plan_splits(job)  # before the fit, since it refuses tables that are too short
+
+    start = time.perf_counter()
+    with warnings.catch_warnings(record=True, action="always") as caught:
+        job.fit(estimator)
+    for item in caught:
+        warnings.warn(item.message, stacklevel=1)
+    estimator._schema = table.schema.select(estimator._schema.names)
+    estimator.save(out)
+    print(f"Fitted {len(job):,} rows in {time.perf_counter() - start:.1f} s, and saved {out}.")
+
+    if report:
+        from bnnmix.analysis.report.page import write_report
+
+        doubts = [str(item.message) for item in caught if item.category is TrustWarning]
+        remarks = [str(item.message) for item in caught if item.category is not TrustWarning]
+        notes = table.notes + job.notes + remarks
+        verdicts = write_report(report, Path(table.source).name, job, estimator, splits, doubts, notes)
+        for verdict in verdicts:
+            print(f"{verdict.target}: {verdict.headline}", *verdict.concerns, sep="\n  ")
+        print(f"Wrote {report}.")

@@ -1,0 +1,181 @@
+"""What the regressor and the classifier share: inputs, the budget, and files."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import asdict
+from typing import Any, ClassVar, Self
+
+import numpy as np
+from sklearn.base import BaseEstimator
+from sklearn.utils.validation import check_is_fitted
+
+from bnnmix import checks, storage
+from bnnmix.candidates.prior import PriorDraws
+from bnnmix.checks import Array
+from bnnmix.estimators.encoding import Encoder
+from bnnmix.estimators.familiar import Territory
+from bnnmix.estimators.inputs import InputMap
+from bnnmix.estimators.tables.schema import Schema
+from bnnmix.inference.exact import exact
+from bnnmix.inference.model import build_model
+from bnnmix.inference.sample import run_chains
+from bnnmix.inference.sampled import SampledPosterior
+from bnnmix.inference.stored import restore_posterior
+from bnnmix.network import Network
+from bnnmix.notices import TrustWarning, warn
+from bnnmix.posterior import Posterior
+from bnnmix.storage import PathLike, State
+
+METHODS = ("mclmc", "nuts", "smc", "exact")
+CHAINS = 4
+_DRAWS = 50
+# At effort 1: steps a chain for the samplers, and candidates for the scan.
+_WORK = {"mclmc": 3000, "nuts": 400, "smc": 3, "exact": 20_000}
+# Longer tables get fewer steps, down to a third, since each step learns more from them.
+_FULL_WORK_ROWS = 2000
+_FEW_ROWS = 10
+
+
+class NetworkEstimator(BaseEstimator):
+    _kind: ClassVar[str]  # names the class in a file
+
+    method: str
+    hidden: Sequence[int]
+    activation: str
+    effort: float
+    ignore: Sequence[Any] | None
+    categorical: Sequence[Any] | None
+    random_state: Any
+    n_jobs: int | None
+    progress: bool
+
+    posterior_: Posterior
+    target_names_: list[str]
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan = True
+        return tags
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return hasattr(self, "posterior_")
+
+    def network_inputs(self, X: Any) -> Array:
+        """X encoded and scaled, as `posterior_.predict` takes it."""
+        check_is_fitted(self)
+        return self._input_map.apply(self._encoder.transform(X))
+
+    def unusual(self, X: Any) -> Array:
+        """For each row, whether it is unlike the training data, so that the model extrapolates."""
+        check_is_fitted(self)
+        standard = self._input_map.standardise(self._encoder.transform(X))
+        return self._territory.outside(standard) | self._encoder.unfamiliar(X)
+
+    def save(self, path: PathLike) -> None:
+        """Write a file that `bnnmix.load` and `bnnmix predict` read."""
+        check_is_fitted(self)
+        settings = {
+            name: value.tolist() if hasattr(value, "tolist") else value
+            for name, value in self.get_params().items()
+        }
+        state = {
+            "kind": self._kind,
+            "settings": settings | {"random_state": self._seed},
+            "schema": self._schema.to_json(),
+            "encoder": self._encoder.to_json(),
+            "inputs": asdict(self._input_map),
+            "territory": asdict(self._territory),
+            "target_names": self.target_names_,
+            "posterior": self.posterior_._tagged_state(),
+        }
+        storage.write(path, state | self._own_state())
+
+    @classmethod
+    def _from_state(cls, state: State) -> Self:
+        settings = state["settings"]
+        if isinstance(settings["hidden"], list):
+            settings["hidden"] = tuple(settings["hidden"])
+        model = cls(**settings)
+        model._seed, model.target_names_ = settings["random_state"], state["target_names"]
+        model._adopt(Encoder.from_json(state["encoder"]))
+        model._schema = Schema.from_json(state["schema"])
+        model._input_map = InputMap(**state["inputs"])
+        model._territory = Territory(**state["territory"])
+        model.posterior_ = restore_posterior(state["posterior"])
+        model._restore(state)
+        return model
+
+    def _own_state(self) -> State:
+        raise NotImplementedError
+
+    def _restore(self, state: State) -> None:
+        raise NotImplementedError
+
+    def _adopt(self, encoder: Encoder) -> None:
+        # The command line replaces the schema with its file's, which knows the file's conventions.
+        self._encoder, self._schema = encoder, encoder.schema
+        self.n_features_in_ = len(encoder.source_names)
+        if encoder.named:
+            self.feature_names_in_ = np.array(encoder.source_names, dtype=object)
+
+    def _begin_fit(self, X: Any, y: Any, waves: bool) -> Array:
+        """Check the settings, learn the inputs, and return them encoded but not yet scaled."""
+        for stale in ("posterior_", "feature_names_in_"):
+            vars(self).pop(stale, None)
+        checks.choice("method", self.method, METHODS)
+        checks.number("effort", self.effort)
+        self._seed = _seed_from(self.random_state)
+        name = type(self).__name__
+        if y is None:
+            raise ValueError(f"{name} requires y to be passed, but the target y is None.")
+        self._adopt(Encoder.fit(X, self.ignore, self.categorical, owner=name))
+        encoded = self._encoder.transform(X)
+        self._input_map = InputMap.fit(encoded, self._encoder.continuous, waves)
+        self._territory = Territory.fit(self._input_map.standardise(encoded))
+        if len(encoded) < _FEW_ROWS:
+            warn(
+                f"With only {len(encoded)} row(s), predictions rest mostly on the prior. "
+                "Take them as a rough guide, and add rows.",
+                TrustWarning,
+            )
+        return encoded
+
+    def _network(self, readout_var: float = 1.0) -> Network:
+        width = self._input_map.width
+        return Network(width, self.hidden, self.activation, 2.0, 1.0, readout_var, 1.0)
+
+    def _work(self, rows: int) -> int:
+        share = np.clip(math.sqrt(_FULL_WORK_ROWS / rows), 1 / 3, 1)
+        return math.ceil(_WORK[self.method] * self.effort * share)
+
+    def _scan(self, inputs: Array, Y: Array, noise_var: Any, noise_grid: Array) -> Posterior:
+        draws = PriorDraws(self._network(), self._work(len(inputs)), self._seed)
+        options: dict[str, Any] = {"n_jobs": self.n_jobs, "progress": self.progress}
+        return exact(draws, inputs, Y, noise_var, noise_grid=noise_grid, tolerance=1e-4, **options)
+
+    def _sample(
+        self, network: Network, inputs: Array, Y: Array, noise_var: Any = None, **model: Any
+    ) -> SampledPosterior:
+        """What `sample` gives with these arguments, before its warnings."""
+        steps = self._work(len(inputs))
+        draws = int(np.clip(steps // 30, 8, _DRAWS)) if self.method == "mclmc" else _DRAWS
+        built = build_model(network, inputs, Y, noise_var, **model)
+        return run_chains(
+            *built, self.method, self._seed, CHAINS, steps, draws, self.n_jobs, self.progress
+        )
+
+
+def _seed_from(random_state: Any) -> int:
+    if isinstance(random_state, np.random.RandomState):
+        return int(random_state.randint(2**31))
+    if random_state is None or isinstance(random_state, np.random.Generator):
+        return int(np.random.default_rng(random_state).integers(2**31))
+    return checks.integer("random_state", random_state, 0)
+
+
+def target_names(y: Any, outputs: int) -> list[str]:
+    if hasattr(y, "columns"):
+        return list(map(str, y.columns))
+    if outputs == 1:
+        return ["y" if getattr(y, "name", None) is None else str(y.name)]
+    return [f"y{i}" for i in range(outputs)]

@@ -1,0 +1,155 @@
+"""A classifier that needs no tuning."""
+
+from collections.abc import Sequence
+from typing import Any, Self
+
+import numpy as np
+from sklearn.base import ClassifierMixin
+from sklearn.utils.multiclass import check_classification_targets
+
+from bnnmix import checks
+from bnnmix.checks import Array
+from bnnmix.classes import ClassPrediction, Link, coded
+from bnnmix.estimators.base import NetworkEstimator, target_names
+from bnnmix.estimators.calibration import leave_one_out_scale
+from bnnmix.inference.sampled import SampledPosterior
+from bnnmix.inference.stored import restore_posterior
+from bnnmix.noise import Noise
+from bnnmix.notices import TrustWarning, warn
+from bnnmix.posterior import Posterior
+from bnnmix.storage import State
+
+_MAX_CLASSES = 100
+_RARE_ROWS = 3
+_LOGIT_VAR, _LOGIT_SPREAD = 25.0, 1.5
+# Labels are exact, so without a floor the noise on their codes would collapse.
+_CODE_NOISE_FLOOR = 0.1
+_WAVES = False
+
+
+class BNNClassifier(ClassifierMixin, NetworkEstimator):
+    """A Bayesian neural network for class labels.
+
+    Args:
+        likelihood: "softmax" samples the true posterior. "coded" regresses on coded labels, with
+            the readout integrated out, as Fisher and Marzouk do. "auto" is "coded" for
+            method="exact", and otherwise "softmax".
+
+    The other arguments are `BNNRegressor`'s.
+
+    Attributes:
+        classes_: The labels, sorted, in the order of the columns of `predict_proba`.
+        posterior_: The `Posterior`, over `network_inputs(X)`.
+    """
+
+    _kind = "classifier"
+
+    def __init__(
+        self,
+        method: str = "mclmc",
+        hidden: Sequence[int] = (32, 32),
+        *,
+        activation: str = "silu",
+        likelihood: str = "auto",
+        effort: float = 1.0,
+        ignore: Sequence[Any] | None = None,
+        categorical: Sequence[Any] | None = None,
+        random_state: Any = 0,
+        n_jobs: int | None = None,
+        progress: bool = True,
+    ) -> None:
+        self.method = method
+        self.hidden = hidden
+        self.activation = activation
+        self.likelihood = likelihood
+        self.effort = effort
+        self.ignore = ignore
+        self.categorical = categorical
+        self.random_state = random_state
+        self.n_jobs = n_jobs
+        self.progress = progress
+
+    def fit(self, X: Any, y: Any) -> Self:
+        """Fit to one label a row: text, integers or booleans."""
+        checks.choice("likelihood", self.likelihood, ("auto", "softmax", "coded"))
+        if self.method == "exact" and self.likelihood == "softmax":
+            raise ValueError("The softmax has no closed form, so method='exact' needs 'coded'.")
+        encoded = self._begin_fit(X, y, waves=_WAVES)
+        inputs = self._input_map.apply(encoded)
+        self.classes_, codes, labels = _check_labels(y, len(inputs))
+        self.target_names_ = target_names(y, 1)
+        if self.likelihood == "coded" or self.method == "exact":
+            posterior = self._fit_coded(inputs, codes)
+            self._link = Link(leave_one_out_scale(posterior, inputs, codes, labels))
+        else:
+            posterior, self._link = self._fit_softmax(inputs, labels), Link(None)
+        if isinstance(posterior, SampledPosterior):
+            posterior._warn_if_doubtful()
+        self.posterior_ = posterior
+        return self
+
+    def _fit_softmax(self, inputs: Array, labels: Array) -> Posterior:
+        one_hot = np.eye(len(self.classes_))[labels]
+        scales = self._input_map.scales(self._encoder, _LOGIT_SPREAD)
+        network = self._network(readout_var=_LOGIT_VAR)
+        return self._sample(network, inputs, one_hot, scales=scales, likelihood="softmax")
+
+    def _fit_coded(self, inputs: Array, codes: Array) -> Posterior:
+        if self.method == "exact":
+            return self._scan(inputs, codes, None, np.geomspace(_CODE_NOISE_FLOOR, 1.5, 12) ** 2)
+        noise = Noise(floor=_CODE_NOISE_FLOOR, shared=True)
+        scales = self._input_map.scales(self._encoder, 1.0)
+        return self._sample(self._network(), inputs, codes, noise=noise, scales=scales)
+
+    def predict(self, X: Any) -> Array:
+        """The most probable label of each row."""
+        best = self.predict_proba(X).argmax(axis=1)
+        return self.classes_[best]
+
+    def predict_proba(self, X: Any) -> Array:
+        """Shape (rows, classes); each row sums to 1."""
+        return self.predict_dist(X).probabilities()
+
+    def predict_dist(self, X: Any) -> ClassPrediction:
+        """The probabilities, with credible intervals and a split of their uncertainty."""
+        inputs = self.network_inputs(X)
+        return ClassPrediction([self.posterior_], [self._link], inputs)
+
+    def _own_state(self) -> State:
+        return {
+            "classes": self.classes_.tolist(),
+            "class_type": self.classes_.dtype.str,
+            "logit_scale": self._link.scale,
+        }
+
+    def _restore(self, state: State) -> None:
+        self.classes_ = np.array(state["classes"], dtype=state["class_type"])
+        self._link = Link(state["logit_scale"])
+
+
+def _check_labels(y: Any, rows: int) -> tuple[Array, Array, Array]:
+    """The classes, the rows' codes, and the rows' class numbers."""
+    values = np.asarray(y)
+    if values.shape not in ((rows,), (rows, 1)):
+        raise ValueError(
+            f"y must have one label for each of the {rows} rows, but has shape {values.shape}."
+        )
+    if values.dtype.kind == "f":
+        checks.finite("y", values)
+        check_classification_targets(values.ravel())
+    if values.dtype.kind in "mM":
+        raise ValueError("y holds dates or durations. To use them as classes, make them text.")
+    classes, codes = coded("y", values)
+    if len(classes) > _MAX_CLASSES:
+        raise ValueError(
+            f"y has {len(classes):,} classes, and the limit is {_MAX_CLASSES}. "
+            "Merge the rare ones, or use BNNRegressor if y is a quantity."
+        )
+    labels = codes.argmax(axis=1) if codes.ndim == 2 else (codes > 0).astype(int)
+    if rare := classes[np.bincount(labels) < _RARE_ROWS].tolist():
+        warn(
+            f"Fewer than {_RARE_ROWS} rows have the class {', '.join(map(repr, rare[:5]))}, so its "
+            "probabilities are rough. Check its spelling, or add rows.",
+            TrustWarning,
+        )
+    return classes, codes, labels
