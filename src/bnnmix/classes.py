@@ -79,14 +79,6 @@ class UncertaintySplit(NamedTuple):
     irreducible: Array  # the overlap of the classes at that row
 
 
-class Link(NamedTuple):
-    """How a posterior's outputs become logits, and its share in a pool of posteriors."""
-
-    scale: float | None  # multiplies coded outputs; None if they are sampled softmax logits
-    noise: bool = False
-    share: float = 1.0
-
-
 class _Logits(NamedTuple):
     """Gaussian logits for a block of rows, with shape (rows, members, outputs)."""
 
@@ -99,30 +91,28 @@ class _Logits(NamedTuple):
 class ClassPrediction:
     """Class probabilities at some rows, with their own uncertainty. Classes are in sorted order."""
 
-    def __init__(self, posteriors: Sequence[Posterior], links: Sequence[Link], X: Array) -> None:
-        self._rows = len(X)
-        self._parts = [
-            ([mixture._source for mixture in posterior._mixtures(X, link.noise, np.zeros(1))], link)
-            for posterior, link in zip(posteriors, links, strict=True)
-        ]
-        self._classes = max(2, posteriors[0].outputs)
+    def __init__(self, sources: Sequence[Source], scale: float | None) -> None:
+        """`scale` multiplies coded outputs; None means that they are sampled softmax logits."""
+        self._sources, self._scale = sources, scale
+
+    @staticmethod
+    def _at(posterior: Posterior, X: Array, scale: float | None, noise: bool) -> "ClassPrediction":
+        outputs = range(posterior.outputs)
+        return ClassPrediction([posterior._source(X, i, noise, np.zeros(len(X))) for i in outputs], scale)
 
     def __len__(self) -> int:
-        return self._rows
+        return self._sources[0].rows
 
     def probabilities(self) -> Array:
         """Shape (rows, classes); each row sums to 1."""
 
-        def run(rows: Array) -> Array:
-            total = np.zeros((len(rows), self._classes))
-            for sources, link in self._parts:
-                for members in spans(sources[0].members, 256):
-                    logits = _load(sources, link, rows, members)
-                    each = _probabilities(link, logits.means, logits.latent_var + logits.noise_var)
-                    total += link.share * (logits.weights @ each)
-            return total / total.sum(axis=1, keepdims=True)
+        def part(rows: Array, members: slice) -> Array:
+            logits = self._load(rows, members)
+            return logits.weights @ self._squash(logits.means, logits.latent_var + logits.noise_var)
 
-        return self._by_rows(run)
+        parts = spans(self._sources[0].members, 256)
+        total = self._by_rows(lambda rows: np.sum([part(rows, own) for own in parts], axis=0))
+        return total / total.sum(axis=1, keepdims=True)
 
     def interval(self, level: float = 0.9) -> tuple[Array, Array]:
         """The ends of a central credible interval on each probability, each (rows, classes)."""
@@ -141,40 +131,37 @@ class ClassPrediction:
         within = np.minimum(within, total)
         return UncertaintySplit(total - within, within)
 
+    def _halves(self) -> list["ClassPrediction"]:
+        halves = zip(*(source.halves() for source in self._sources), strict=True)
+        return [ClassPrediction(sources, self._scale) for sources in halves]
+
     def _by_rows(self, function: Callable[[Array], Array]) -> Array:
-        members = max(_DRAWS, *(sources[0].members for sources, _ in self._parts))
-        size = int(np.clip(2**22 / (members * self._classes**2), 1, 128))
-        blocks = [np.arange(block.start, block.stop) for block in spans(self._rows, size)]
+        entries = max(_DRAWS, self._sources[0].members) * max(2, len(self._sources)) ** 2
+        size = int(np.clip(2**22 / entries, 1, 128))
+        blocks = [np.arange(block.start, block.stop) for block in spans(len(self), size)]
         return np.concatenate(list(map_threads(function, blocks)))
 
     def _draws(self, rows: Array) -> Array:
         """(rows, draws, classes) probabilities. Every row uses the same random numbers."""
-        draws = []
-        for sources, link in self._parts:
-            logits = _load(sources, link, rows, slice(0, sources[0].members))
-            count = max(1, round(_DRAWS * link.share))
-            levels = (np.arange(count) + 0.5) / count
-            chosen = np.searchsorted(np.cumsum(logits.weights) / logits.weights.sum(), levels)
-            stratified = np.tile(special.ndtri(levels)[:, None], len(sources))
-            normals = np.random.default_rng(0).permuted(stratified, axis=0)
-            values = logits.means[:, chosen] + np.sqrt(logits.latent_var[:, chosen]) * normals
-            draws.append(_probabilities(link, values, logits.noise_var[:, chosen]))
-        return np.concatenate(draws, axis=1)
+        logits = self._load(rows, slice(0, self._sources[0].members))
+        levels = (np.arange(_DRAWS) + 0.5) / _DRAWS
+        chosen = np.searchsorted(np.cumsum(logits.weights) / logits.weights.sum(), levels)
+        stratified = np.tile(special.ndtri(levels)[:, None], len(self._sources))
+        normals = np.random.default_rng(0).permuted(stratified, axis=0)
+        values = logits.means[:, chosen] + np.sqrt(logits.latent_var[:, chosen]) * normals
+        return self._squash(values, logits.noise_var[:, chosen])
 
+    def _load(self, rows: Array, members: slice) -> _Logits:
+        outputs, scale = [source.load(rows, members) for source in self._sources], self._scale or 1.0
+        return _Logits(
+            outputs[0].weights[0],
+            scale * np.stack([output.means + output.offsets for output in outputs], axis=-1),
+            scale**2 * np.stack([output.latent_var for output in outputs], axis=-1),
+            scale**2 * np.stack([output.noise_var for output in outputs], axis=-1),
+        )
 
-def _load(sources: Sequence[Source], link: Link, rows: Array, members: slice) -> _Logits:
-    outputs = [source.load(rows, members) for source in sources]
-    scale = link.scale or 1.0
-    return _Logits(
-        outputs[0].weights[0],
-        scale * np.stack([output.means + output.offsets for output in outputs], axis=-1),
-        scale**2 * np.stack([output.latent_var for output in outputs], axis=-1),
-        scale**2 * np.stack([output.noise_var for output in outputs], axis=-1),
-    )
-
-
-def _probabilities(link: Link, means: Array, variances: Array) -> Array:
-    return special.softmax(means, axis=-1) if link.scale is None else squash(means, variances)
+    def _squash(self, means: Array, variances: Array) -> Array:
+        return special.softmax(means, axis=-1) if self._scale is None else squash(means, variances)
 
 
 def predict_classes(
@@ -187,7 +174,7 @@ def predict_classes(
         noise: Whether the logits' variance includes the noise, as it does in the paper.
     """
     checks.instance("posterior", posterior, Posterior)
-    link = Link(None if posterior._softmax else checks.number("scale", scale), noise)
     if noise and posterior._noise_by_row:
         raise ValueError("The training rows each had their own noise_var. Pass noise=False.")
-    return ClassPrediction([posterior], [link], checks.inputs(X, posterior.network.inputs))
+    used = None if posterior._softmax else checks.number("scale", scale)
+    return ClassPrediction._at(posterior, posterior.network._check_inputs(X), used, noise)

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from bnnmix.checks import Array
+from bnnmix.low_pass import restore_network
 from bnnmix.mixture.source import Components
 from bnnmix.network import Network, last_hidden, readout_features, weight_count
 from bnnmix.noise import noise_components
@@ -18,6 +19,7 @@ _BATCH_ENTRIES = 2**18
 
 
 def batch_size(network: Network, rows: int) -> int:
+    rows = max(rows, getattr(network, "points", 0))  # a filtered network runs on its whole grid
     return max(1, _BATCH_ENTRIES // max(rows * max(network.hidden), weight_count(network)))
 
 
@@ -100,7 +102,7 @@ class Fitted:
     @staticmethod
     def from_state(state: State) -> "Fitted":
         rebuilt: dict[str, Any] = {
-            "network": Network(**state["network"]),
+            "network": restore_network(state["network"]),
             "readout": Readout(**state["readout"]),
         }
         return Fitted(**{**state, **rebuilt})

@@ -4,7 +4,7 @@ import importlib
 import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 
@@ -48,6 +48,9 @@ class Network:
         ((3, 8), (8, 4))
     """
 
+    # True for a subclass whose features at one row depend on other rows too.
+    _mixes_rows: ClassVar[bool] = False
+
     inputs: int
     hidden: tuple[int, ...]
     activation: str
@@ -83,6 +86,12 @@ class Network:
     def shapes(self) -> tuple[tuple[int, int], ...]:
         """(fan_in, width) of each hidden layer."""
         return tuple(zip((self.inputs, *self.hidden), self.hidden, strict=False))
+
+    def _check_inputs(self, X: Any) -> Any:
+        return checks.inputs(X, self.inputs)
+
+    def _features(self, forward: Callable[[Any], Any], X: Any, xp: Any) -> Any:
+        return forward(X)
 
 
 def _listed(value: Any, copies: int) -> list[Any]:
@@ -140,10 +149,14 @@ def last_hidden(
     network: Network, layers: Sequence[Any], biases: Sequence[Any], X: Any, xp: Any = np
 ) -> Any:
     """φ(X), of shape (..., rows, width), for one candidate or a batch."""
-    activate, hidden = ACTIVATIONS[network.activation], X
-    for weights, bias in zip(layers, biases, strict=True):
-        hidden = activate(xp, hidden @ weights + bias[..., None, :])
-    return hidden
+    activate = ACTIVATIONS[network.activation]
+
+    def forward(hidden: Any) -> Any:
+        for weights, bias in zip(layers, biases, strict=True):
+            hidden = activate(xp, hidden @ weights + bias[..., None, :])
+        return hidden
+
+    return network._features(forward, X, xp)
 
 
 def readout_features(network: Network, hidden: Any, xp: Any = np) -> Any:

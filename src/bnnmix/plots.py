@@ -5,18 +5,41 @@ from typing import Any
 import numpy as np
 from matplotlib import colormaps
 from matplotlib.colors import LogNorm
+from matplotlib.ticker import NullFormatter
 
 from bnnmix.checks import Array
+
+
+def _axes(ax: Any) -> Any:
+    if ax is None:
+        from matplotlib import pyplot
+
+        return pyplot.gca()
+    return ax
+
+
+def plain_log_labels(axis: Any) -> None:
+    """Label a logarithmic axis with plain numbers, and only at its major ticks."""
+    axis.set_major_formatter("{x:g}")
+    axis.set_minor_formatter(NullFormatter())
+
+
+def plot_overlay(ax: Any, y: Array, reference: Array, other: Array) -> Any:
+    ax, top = _axes(ax), np.max(reference, where=np.isfinite(reference), initial=0.0)
+    ax.fill_between(y, reference, color="#c5cbd3", linewidth=0, label="reference")
+    ax.plot(y, np.minimum(other, 1e300), color="#d9600e", label="other")
+    # A spike of the other must not flatten the reference.
+    highest = 1.05 * np.clip(other.max(), top, 4 * top)
+    ax.set(xlim=(y[0], y[-1]), ylim=(0, highest or 1), xlabel="y", ylabel="density")
+    ax.legend()
+    return ax
 
 
 def plot_density(
     ax: Any, y: Array, density: Array, components: Array, weights: Array, atoms: Array
 ) -> Any:
     """Draw `density` over `components`, (K, len(y)) densities in order of increasing weight."""
-    if ax is None:
-        from matplotlib import pyplot
-
-        ax = pyplot.gca()
+    ax = _axes(ax)
     if len(weights) > 1:
         darkness = LogNorm(weights.max() / 1e3, weights.max(), clip=True)(weights)
         # Many components of equal weight would otherwise merge into a solid block.

@@ -96,7 +96,7 @@ class Posterior(ABC):
         Returns:
             A `Mixture`, or a list with one for each of several outputs.
         """
-        inputs = checks.inputs(X, self.network.inputs)
+        inputs = self.network._check_inputs(X)
         known = self._known_noise(len(inputs), noise, noise_var)
         mixtures = self._mixtures(inputs, noise, known)
         return mixtures if self.outputs > 1 else mixtures[0]
@@ -108,7 +108,7 @@ class Posterior(ABC):
 
         It is the latent function's, unless `noise` is true.
         """
-        inputs = checks.inputs(X, self.network.inputs)
+        inputs = self.network._check_inputs(X)
         rows = len(inputs)
         known = self._known_noise(rows, noise, noise_var)
         require_memory(64 * self.outputs * rows**2, f"A covariance of {rows:,} rows", "Pass fewer.")
@@ -129,7 +129,7 @@ class Posterior(ABC):
         draws = self._draw_functions(checks.integer("count", count), rng)
 
         def functions(X: ArrayLike) -> Array:
-            values = draws(checks.inputs(X, self.network.inputs))
+            values = draws(self.network._check_inputs(X))
             return values if self.outputs > 1 else values[..., 0]
 
         return functions

@@ -1,27 +1,47 @@
-"""Progress bars on standard error, shown only on a terminal."""
+"""Progress on standard error: a bar on a terminal, and elsewhere one estimate for long work."""
 
 import sys
 import threading
+import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
+Advance = Callable[[float], None]
+
 # Held by the outermost bar, so that work inside it does not draw a second one.
 _drawing = threading.Lock()
+_SETTLING_SECONDS, _LONG_SECONDS = 30, 120
 
 
 @contextmanager
-def progress_bar(label: str, total: float | None, show: bool = True) -> Iterator[Callable[[float], None]]:
+def progress_bar(label: str, total: float | None, show: bool = True) -> Iterator[Advance]:
     """Yield a function that takes the amount of work done so far."""
-    terminal = sys.stderr is not None and sys.stderr.isatty()
-    if not (show and terminal and _drawing.acquire(blocking=False)):
+    if not (show and sys.stderr is not None and _drawing.acquire(blocking=False)):
         yield lambda done: None
         return
-    from rich.console import Console
-    from rich.progress import Progress
-
     try:
+        if not sys.stderr.isatty():
+            yield _estimate_once(label, total)
+            return
+        from rich.console import Console
+        from rich.progress import Progress
+
         with Progress(console=Console(stderr=True), transient=True, redirect_stdout=False) as bar:
             task = bar.add_task(label, total=total)
             yield lambda done: bar.update(task, completed=done)
     finally:
         _drawing.release()
+
+
+def _estimate_once(label: str, total: float | None) -> Advance:
+    start = time.monotonic()
+
+    def advance(done: float) -> None:
+        nonlocal total
+        elapsed = time.monotonic() - start
+        if total and done > 0 and elapsed > _SETTLING_SECONDS:
+            left, total = elapsed * (total - done) / done, None
+            if left > _LONG_SECONDS:
+                print(f"{label}: about {left / 60:,.0f} minutes left.", file=sys.stderr)
+
+    return advance

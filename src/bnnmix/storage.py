@@ -83,6 +83,12 @@ def _checksum(text: str, arrays: dict[str, Array]) -> str:
     return digest.hexdigest()
 
 
+def fingerprint(state: State) -> str:
+    """A hash that differs whenever anything in `state` does."""
+    arrays: dict[str, Array] = {}
+    return _checksum(json.dumps(_split(state, "", arrays), sort_keys=True), arrays)
+
+
 def write(path: PathLike, state: State) -> None:
     from safetensors.numpy import save
 

@@ -19,6 +19,8 @@ class Candidates:
         layers: One (J, fan_in, width) array a hidden layer.
         biases: One (J, width) array a hidden layer; None for zeros.
         prior: J probabilities, which are scaled to sum to 1; None for equal ones.
+        trained: Whether they were fitted to the very data that `exact` will get. If so it keeps
+            their `prior` as their weights, since weighing by likelihood would count that data twice.
 
     Example:
         >>> mine = Candidates(Network(inputs=2, hidden=(3,)), [np.ones((5, 2, 3))])
@@ -32,9 +34,11 @@ class Candidates:
         layers: Sequence[ArrayLike],
         biases: Sequence[ArrayLike] | None = None,
         prior: ArrayLike | None = None,
+        *,
+        trained: bool = False,
     ) -> None:
         checks.instance("network", network, Network)
-        self.network = network
+        self.network, self.trained = network, bool(trained)
         self.layers = _one_a_layer("layers", layers, network.shapes, None)
         count = len(self.layers[0])
         if biases is None:
@@ -56,11 +60,11 @@ class Candidates:
     def __getitem__(self, index: Any) -> "Candidates":
         """The chosen candidates, with their prior probabilities scaled to sum to 1."""
         chosen = positions(index, len(self))
-        return Candidates(self.network, *self._weights(chosen), self.prior[chosen])
+        return Candidates(self.network, *self._weights(chosen), self.prior[chosen], trained=self.trained)
 
     def features(self, X: ArrayLike) -> Array:
         """The last hidden layer φ(X) of each candidate, with shape (J, rows, width)."""
-        inputs = checks.inputs(X, self.network.inputs)
+        inputs = self.network._check_inputs(X)
         return last_hidden(self.network, self.layers, self.biases, inputs)
 
     def _weights(self, chosen: Array) -> tuple[list[Array], list[Array]]:

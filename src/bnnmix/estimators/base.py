@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -16,7 +16,10 @@ from bnnmix.estimators.encoding import Encoder
 from bnnmix.estimators.familiar import Territory
 from bnnmix.estimators.inputs import InputMap
 from bnnmix.estimators.tables.schema import Schema
+from bnnmix.execution import Execution
+from bnnmix.inference.data import Data
 from bnnmix.inference.exact import exact
+from bnnmix.inference.infinite import InfinitePosterior
 from bnnmix.inference.model import build_model
 from bnnmix.inference.sample import run_chains
 from bnnmix.inference.sampled import SampledPosterior
@@ -26,11 +29,13 @@ from bnnmix.notices import TrustWarning, warn
 from bnnmix.posterior import Posterior
 from bnnmix.storage import PathLike, State
 
-METHODS = ("mclmc", "nuts", "smc", "exact")
+METHODS = ("mclmc", "nuts", "smc", "exact", "infinite")
+# These have one noise level for all targets, and take the inputs without waves.
+CLOSED_FORM = ("exact", "infinite")
 CHAINS = 4
 _DRAWS = 50
-# At effort 1: steps a chain for the samplers, and candidates for the scan.
-_WORK = {"mclmc": 3000, "nuts": 400, "smc": 3, "exact": 20_000}
+# At effort 1: steps a chain for the samplers, candidates for the scan, and optimiser steps.
+_WORK = {"mclmc": 3000, "nuts": 400, "smc": 3, "exact": 20_000, "infinite": 100}
 # Longer tables get fewer steps, down to a third, since each step learns more from them.
 _FULL_WORK_ROWS = 2000
 _FEW_ROWS = 10
@@ -41,12 +46,13 @@ class NetworkEstimator(BaseEstimator):
 
     method: str
     hidden: Sequence[int]
-    activation: str
+    activation: str | None
     effort: float
     ignore: Sequence[Any] | None
     categorical: Sequence[Any] | None
     random_state: Any
     n_jobs: int | None
+    device: str
     progress: bool
 
     posterior_: Posterior
@@ -142,27 +148,49 @@ class NetworkEstimator(BaseEstimator):
 
     def _network(self, readout_var: float = 1.0) -> Network:
         width = self._input_map.width
-        return Network(width, self.hidden, self.activation, 2.0, 1.0, readout_var, 1.0)
+        usual = "relu" if self.method == "infinite" else "silu"  # ReLU's limit has a closed form
+        return Network(width, self.hidden, self.activation or usual, 2.0, 1.0, readout_var, 1.0)
 
     def _work(self, rows: int) -> int:
         share = np.clip(math.sqrt(_FULL_WORK_ROWS / rows), 1 / 3, 1)
         return math.ceil(_WORK[self.method] * self.effort * share)
 
-    def _scan(self, inputs: Array, Y: Array, noise_var: Any, noise_grid: Array) -> Posterior:
-        draws = PriorDraws(self._network(), self._work(len(inputs)), self._seed)
-        options: dict[str, Any] = {"n_jobs": self.n_jobs, "progress": self.progress}
-        return exact(draws, inputs, Y, noise_var, noise_grid=noise_grid, tolerance=1e-4, **options)
+    def _execution(self, client: Any, checkpoint: PathLike | None) -> Execution:
+        how = Execution(self.n_jobs, self.progress, client, checkpoint, self.device)
+        if self.method == "infinite" and (client or checkpoint or self.device != "cpu"):
+            raise ValueError("method='infinite' takes no cluster, checkpoint or device.")
+        return how
+
+    def _closed_form(
+        self, how: Execution, inputs: Array, Y: Array, known: Array | None, noise_grid: Array
+    ) -> Posterior:
+        """The scan or the limit, with the noise inferred within the range of `noise_grid`."""
+        network, work = self._network(), self._work(len(inputs))
+        if self.method == "exact":
+            draws = PriorDraws(network, work, self._seed)
+            return exact(draws, inputs, Y, known, noise_grid=noise_grid, tolerance=1e-4, **vars(how))
+        from bnnmix.inference.evidence_fit import fit_by_evidence
+
+        own = np.zeros(len(Y)) if known is None else known[:, 0]
+        best = fit_by_evidence(network, inputs, Y, own, noise_grid[0], work, self.progress)
+        self._input_map = replace(self._input_map, gains=best.input_scales)
+        data = Data(inputs * best.input_scales, Y, own, np.array([best.noise_var]))
+        return InfinitePosterior(best.network, data, None)
 
     def _sample(
-        self, network: Network, inputs: Array, Y: Array, noise_var: Any = None, **model: Any
+        self,
+        how: Execution,
+        network: Network,
+        inputs: Array,
+        Y: Array,
+        noise_var: Any = None,
+        **model: Any,
     ) -> SampledPosterior:
         """What `sample` gives with these arguments, before its warnings."""
         steps = self._work(len(inputs))
         draws = int(np.clip(steps // 30, 8, _DRAWS)) if self.method == "mclmc" else _DRAWS
         built = build_model(network, inputs, Y, noise_var, **model)
-        return run_chains(
-            *built, self.method, self._seed, CHAINS, steps, draws, self.n_jobs, self.progress
-        )
+        return run_chains(*built, self.method, self._seed, CHAINS, steps, draws, how)
 
 
 def _seed_from(random_state: Any) -> int:

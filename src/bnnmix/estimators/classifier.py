@@ -9,15 +9,15 @@ from sklearn.utils.multiclass import check_classification_targets
 
 from bnnmix import checks
 from bnnmix.checks import Array
-from bnnmix.classes import ClassPrediction, Link, coded
-from bnnmix.estimators.base import NetworkEstimator, target_names
+from bnnmix.classes import ClassPrediction, coded
+from bnnmix.estimators.base import CLOSED_FORM, NetworkEstimator, target_names
 from bnnmix.estimators.calibration import leave_one_out_scale
 from bnnmix.inference.sampled import SampledPosterior
-from bnnmix.inference.stored import restore_posterior
+from bnnmix.execution import Execution
 from bnnmix.noise import Noise
 from bnnmix.notices import TrustWarning, warn
 from bnnmix.posterior import Posterior
-from bnnmix.storage import State
+from bnnmix.storage import PathLike, State
 
 _MAX_CLASSES = 100
 _RARE_ROWS = 3
@@ -49,13 +49,14 @@ class BNNClassifier(ClassifierMixin, NetworkEstimator):
         method: str = "mclmc",
         hidden: Sequence[int] = (32, 32),
         *,
-        activation: str = "silu",
+        activation: str | None = None,
         likelihood: str = "auto",
         effort: float = 1.0,
         ignore: Sequence[Any] | None = None,
         categorical: Sequence[Any] | None = None,
         random_state: Any = 0,
         n_jobs: int | None = None,
+        device: str = "cpu",
         progress: bool = True,
     ) -> None:
         self.method = method
@@ -67,39 +68,42 @@ class BNNClassifier(ClassifierMixin, NetworkEstimator):
         self.categorical = categorical
         self.random_state = random_state
         self.n_jobs = n_jobs
+        self.device = device
         self.progress = progress
 
-    def fit(self, X: Any, y: Any) -> Self:
+    def fit(self, X: Any, y: Any, *, client: Any = None, checkpoint: PathLike | None = None) -> Self:
         """Fit to one label a row: text, integers or booleans."""
         checks.choice("likelihood", self.likelihood, ("auto", "softmax", "coded"))
-        if self.method == "exact" and self.likelihood == "softmax":
-            raise ValueError("The softmax has no closed form, so method='exact' needs 'coded'.")
+        if self.method in CLOSED_FORM and self.likelihood == "softmax":
+            raise ValueError(f"The softmax has no closed form, so {self.method!r} needs 'coded'.")
         encoded = self._begin_fit(X, y, waves=_WAVES)
-        inputs = self._input_map.apply(encoded)
+        inputs, how = self._input_map.apply(encoded), self._execution(client, checkpoint)
         self.classes_, codes, labels = _check_labels(y, len(inputs))
         self.target_names_ = target_names(y, 1)
-        if self.likelihood == "coded" or self.method == "exact":
-            posterior = self._fit_coded(inputs, codes)
-            self._link = Link(leave_one_out_scale(posterior, inputs, codes, labels))
+        if self.likelihood == "coded" or self.method in CLOSED_FORM:
+            posterior = self._fit_coded(how, inputs, codes)
+            inputs = self._input_map.apply(encoded)  # the limit fits their scales
+            self._logit_scale: float | None = leave_one_out_scale(posterior, inputs, codes, labels)
         else:
-            posterior, self._link = self._fit_softmax(inputs, labels), Link(None)
+            posterior, self._logit_scale = self._fit_softmax(how, inputs, labels), None
         if isinstance(posterior, SampledPosterior):
             posterior._warn_if_doubtful()
         self.posterior_ = posterior
         return self
 
-    def _fit_softmax(self, inputs: Array, labels: Array) -> Posterior:
+    def _fit_softmax(self, how: Execution, inputs: Array, labels: Array) -> Posterior:
         one_hot = np.eye(len(self.classes_))[labels]
         scales = self._input_map.scales(self._encoder, _LOGIT_SPREAD)
         network = self._network(readout_var=_LOGIT_VAR)
-        return self._sample(network, inputs, one_hot, scales=scales, likelihood="softmax")
+        return self._sample(how, network, inputs, one_hot, scales=scales, likelihood="softmax")
 
-    def _fit_coded(self, inputs: Array, codes: Array) -> Posterior:
-        if self.method == "exact":
-            return self._scan(inputs, codes, None, np.geomspace(_CODE_NOISE_FLOOR, 1.5, 12) ** 2)
+    def _fit_coded(self, how: Execution, inputs: Array, codes: Array) -> Posterior:
+        if self.method in CLOSED_FORM:
+            grid = np.geomspace(_CODE_NOISE_FLOOR, 1.5, 12) ** 2
+            return self._closed_form(how, inputs, codes.reshape(len(codes), -1), None, grid)
         noise = Noise(floor=_CODE_NOISE_FLOOR, shared=True)
         scales = self._input_map.scales(self._encoder, 1.0)
-        return self._sample(self._network(), inputs, codes, noise=noise, scales=scales)
+        return self._sample(how, self._network(), inputs, codes, noise=noise, scales=scales)
 
     def predict(self, X: Any) -> Array:
         """The most probable label of each row."""
@@ -113,18 +117,18 @@ class BNNClassifier(ClassifierMixin, NetworkEstimator):
     def predict_dist(self, X: Any) -> ClassPrediction:
         """The probabilities, with credible intervals and a split of their uncertainty."""
         inputs = self.network_inputs(X)
-        return ClassPrediction([self.posterior_], [self._link], inputs)
+        return ClassPrediction._at(self.posterior_, inputs, self._logit_scale, noise=False)
 
     def _own_state(self) -> State:
         return {
             "classes": self.classes_.tolist(),
             "class_type": self.classes_.dtype.str,
-            "logit_scale": self._link.scale,
+            "logit_scale": self._logit_scale,
         }
 
     def _restore(self, state: State) -> None:
         self.classes_ = np.array(state["classes"], dtype=state["class_type"])
-        self._link = Link(state["logit_scale"])
+        self._logit_scale = state["logit_scale"]
 
 
 def _check_labels(y: Any, rows: int) -> tuple[Array, Array, Array]:

@@ -32,6 +32,7 @@ class InputMap:
     scale: Array
     wave_columns: Array
     wave_frequencies: Array
+    gains: Array | float = 1.0  # input scales that were fitted outside the posterior
 
     @staticmethod
     def fit(encoded: Array, continuous: Array, waves: bool) -> "InputMap":
@@ -66,7 +67,7 @@ class InputMap:
     def apply(self, encoded: Array) -> Array:
         standard = self.standardise(encoded)
         angles = standard[:, self.wave_columns] * self.wave_frequencies
-        return np.hstack([standard, np.sin(angles), np.cos(angles)])
+        return np.hstack([standard, np.sin(angles), np.cos(angles)]) * self.gains
 
     def scales(self, encoder: Encoder, readout_spread: float) -> Scales:
         """A scale for each source column, and one for each wave."""

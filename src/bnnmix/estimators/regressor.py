@@ -1,7 +1,8 @@
 """A regressor that needs no tuning."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import asdict
+from dataclasses import asdict, replace
+from pathlib import Path
 from typing import Any, Self
 
 import numpy as np
@@ -10,14 +11,15 @@ from sklearn.utils.validation import check_is_fitted
 
 from bnnmix import checks
 from bnnmix.checks import Array
-from bnnmix.estimators.base import NetworkEstimator, target_names
+from bnnmix.estimators.base import CLOSED_FORM, NetworkEstimator, target_names
 from bnnmix.estimators.targets import TargetMap, copies, error_bars, rounding_step
 from bnnmix.mixture import Mixture
+from bnnmix.execution import Execution
 from bnnmix.noise import Noise
 from bnnmix.notices import DataWarning, TrustWarning, warn
 from bnnmix.posterior import Posterior
 from bnnmix.readout import LOG_2PI
-from bnnmix.storage import State
+from bnnmix.storage import PathLike, State
 
 # As shares of the target's deviation.
 _LEAST_NOISE, _MOST_NOISE = 1e-4, 2.0
@@ -33,15 +35,17 @@ class BNNRegressor(RegressorMixin, NetworkEstimator):
     X may be an array or a pandas frame with numbers, categories, dates and gaps.
 
     Args:
-        method: "mclmc", "nuts" or "smc" to sample; "exact" to weigh draws from the prior.
+        method: "mclmc", "nuts" or "smc" to sample; "exact" to weigh draws from the prior;
+            "infinite" for the infinite-width limit, with its variances fitted by evidence.
         hidden: The width of each hidden layer.
-        activation: See `Network`.
+        activation: See `Network`. None is SiLU, or ReLU for the infinite limit.
         transform: "log" for a positive target, or "logit" for one between 0 and 1.
         effort: Multiplies the length of the run.
         ignore: Columns to leave out, by name or position.
         categorical: Columns to treat as categories, by name or position.
         random_state: The seed. None gives a different one at each fit.
         n_jobs: How many cores to use; None for all. It does not affect the result.
+        device: See `sample`.
         progress: Whether to show a bar on a terminal.
 
     Attributes:
@@ -56,13 +60,14 @@ class BNNRegressor(RegressorMixin, NetworkEstimator):
         method: str = "mclmc",
         hidden: Sequence[int] = (32, 32, 32),
         *,
-        activation: str = "silu",
+        activation: str | None = None,
         transform: str | None = None,
         effort: float = 1.0,
         ignore: Sequence[Any] | None = None,
         categorical: Sequence[Any] | None = None,
         random_state: Any = 0,
         n_jobs: int | None = None,
+        device: str = "cpu",
         progress: bool = True,
     ) -> None:
         self.method = method
@@ -74,6 +79,7 @@ class BNNRegressor(RegressorMixin, NetworkEstimator):
         self.categorical = categorical
         self.random_state = random_state
         self.n_jobs = n_jobs
+        self.device = device
         self.progress = progress
 
     # scikit-learn takes anything with a `transform` attribute for a transformer, so while this
@@ -97,15 +103,18 @@ class BNNRegressor(RegressorMixin, NetworkEstimator):
         tags.target_tags.multi_output = True
         return tags
 
-    def fit(self, X: Any, y: Any, y_std: Any = None) -> Self:
+    def fit(self, X: Any, y: Any, y_std: Any = None, *, client: Any = None, checkpoint: PathLike | None = None) -> Self:
         """Fit to y of shape (rows,) or (rows, targets). Among several, NaN is "not measured".
 
         Args:
             y_std: Known error bars, as standard deviations in y's units: one number, one a row,
                 or y's shape. Any further noise is inferred.
+            client, checkpoint: See `sample`.
         """
-        encoded = self._begin_fit(X, y, waves=self.method != "exact")
-        Y = checks.targets(y, len(encoded), gaps=self.method != "exact")
+        sampled = self.method not in CLOSED_FORM
+        encoded = self._begin_fit(X, y, waves=sampled)
+        how = self._execution(client, checkpoint)
+        Y = checks.targets(y, len(encoded), gaps=sampled)
         self.target_names_ = target_names(y, Y.shape[1])
         self._target_map = TargetMap.fit(Y, self._transform)
         standard = self._target_map.standardise(Y)
@@ -127,34 +136,36 @@ class BNNRegressor(RegressorMixin, NetworkEstimator):
             self._typical_error_var = known.mean(axis=0, where=measured[kept])
         rounding = np.array([rounding_step(column) for column in Y.T]) / np.sqrt(12)
         floor = np.maximum(rounding / np.median(stretch, axis=0), _LEAST_NOISE)
-        infer = self._scan_noise_levels if self.method == "exact" else self._sample_noise
-        self.posterior_ = infer(self._input_map.apply(encoded[kept]), standard[kept], known, floor)
+        inputs = self._input_map.apply(encoded[kept])
+        infer = self._sample_noise if sampled else self._fit_noise_level
+        self.posterior_ = infer(how, inputs, standard[kept], known, floor)
         return self
 
-    def _scan_noise_levels(
-        self, inputs: Array, Y: Array, known: Array | None, floor: Array
+    def _fit_noise_level(
+        self, how: Execution, inputs: Array, Y: Array, known: Array | None, floor: Array
     ) -> Posterior:
         if known is not None and Y.shape[1] > 1:
-            raise ValueError("method='exact' takes y_std for one target only. Use 'mclmc'.")
+            raise ValueError(f"method={self.method!r} takes y_std for one target only. Use 'mclmc'.")
         grid = np.geomspace(np.clip(floor.max(), 3e-3, 1.0), _MOST_NOISE, _NOISE_LEVELS) ** 2
-        return self._scan(inputs, Y, known, grid)
+        return self._closed_form(how, inputs, Y, known, grid)
 
     def _sample_noise(
-        self, inputs: Array, Y: Array, known: Array | None, floor: Array
+        self, how: Execution, inputs: Array, Y: Array, known: Array | None, floor: Array
     ) -> Posterior:
-        def run(floor: Array) -> Any:
+        def run(how: Execution, floor: Array) -> Any:
             components = 1 if self.method == "smc" else _NOISE_COMPONENTS
             noise = Noise(Noise.scale, _NOISE_SPREAD, True, components, tuple(floor))
             scales = self._input_map.scales(self._encoder, _READOUT_SPREAD)
-            return self._sample(self._network(), inputs, Y, known, noise=noise, scales=scales)
+            return self._sample(how, self._network(), inputs, Y, known, noise=noise, scales=scales)
 
-        posterior = run(floor)
+        posterior = run(how, floor)
         # Rounding errors cost half a nat against a perfect score at the floor. If rows left out
         # do not pay it, the targets are exact values on a grid, and the floor is all the spread.
         perfect = np.mean(~np.isnan(Y) @ (-np.log(floor) - LOG_2PI / 2))
         left_out = posterior._draws.trace["left_out"].mean()
         if floor.max() > 10 * _LEAST_NOISE and left_out > perfect - 0.15:
-            posterior = run(np.full_like(floor, _LEAST_NOISE))
+            folder = None if how.checkpoint is None else Path(how.checkpoint) / "without-floor"
+            posterior = run(replace(how, checkpoint=folder), np.full_like(floor, _LEAST_NOISE))
         posterior._warn_if_doubtful()
         return posterior
 

@@ -30,7 +30,7 @@ class Data:
         noise_var: ArrayLike | None,
         noise_grid: ArrayLike | None = None,
     ) -> "Data":
-        inputs = checks.inputs(X, network.inputs)
+        inputs = network._check_inputs(X)
         rows = len(inputs)
         targets = checks.targets(y, rows)
         levels, known = np.zeros(1), np.zeros(rows)

@@ -2,7 +2,7 @@
 
 import functools
 from dataclasses import asdict
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -11,16 +11,18 @@ from bnnmix import checks
 from bnnmix.candidates.given import Candidates
 from bnnmix.candidates.prior import PriorDraws
 from bnnmix.checks import Array
+from bnnmix.execution import Execution
 from bnnmix.fitted import Fitted, batch_size
 from bnnmix.inference.data import Conditioned, Data
+from bnnmix.inference.scan import Scan
 from bnnmix.mixture.gaussians import log_sum_exp
 from bnnmix.network import Network, feature_count, weight_count
 from bnnmix.notices import TrustWarning, warn
-from bnnmix.parallel import map_threads, spans, worker_count
+from bnnmix.parallel import connected, map_threads, spans, worker_count
 from bnnmix.posterior import CandidatePosterior, LeaveOneOut
 from bnnmix.progress import progress_bar
 from bnnmix.resources import require_memory
-from bnnmix.storage import State
+from bnnmix.storage import PathLike, State
 
 _FEW_CANDIDATES = 10
 _HELD_BYTES = 1e8
@@ -37,6 +39,9 @@ def exact(
     precision: str = "auto",
     n_jobs: int | None = None,
     progress: bool = True,
+    client: Any = None,
+    checkpoint: PathLike | None = None,
+    device: str = "cpu",
 ) -> "ExactPosterior":
     """Weigh every candidate by its likelihood, with the readout integrated out.
 
@@ -53,6 +58,9 @@ def exact(
             when it also saves time.
         n_jobs: The number of threads, which does not affect the result. None uses every core.
         progress: Whether to show a bar on a terminal.
+        client: A Dask `Client`, or a scheduler's address, whose workers then do the work.
+        checkpoint: A folder in which progress is kept. The same call continues from it.
+        device: "cpu"; "gpu"; or "jax-cpu", which runs the GPU's code without one.
 
     Example:
         >>> draws = PriorDraws(Network(inputs=1, hidden=(8,), bias_var=1.0), count=1000)
@@ -60,8 +68,6 @@ def exact(
         >>> post.predict([[1.0]]).mean().round(1)
         array([0.8])
     """
-    from bnnmix.inference.scan import Scan
-
     checks.instance("candidates", candidates, PriorDraws, Candidates)
     if noise_var is None and noise_grid is None:
         raise ValueError("Give noise_var if the noise is known, or noise_grid to infer it.")
@@ -76,11 +82,14 @@ def exact(
         f"Scoring {count:,} candidates on {len(data.X):,} rows",
         "Lower the count, the noise levels or n_jobs.",
     )
+    given = candidates if isinstance(candidates, Candidates) else None
+    trained = bool(given and given.trained)
     with np.errstate(divide="ignore"):
-        given = isinstance(candidates, Candidates)
-        log_prior = np.log(candidates.prior if given else np.full(count, 1 / count))  # type: ignore[union-attr]
-    scores = Scan(candidates, data, n_jobs, progress).run(log_prior, precision)
-    posterior = ExactPosterior(network, candidates, data, scores, log_prior, tolerance)
+        log_prior = np.log(given.prior if given else np.full(count, 1 / count))
+    with connected(client) as cluster:
+        scan = Scan(candidates, data, Execution(n_jobs, progress, cluster, checkpoint, device))
+        scores = scan.run(log_prior, "float64" if trained else precision)
+    posterior = ExactPosterior(network, candidates, data, scores, log_prior, tolerance, trained)
     _warn_if_doubtful(posterior, count if given else np.inf)
     return posterior
 
@@ -121,6 +130,7 @@ class ExactPosterior(CandidatePosterior):
         scores: Array,
         log_prior: Array,
         tolerance: float,
+        trained: bool,
     ) -> None:
         self.network, self.outputs = network, data.Y.shape[1]
         self._candidates, self._data = candidates, data
@@ -129,10 +139,12 @@ class ExactPosterior(CandidatePosterior):
         self._left_out: Array | None = None
 
         levels = scores.shape[1]
-        joint = scores + log_prior[:, None]
+        # Dividing by L leaves trained candidates with the weights that they came with.
+        self._trained, self._log_factors = trained, log_prior - trained * log_sum_exp(scores)
+        joint = scores + self._log_factors[:, None]
         best = joint.max()
         joint = np.exp(joint - best)
-        self.log_evidence = float(best + np.log(joint.sum() / levels))
+        self.log_evidence = None if trained else float(best + np.log(joint.sum() / levels))
         joint /= joint.sum()
         self.weights, self.noise_weights = joint.sum(axis=1), joint.sum(axis=0)
         self.noise_levels = data.levels
@@ -165,7 +177,7 @@ class ExactPosterior(CandidatePosterior):
         def run(batch: slice) -> Array:
             members = np.arange(batch.start, batch.stop)
             fit = self._condition(members)
-            joint = fit.log_likelihoods() + self._log_prior[members // len(self.noise_levels)]
+            joint = fit.log_likelihoods() + self._log_factors[members // len(self.noise_levels)]
             return log_sum_exp(np.vstack([joint, joint - fit.left_out_log_densities().T]))
 
         batches = spans(self._scores.size, batch_size(self.network, len(self._data.X)))
@@ -213,13 +225,14 @@ class ExactPosterior(CandidatePosterior):
             "scores": self._scores,
             "log_prior": self._log_prior,
             "tolerance": self._tolerance,
+            "trained": self._trained,
             "left_out": self._left_out,
         }
 
     @classmethod
     def _from_state(cls, state: State) -> Self:
         fitted = Fitted.from_state(state["fitted"])
-        parts = (state["scores"], state["log_prior"], state["tolerance"])
+        parts = (state["scores"], state["log_prior"], state["tolerance"], state["trained"])
         posterior = cls(fitted.network, None, Data(**state["data"]), *parts)
         # Rounding on another machine must not change which members the stored weights belong to.
         posterior._held, posterior._kept, posterior._shares = fitted, state["kept"], state["shares"]

@@ -39,6 +39,7 @@ class Arrays(NamedTuple):
     noise_scale: Array
     temperature: Array
     scales: tuple[Array, ...]  # see `Scales._arrays`; empty for none
+    frozen: tuple[Array, ...] = ()  # a mask over the inner weights, and the values that they keep
 
     def padded(self) -> "Arrays":
         """Add up to 3 % of unseen rows, so that tables of similar length share compiled code."""
@@ -129,6 +130,9 @@ class Model:
         for name, shape in self._shapes.items():
             parts[name] = position[start : start + math.prod(shape)].reshape(shape)
             start += math.prod(shape)
+        if arrays.frozen:
+            mask, values = arrays.frozen
+            parts["weights"] = xp.where(mask, values, parts["weights"])
         layers, biases = unpack(network, parts["weights"], xp)
         input_scales = None
         feature_scales = xp.ones((self.separate, self.features), position.dtype)
@@ -185,7 +189,7 @@ def build_model(
     softmax = checks.choice("likelihood", likelihood, ("gaussian", "softmax")) == "softmax"
     inferred = not softmax and (noise is not None or noise_var is None)
     separate = inferred and not (noise and noise.shared)
-    inputs = checks.inputs(X, network.inputs)
+    inputs = network._check_inputs(X)
     Y = checks.targets(y, len(inputs), gaps=separate).T
     outputs, rows = Y.shape
     if softmax:

@@ -1,20 +1,27 @@
 """Draw candidates from the continuous posterior, with the readout integrated out."""
 
+from collections.abc import Callable
+from dataclasses import asdict, replace
+from typing import Any
+
 import numpy as np
 from numpy.typing import ArrayLike
 
 from bnnmix import checks
+from bnnmix.checkpoints import Checkpoint
+from bnnmix.execution import Execution
 from bnnmix.inference.draws import Draws
 from bnnmix.inference.model import Arrays, Model, build_model
 from bnnmix.inference.sampled import SampledPosterior
-from bnnmix.inference.samplers.job import Job
+from bnnmix.inference.samplers.job import Chain, Job
 from bnnmix.inference.samplers.worker import environment, run_chain
 from bnnmix.inference.scales import Scales
 from bnnmix.network import Network
 from bnnmix.noise import Noise
-from bnnmix.parallel import map_processes, worker_count
+from bnnmix.parallel import map_cluster, map_processes, worker_count
 from bnnmix.progress import progress_bar
 from bnnmix.resources import require_memory
+from bnnmix.storage import PathLike
 
 # Each method's steps and draws a chain.
 DEFAULTS = {"mclmc": (7500, 250), "nuts": (1000, 500), "smc": (5, 512)}
@@ -37,6 +44,9 @@ def sample(
     draws: int | None = None,
     n_jobs: int | None = None,
     progress: bool = True,
+    client: Any = None,
+    checkpoint: PathLike | None = None,
+    device: str = "cpu",
 ) -> SampledPosterior:
     """Sample the posterior of a network's inner weights. It warns if the chains are doubtful.
 
@@ -60,9 +70,13 @@ def sample(
         draws: Candidates kept from each chain (250, 500 and 512); smc's particles.
         n_jobs: The number of worker processes. None uses every core.
         progress: Whether to show a bar on a terminal.
+        client: A Dask `Client`, or a scheduler's address, whose workers then do the work.
+        checkpoint: A folder in which progress is kept. The same call continues from it.
+        device: "cpu"; "gpu"; or "jax-cpu", which runs the GPU's code without one.
     """
     model, arrays = build_model(network, X, y, noise_var, noise, scales, temperature, likelihood)
-    posterior = run_chains(model, arrays, method, seed, chains, steps, draws, n_jobs, progress)
+    how = Execution(n_jobs, progress, client, checkpoint, device)
+    posterior = run_chains(model, arrays, method, seed, chains, steps, draws, how)
     posterior._warn_if_doubtful()
     return posterior
 
@@ -75,8 +89,7 @@ def run_chains(
     chains: int,
     steps: int | None,
     draws: int | None,
-    n_jobs: int | None,
-    progress: bool,
+    how: Execution,
 ) -> SampledPosterior:
     default_steps, default_draws = DEFAULTS[checks.choice("method", method, DEFAULTS)]
     steps = checks.integer("steps", default_steps if steps is None else steps)
@@ -84,13 +97,14 @@ def run_chains(
     chains = checks.integer("chains", chains)
     if method == "smc" and model.components > 1:
         raise ValueError("smc cannot temper noise of several components. Use mclmc or nuts.")
-    _check_memory(model, len(arrays.X), chains * draws, min(chains, worker_count(n_jobs)))
-    seeds = np.random.SeedSequence(checks.integer("seed", seed, 0)).spawn(chains)
-    jobs = [Job(method, model, arrays, steps, draws, own) for own in seeds]
-    with progress_bar("Sampling", chains, progress) as advance:
-        runs, parts = zip(
-            *map_processes(run_chain, jobs, n_jobs, environment(), advance), strict=True
-        )
+    workers = min(chains, worker_count(how.n_jobs)) if how.client is None else 0
+    _check_memory(model, len(arrays.X), chains * draws, workers)
+    settings = [method, checks.integer("seed", seed, 0), chains, steps, draws, how.device]
+    run = {"model": asdict(model), "arrays": arrays._asdict(), "settings": settings}
+    checkpoint = Checkpoint.open(how.checkpoint, run)
+    job = Job(method, model, arrays, steps, draws, seed, checkpoint=checkpoint, device=how.device)
+    with progress_bar("Sampling", chains, how.progress) as advance:
+        runs, parts = zip(*_run_everywhere(job, chains, how, advance), strict=True)
     evidences = [run.log_evidence for run in runs]
     return SampledPosterior(
         Draws.join(parts),
@@ -102,6 +116,26 @@ def run_chains(
         log_evidences=None if None in evidences else np.array(evidences),
         softmax=model.softmax,
     )
+
+
+def _run_everywhere(
+    job: Job, chains: int, how: Execution, advance: Callable[[float], None]
+) -> list[tuple[Chain, Draws]]:
+    if how.client is None:
+        jobs = [replace(job, number=number) for number in range(chains)]
+        n_jobs = 1 if job.device == "gpu" else how.n_jobs
+        return map_processes(run_chain, jobs, n_jobs, environment(job.device), advance)
+    results = []
+    for result in map_cluster(_run_on_worker, job, range(chains), how.client):
+        results.append(result)
+        advance(len(results))
+    return results
+
+
+def _run_on_worker(job: Job, number: int) -> tuple[Chain, Draws]:
+    # In a process with our own XLA settings, so that the chain is the same as it would be here.
+    jobs = [replace(job, number=number)]
+    return map_processes(run_chain, jobs, 1, environment(job.device), lambda share: None)[0]
 
 
 def _check_memory(model: Model, rows: int, draws: int, workers: int) -> None:

@@ -1,6 +1,7 @@
 """A posterior made of equally weighted draws, ours or anyone's."""
 
 import functools
+from dataclasses import replace
 from typing import Any, Self
 
 import numpy as np
@@ -19,6 +20,7 @@ from bnnmix.inference.diagnostics import (
 from bnnmix.inference.draws import Draws, condition
 from bnnmix.inference.model import Parameters, build_model
 from bnnmix.mixture.gaussians import log_sum_exp
+from bnnmix.mixture.source import Source
 from bnnmix.notices import TrustWarning, warn
 from bnnmix.posterior import CandidatePosterior, LeaveOneOut
 from bnnmix.storage import State
@@ -106,6 +108,10 @@ class SampledPosterior(CandidatePosterior):
     def _warn_if_doubtful(self) -> None:
         for problem in self.diagnostics.problems:
             warn(problem, TrustWarning)
+
+    def _source(self, X: Array, output: int, noise: bool, known_noise: Array) -> Source:
+        source = super()._source(X, output, noise, known_noise)
+        return replace(source, sampler=(self.method, self._chains))
 
     def _members(self, index: Array | slice) -> Fitted:
         return self._draws.fitted[index]

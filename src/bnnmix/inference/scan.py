@@ -1,75 +1,145 @@
-"""Run the compiled kernel over every candidate, in threads, as precisely as the answer needs."""
+"""Score every candidate, on threads, a cluster or a GPU, as precisely as the answer needs."""
 
-from collections.abc import Callable
+import functools
+import threading
+import time
+from collections.abc import Callable, Iterator
+from dataclasses import asdict, dataclass
 from typing import Any
 
 import numpy as np
 
+from bnnmix import storage
 from bnnmix.candidates.given import Candidates
 from bnnmix.candidates.prior import PriorDraws
+from bnnmix.checkpoints import Checkpoint, seconds_between_saves
 from bnnmix.checks import Array
+from bnnmix.execution import Execution
 from bnnmix.fitted import batch_size
 from bnnmix.inference.data import Conditioned, Data
-from bnnmix.kernel.scan import Scanner
 from bnnmix.network import feature_count, weight_count
-from bnnmix.parallel import map_threads, spans
+from bnnmix.parallel import map_cluster, map_threads, spans
 from bnnmix.progress import progress_bar
 
-# In multiply-adds: the work of one task for a thread, and the least that is worth screening.
-_TASK_WORK = 4e8
+# In multiply-adds: the work of one task for a thread, for a cluster's worker or a GPU, and the
+# least that is worth screening.
+_TASK_WORK, _REMOTE_TASK_WORK = 4e8, 2e10
 _SCREENING_WORK = 2e10
 _PILOT_SIZE = 64
 # Candidates this many nats below the best, after allowing for rounding, together weigh nothing.
 _NEGLIGIBLE = 28.0
+# JAX can hang when two threads factor batches at once.
+_jax_lock = threading.Lock()
+
+
+@dataclass(frozen=True)
+class _Scorer:
+    """All that a worker needs besides a range of candidates. Prior draws are only a seed."""
+
+    candidates: PriorDraws | Candidates
+    data: Data
+    dtype: Any
+    device: str
+    prefixes: tuple[int, ...]
+
+    @functools.cached_property
+    def _scanner(self) -> Any:
+        data = self.data
+        problem = (self.candidates.network, data.X, data.Y, data.levels[:, None] + data.row_noise)
+        with np.errstate(over="ignore"):
+            if self.device != "cpu":
+                from bnnmix.kernel.jax_scan import JaxScanner
+
+                return JaxScanner(*problem, self.dtype, self.device, self.prefixes)
+            from bnnmix.kernel.scan import Scanner
+
+            drawn = isinstance(self.candidates, PriorDraws)
+            return Scanner(*problem, self.dtype, drawn, self.prefixes)
+
+    def __call__(self, task: Array | range) -> Array:
+        chosen = np.arange(task.start, task.stop) if isinstance(task, range) else task
+        if self.device != "cpu":
+            with _jax_lock:
+                return self._scan(chosen)
+        if self.candidates.network._mixes_rows:  # the kernel takes rows one at a time
+            levels = len(self.data.levels)
+            pairs = np.repeat(chosen, levels), np.tile(np.arange(levels), len(chosen))
+            return _score_in_numpy(self.candidates, self.data, *pairs).reshape(-1, levels)
+        return self._scan(chosen)
+
+    def _scan(self, chosen: Array) -> Array:
+        if isinstance(self.candidates, PriorDraws):
+            return self._scanner.drawn(self.candidates.seed, chosen)
+        return self._scanner.given(*self.candidates._weights(chosen))
+
+
+def _score_in_numpy(
+    source: PriorDraws | Candidates, data: Data, chosen: Array, levels: Array
+) -> Array:
+    """log L of each chosen candidate at its own noise level, however ill-conditioned."""
+    scores = np.empty(len(chosen))
+    for batch in spans(len(chosen), batch_size(source.network, len(data.X))):
+        weights = source._weights(chosen[batch])
+        fit = Conditioned(source.network, *weights, data, data.levels[levels[batch]])
+        with np.errstate(over="ignore"):
+            scores[batch] = fit.log_likelihoods()
+    return scores
 
 
 class Scan:
-    """log L for each candidate and noise level."""
+    """log L for each candidate and noise level; with `prefixes`, as `Scanner` describes."""
 
-    def __init__(
-        self, candidates: PriorDraws | Candidates, data: Data, n_jobs: int | None, progress: bool
-    ) -> None:
-        self._candidates, self._data = candidates, data
-        self._n_jobs, self._progress = n_jobs, progress
+    def __init__(self, candidates: PriorDraws | Candidates, data: Data, how: Execution, prefixes: tuple[int, ...] = ()) -> None:
+        self._candidates, self._data, self._how, self._prefixes = candidates, data, how, prefixes
         network, rows = candidates.network, len(data.X)
-        size = min(rows, feature_count(network))
+        size = rows if prefixes else min(rows, feature_count(network))
         self._work = (
             weight_count(network) * (rows + 30)
             + rows * feature_count(network) * size / 2
             + len(data.levels) * (size**3 / 4 + 8 * rows * size + 10_000)
         )
+        described = {**vars(candidates), "network": asdict(network)}
+        run = {"candidates": described, "data": vars(data), "device": how.device}
+        self._checkpoint = Checkpoint.open(how.checkpoint, run)
 
     def score(self, chosen: Array, dtype: Any) -> Array:
         """A (len(chosen), levels) array in one precision, with NaN where factoring failed."""
-        source, data = self._candidates, self._data
-        noise = data.levels[:, None] + data.row_noise
-        with np.errstate(over="ignore"):
-            drawn = isinstance(source, PriorDraws)
-            scanner = Scanner(source.network, data.X, data.Y, noise, dtype, drawn)
-
-        def run(task: slice) -> Array:
-            if isinstance(source, PriorDraws):
-                return scanner.drawn(source.seed, chosen[task])
-            return scanner.given(*source._weights(chosen[task]))
-
-        scores = np.empty((len(chosen), len(noise)))
-        tasks = spans(len(chosen), max(2, int(_TASK_WORK / self._work)))
-        with progress_bar("Scoring candidates", len(chosen), self._progress) as advance:
-            for task, block in zip(tasks, map_threads(run, tasks, self._n_jobs), strict=True):
-                scores[task] = block
-                advance(task.stop)
+        columns = len(self._data.levels) * max(1, len(self._prefixes))
+        scores, done = np.empty((len(chosen), columns)), 0
+        name = np.dtype(dtype).name
+        if self._checkpoint.folder:
+            name += "-" + storage.fingerprint({"chosen": chosen})[:16]
+        while piece := self._checkpoint.load(f"{name}-{done}"):
+            scores[done : done + len(piece["scores"])] = piece["scores"]
+            done += len(piece["scores"])
+        saved, saved_at, interval = done, time.monotonic(), seconds_between_saves()
+        with progress_bar("Scoring candidates", len(chosen), self._how.progress) as advance:
+            for block in self._blocks(chosen[done:], dtype):
+                scores[done : done + len(block)] = block
+                advance(done := done + len(block))
+                if done == len(chosen) or time.monotonic() - saved_at > interval:
+                    self._checkpoint.save(f"{name}-{saved}", {"scores": scores[saved:done]})
+                    saved, saved_at = done, time.monotonic()
         return scores
+
+    def _blocks(self, chosen: Array, dtype: Any) -> Iterator[Array]:
+        how = self._how
+        scorer = _Scorer(self._candidates, self._data, dtype, how.device, self._prefixes)
+        local = how.client is None and how.device == "cpu"
+        size = max(2, int((_TASK_WORK if local else _REMOTE_TASK_WORK) / self._work))
+        if how.device != "cpu" and how.client is None:
+            size = scorer._scanner.batch_size
+        parts = [chosen[span] for span in spans(len(chosen), size)]
+        tasks = [range(p[0], p[-1] + 1) if p[-1] - p[0] == len(p) - 1 else p for p in parts]
+        if local:
+            return map_threads(scorer, tasks, how.n_jobs)
+        return map_cluster(_Scorer.__call__, scorer, tasks, how.client)
 
     def _score_precisely(self, chosen: Array) -> Array:
         scores = self.score(chosen, np.float64)
         # Where the Gram matrix was too ill-conditioned to factor, NumPy's QR takes over.
-        source, data = self._candidates, self._data
         rows, levels = np.nonzero(~np.isfinite(scores))
-        for batch in spans(len(rows), batch_size(source.network, len(data.X))):
-            weights = source._weights(chosen[rows[batch]])
-            refit = Conditioned(source.network, *weights, data, data.levels[levels[batch]])
-            with np.errstate(over="ignore"):
-                scores[rows[batch], levels[batch]] = refit.log_likelihoods()
+        scores[rows, levels] = _score_in_numpy(self._candidates, self._data, chosen[rows], levels)
         if not np.isfinite(scores).all():
             raise ValueError("log L overflows. Scale y to about unit size, or raise noise_var.")
         return scores
@@ -78,6 +148,7 @@ class Scan:
         """Every score, with float64 accuracy for each candidate that could carry weight."""
         everyone = np.arange(len(self._candidates))
         worthwhile = len(everyone) * self._work > _SCREENING_WORK and len(everyone) > 1000
+        worthwhile &= not self._candidates.network._mixes_rows
         if precision == "float64" or (precision == "auto" and not worthwhile):
             return self._score_precisely(everyone)
 

@@ -24,7 +24,7 @@ _TURNS = ((13, 15, 26, 6), (17, 29, 16, 24))
 _ROOT_HALF_BITS = int(np.float32(math.sqrt(0.5)).view(np.uint32))
 
 
-def _threefry(key: tuple[Lanes, Lanes], a: Lanes, b: Lanes) -> tuple[Lanes, Lanes]:
+def threefry(key: tuple[Lanes, Lanes], a: Lanes, b: Lanes) -> tuple[Lanes, Lanes]:
     keys = (*key, key[0] ^ key[1] ^ 0x1BD11BDA)
     a, b = a + keys[0], b + keys[1]
     for group in range(1, 6):
@@ -58,6 +58,12 @@ def _direction(word: Lanes) -> tuple[Lanes, Lanes]:
     return swap.where("!=", 0, sine, cosine), swap.where("!=", 0, cosine, sine)
 
 
+def normal_pair(key: tuple[Lanes, Lanes], counters: Lanes) -> list[Lanes]:
+    a, b = threefry(key, counters, counters.like(0))
+    radius = _radius(a)
+    return [radius * coordinate for coordinate in _direction(b)]
+
+
 def _words(builder: Any, value: Any, count: int) -> tuple[Lanes, Lanes]:
     low, high = (builder.trunc(builder.lshr(value, value.type(shift)), WORD) for shift in (0, 32))
     return Lanes.repeat(builder, low, count), Lanes.repeat(builder, high, count)
@@ -67,7 +73,7 @@ def _words(builder: Any, value: Any, count: int) -> tuple[Lanes, Lanes]:
 def _candidate_key(context: Any, seed: Any, candidate: Any) -> Any:
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         key, counter = (_words(builder, argument, 2) for argument in arguments)
-        low, high = (word.convert("zext", ir.IntType(64)) for word in _threefry(key, *counter))
+        low, high = (word.convert("zext", ir.IntType(64)) for word in threefry(key, *counter))
         return builder.extract_element((low | high << 32).value, WORD(0))
 
     return types.uint64(types.uint64, types.int64), generate
@@ -79,10 +85,7 @@ def _write_run(context: Any, out: Any, key: Any, run: Any) -> Any:
         array, key, run = arguments
         offsets = Lanes(builder, ir.VectorType(WORD, _COUNTERS)(list(range(_COUNTERS))))
         counters = Lanes.repeat(builder, builder.trunc(run, WORD), _COUNTERS) * _COUNTERS + offsets
-        a, b = _threefry(_words(builder, key, _COUNTERS), counters, counters.like(0))
-        radius = _radius(a)
-        for half, coordinate in enumerate(_direction(b)):
-            normal = radius * coordinate
+        for half, normal in enumerate(normal_pair(_words(builder, key, _COUNTERS), counters)):
             if out.dtype == types.float64:
                 normal = normal.convert("fpext", DOUBLE)
             start = builder.add(builder.mul(run, run.type(RUN)), run.type(half * _COUNTERS))

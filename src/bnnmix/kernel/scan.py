@@ -1,6 +1,6 @@
 """log L of many candidates: the compiled twin of `network.py` followed by `readout.py`.
 
-With n rows and q features, "by rows" means n < q: the features are laid out (q, n) and the n × n
+With n rows and q features, work is "by rows" when n < q: the features are laid out (q, n) and the n × n
 matrix AAᵀ + noise is factored. Otherwise they are laid out (n, q), with the targets as further
 columns, and I + AᵀA/noise is factored. The targets always ride along in the factorisation.
 """
@@ -23,6 +23,8 @@ class _Problem(NamedTuple):
     inputs: Array  # Xᵀ with a constant row for the biases, flat
     Y: Array  # (n, outputs)
     noise: Array  # (levels, n) variances
+    by_rows: bool
+    prefixes: Array  # how many leading rows each output is scored on alone; empty to add them up
     even_noise: bool  # every row has the same noise
     layers: Array  # (depth, 2): the weights' rows, the biases' row included, and their columns
     gains: Array  # (depth,) multiplies a layer's product
@@ -51,7 +53,7 @@ def _forward(p: _Problem, work: _Buffers) -> None:
     for layer in range(depth):
         fan_in, width, gain = p.layers[layer, 0], p.layers[layer, 1], p.gains[layer]
         H = work.features if (depth - layer) % 2 else work.spare
-        if layer < depth - 1 or n < p.features:
+        if layer < depth - 1 or p.by_rows:
             multiply(W, start, width, source, 0, ld, H, ld, 0, width, n, fan_in, gain, 0.0, False)
             activate(H, width * ld, p.activation)
             for i in range(n):
@@ -83,6 +85,14 @@ def _score_by_rows(p: _Problem, work: _Buffers, out: Array) -> None:
             for output in range(outputs):
                 U[i * ld + n + output] = p.Y[i, output]
         total = outputs * factor(U, ld, n, n + outputs)
+        if len(p.prefixes):
+            # The leading part of a Cholesky factor is the factor of the leading rows.
+            for output in range(outputs):
+                partial = 0.0 * total  # which passes on a failure's NaN
+                for i in range(p.prefixes[output]):
+                    partial += U[i * ld + n + output] ** 2 / 2 + np.log(U[i * ld + i])
+                out[level * outputs + output] = -partial
+            continue
         for i in range(n):
             for output in range(outputs):
                 total += np.float64(U[i * ld + n + output]) ** 2
@@ -139,7 +149,7 @@ def _scan(p: _Problem, work: _Buffers, seed: Any, indices: Array, given: Array, 
         else:
             fill(work.weights, given.shape[1], seed, indices[row])
         _forward(p, work)
-        if len(p.Y) < p.features:
+        if p.by_rows:
             _score_by_rows(p, work, out[row])
         else:
             _score_by_features(p, work, out[row])
@@ -158,15 +168,18 @@ class Scanner:
         Y: Targets of shape (n, outputs).
         noise: Variances of shape (levels, n).
         drawn: Whether candidates come from the generator, or are given.
+        prefixes: For each output, how many leading rows to score it on. Each noise level then
+            gives a score for each output.
     """
 
     def __init__(
-        self, network: Network, X: Array, Y: Array, noise: Array, dtype: Any, drawn: bool
+        self, network: Network, X: Array, Y: Array, noise: Array, dtype: Any, drawn: bool, prefixes: tuple[int, ...] = ()
     ) -> None:
         (n, outputs), q = Y.shape, feature_count(network)
         itemsize = np.dtype(dtype).itemsize
-        stride = padded(min(n, q) + outputs, itemsize)
-        row_stride = stride if n < q else padded(n, itemsize)
+        by_rows = n < q or bool(prefixes)
+        stride = padded((n if by_rows else q) + outputs, itemsize)
+        row_stride = stride if by_rows else padded(n, itemsize)
         feature_var = network.readout_var / network.hidden[-1]
         stds = prior_stds(network) if drawn else [(1.0, 1.0)] * len(network.hidden)
         constants = [bias / weight for weight, bias in stds]
@@ -179,6 +192,8 @@ class Scanner:
             inputs=inputs,
             Y=np.array(Y, dtype=np.float64, order="C"),
             noise=np.array(noise, dtype=np.float64, order="C"),
+            by_rows=by_rows,
+            prefixes=np.array(prefixes, dtype=np.int64),
             even_noise=bool(np.all(noise == noise[:, :1])),
             layers=layers,
             gains=np.array([weight for weight, _ in stds]),
@@ -192,8 +207,10 @@ class Scanner:
         self._weights = int(layers.prod(axis=1).sum())
         activity = row_stride * padded(max(network.hidden) + 1 + outputs, itemsize)
         self._sizes = (self._weights + 2 * RUN, activity, activity, stride**2, stride**2, stride)
-        log_noise = 0.0 if n < q else np.log(noise).sum(axis=1)
+        log_noise = np.zeros(len(noise)) if by_rows else np.log(noise).sum(axis=1)
         self._constant = -outputs * (n * LOG_2PI + log_noise) / 2
+        if prefixes:
+            self._constant = -np.tile(prefixes, len(noise)) * LOG_2PI / 2
 
     def drawn(self, seed: int, indices: Array) -> Array:
         """log L of the prior draws `indices`, (candidates, levels); NaN where factoring failed."""
@@ -209,6 +226,6 @@ class Scanner:
 
     def _run(self, seed: int, indices: Array, given: Array) -> Array:
         work = _Buffers(*(_aligned(size, self._problem.inputs.dtype) for size in self._sizes))
-        out = np.empty((len(indices), len(self._problem.noise)))
+        out = np.empty((len(indices), len(self._constant)))
         _scan(self._problem, work, np.uint64(seed), indices, given, out)
         return out + self._constant

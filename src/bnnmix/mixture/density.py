@@ -36,19 +36,19 @@ class Density:
         steps = np.arange(-17 * fineness, 17 * fineness + 1) / fineness
         return np.unique(cells.real[:, None] * (cells.imag[:, None] + steps))
 
-    def _in_pieces(self, function: Callable[[Array], Array], z: Array) -> Array:
+    def in_pieces(self, function: Callable[[Array], Array], z: Array) -> Array:
         pieces = spans(len(z), 2**17 // len(self.whole.means))
         return np.concatenate([np.empty(0), *(function(z[piece]) for piece in pieces)])
 
     def log_height(self, z: Array) -> Array:
-        return self._in_pieces(self.smooth.logpdf, z) - self.warp.log_stretch(z)
+        return self.in_pieces(self.smooth.logpdf, z) - self.warp.log_stretch(z)
 
     def _log_slope(self, z: Array) -> Array:
         def slope(z: Array) -> Array:
             shares = special.softmax(self.smooth.log_terms(z), axis=-1)
             return -np.vecdot(shares, self.smooth.standardise(z) / self.smooth.stds)
 
-        return self._in_pieces(slope, z) - self.warp.log_stretch_slope(z)
+        return self.in_pieces(slope, z) - self.warp.log_stretch_slope(z)
 
     def _turning_points(self) -> Array:
         """The grid's lower end, then peaks and troughs in turn, then its upper end."""
@@ -66,9 +66,19 @@ class Density:
         peaks = self.atoms[self.atom_masses >= min_mass]
         if self.smooth.means.size:
             turns = self._turning_points()
-            masses = np.diff(self._in_pieces(self.smooth.tail, turns[::2]))
+            masses = np.diff(self.in_pieces(self.smooth.tail, turns[::2]))
             peaks = np.union1d(peaks, turns[1::2][masses >= min_mass])
         return self.warp.to_y(peaks)
+
+    def basins(self, min_mass: float) -> Array:
+        """The (modes, 2) ends in y of the ground under each smooth peak, less the far tails."""
+        if not self.smooth.means.size:
+            return np.empty((0, 2))
+        troughs, grid = self._turning_points()[::2], self.grid(1)
+        masses = self.in_pieces(self.smooth.tail, grid) / self.smooth.weights.sum()
+        ends = np.clip(troughs, *np.interp([0.001, 0.999], masses, grid))
+        heavy = np.diff(self.in_pieces(self.smooth.tail, troughs)) >= min_mass
+        return self.warp.to_y(np.c_[ends[:-1], ends[1:]][heavy])
 
     def highest_region(self, level: float) -> Array:
         """The (intervals, 2) ends of the shortest set with this probability."""
@@ -111,8 +121,8 @@ class Density:
         half = np.diff(edges)[:, None] / 2
         z = (edges[:-1, None] + half * (1 + _NODES)).ravel()
         log_miss = np.r_[
-            self._in_pieces(self.whole.log_tail, z[z < split]),
-            self._in_pieces(lambda z: self.whole.log_tail(z, -1), z[z >= split]),
+            self.in_pieces(self.whole.log_tail, z[z < split]),
+            self.in_pieces(lambda z: self.whole.log_tail(z, -1), z[z >= split]),
         ]
         inside = np.exp(2 * log_miss + self.warp.log_stretch(z)) @ (half * _NODE_WEIGHTS).ravel()
         return float(inside + max(low - y, y - high, 0.0))

@@ -259,7 +259,8 @@ class Mixture:
     @functools.cached_property
     def _ready(self) -> Source:
         small = len(self) * self._source.size <= HELD_SIZE
-        return Source.holding(self._load_all(self._source)) if small else self._source
+        source = self._source
+        return source.held_as(self._load_all(source)) if small else source
 
     def _everything(self) -> Components:
         work = f"Holding {self._source.size:,} components for {len(self):,} rows"

@@ -1,7 +1,7 @@
 """Where a mixture's components come from, so that they need never all be in memory."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
@@ -38,6 +38,8 @@ class Source:
     members: int
     per_member: int
     load: Callable[[Array, slice], Components]
+    # For a sampled posterior: its method, and how many chains the members hold, one after another.
+    sampler: tuple[str, int] | None = None
 
     @property
     def size(self) -> int:
@@ -45,18 +47,36 @@ class Source:
 
     @staticmethod
     def holding(held: Components) -> "Source":
-        return Source(
-            len(held.means),
-            held.means.shape[1],
-            1,
-            lambda rows, members: Components(*(array[rows, members] for array in held)),
-        )
+        return Source(*held.means.shape, 1, lambda rows, members: held).held_as(held)
+
+    def held_as(self, held: Components) -> "Source":
+        """This source, answered from all its components in memory."""
+        step = self.per_member
+
+        def load(rows: Array, members: slice) -> Components:
+            return Components(*(a[rows, members.start * step : members.stop * step] for a in held))
+
+        return replace(self, load=load)
 
     def select(self, chosen: Array) -> "Source":
         def load(rows: Array, members: slice) -> Components:
             return self.load(chosen[rows], members)
 
-        return Source(len(chosen), self.members, self.per_member, load)
+        return replace(self, rows=len(chosen), load=load)
+
+    def halves(self) -> tuple["Source", "Source"]:
+        """Two equal sets of whole chains, each with weights that sum to 1 again."""
+        chains = self.sampler[1] if self.sampler else 2
+        size = chains // 2 * (self.members // chains)
+
+        def half(start: int) -> "Source":
+            def load(rows: Array, members: slice) -> Components:
+                part = self.load(rows, slice(start + members.start, start + members.stop))
+                return part._replace(weights=part.weights * self.members / size)
+
+            return Source(self.rows, size, self.per_member, load)
+
+        return half(0), half(size)
 
     def rescale(self, scale: float, shift: float) -> "Source":
         def load(rows: Array, members: slice) -> Components:
@@ -69,23 +89,4 @@ class Source:
                 noise_var * scale**2,
             )
 
-        return Source(self.rows, self.members, self.per_member, load)
-
-    @staticmethod
-    def pool(sources: Sequence["Source"], shares: Sequence[float]) -> "Source":
-        """One mixture of several, each scaled to its share of the probability."""
-        starts = np.cumsum([0] + [source.members for source in sources])
-
-        def load(rows: Array, members: slice) -> Components:
-            parts = []
-            for source, share, start in zip(sources, shares, starts, strict=False):
-                own = slice(
-                    max(members.start - start, 0), min(members.stop - start, source.members)
-                )
-                if own.start < own.stop:
-                    part = source.load(rows, own)
-                    parts.append(part._replace(weights=part.weights * share))
-            return Components.join(parts, axis=1)
-
-        per_member = max(source.per_member for source in sources)
-        return Source(sources[0].rows, int(starts[-1]), per_member, load)
+        return replace(self, load=load)

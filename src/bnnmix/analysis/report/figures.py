@@ -1,17 +1,10 @@
-"""The report's pictures. Each is small enough to stay legible on a phone."""
+"""The report's pictures."""
 
-import base64
-import io
-import warnings
-from collections.abc import Callable
-from dataclasses import dataclass
 from typing import Any
 
-import matplotlib
 import numpy as np
 import pandas as pd
 from matplotlib.dates import AutoDateLocator, ConciseDateFormatter
-from matplotlib.figure import Figure
 from scipy import stats
 
 from bnnmix.analysis.report.influence import Effect
@@ -22,32 +15,6 @@ _BLUE, _ORANGE, _GREY = "#1f62a8", "#d9600e", "#8a8f98"
 _MOST_POINTS = 400
 _MOST_BARS = 15
 _MOST_CURVES = 6
-_STYLE: Any = {
-    "text.parse_math": False,  # a column called "$ cost $" is text
-    "text.usetex": False,
-    "svg.fonttype": "none",  # the browser's fonts cover every script
-    "svg.hashsalt": "bnnmix",
-    "font.size": 10,
-    "axes.spines.top": False,
-    "axes.spines.right": False,
-    "legend.frameon": False,
-    "legend.fontsize": 9,
-}
-
-
-@dataclass(frozen=True)
-class Picture:
-    source: str
-    caption: str
-
-
-def picture(caption: str, draw: Callable[..., None], *arguments: Any) -> Picture:
-    with matplotlib.rc_context(_STYLE), warnings.catch_warnings():
-        warnings.filterwarnings("ignore", "Glyph .* missing")
-        figure, file = Figure(figsize=(4.2, 3.3), layout="constrained"), io.BytesIO()
-        draw(figure.subplots(), *arguments)
-        figure.savefig(file, format="svg", metadata={"Date": None, "Creator": None})
-    return Picture(f"data:image/svg+xml;base64,{base64.b64encode(file.getvalue()).decode()}", caption)
 
 
 def _short(text: Any, limit: int = 22) -> str:

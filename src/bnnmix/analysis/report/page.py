@@ -2,10 +2,8 @@
 
 import functools
 import warnings
-from dataclasses import dataclass
 from typing import Any
 
-import jinja2
 import numpy as np
 import pandas as pd
 
@@ -13,7 +11,7 @@ import bnnmix
 from bnnmix import storage
 from bnnmix.analysis import evaluation
 from bnnmix.analysis.report import figures
-from bnnmix.analysis.report.figures import Picture, picture
+from bnnmix.analysis.pages import Section, picture, write_page
 from bnnmix.analysis.report.held_out import MODEL, HeldOut, hold_out
 from bnnmix.analysis.report.influence import Effect, effect
 from bnnmix.analysis.report.verdict import Verdict, judge
@@ -23,14 +21,6 @@ from bnnmix.notices import DataWarning
 _EFFECTS = 9
 _LISTED_ROWS = 10
 _LISTED_INPUTS = 3
-
-
-@dataclass(frozen=True)
-class Section:
-    title: str
-    text: str
-    pictures: tuple[Picture, ...] = ()
-    table: pd.DataFrame | None = None
 
 
 def write_report(
@@ -56,13 +46,9 @@ def write_report(
         inputs = task.X[ranked[:_LISTED_INPUTS]]
         scores, *rows = (_class_sections if task.classify else _number_sections)(result, inputs)
         chapters[result.target] = [scores, *_input_sections(result, effects, output), *rows]
-    environment = jinja2.Environment(
-        loader=jinja2.PackageLoader(__package__, "."),
-        autoescape=True,
-        undefined=jinja2.StrictUndefined,
-    )
-    environment.filters["cell"] = _cell
-    page = environment.get_template("page.html").render(
+    write_page(
+        path,
+        "report.html",
         source=source,
         task=task,
         splits=len(splits),
@@ -73,17 +59,7 @@ def write_report(
         settings=model.get_params(),
         version=bnnmix.__version__,
     )
-    with storage.replacing(path) as partial:
-        partial.write_text(page, encoding="utf-8")
     return verdicts
-
-
-def _cell(value: Any) -> str:
-    if pd.isna(value):
-        return "missing"
-    if isinstance(value, pd.Timestamp):
-        return str(value).removesuffix(" 00:00:00")
-    return f"{value:.7g}" if isinstance(value, float) else str(value)
 
 
 def _percent(share: float) -> str:

@@ -1,1 +1,5 @@
-"""One algorithm a file. Each has `run(job, tell) -> Chain`, and runs in a worker process."""
+"""One algorithm a file, each with the same two functions, which run in a worker process.
+
+`begin(job, rng, tell)` returns a first state. `advance(job, chain, rng)` does a moment's work on
+the chain, and returns the share of the run that is done.
+"""

@@ -2,8 +2,11 @@
 
 from dataclasses import dataclass, field
 
+from typing import Any
+
 import numpy as np
 
+from bnnmix.checkpoints import Checkpoint
 from bnnmix.checks import Array
 from bnnmix.inference.model import Arrays, Model
 
@@ -15,16 +18,23 @@ class Job:
     arrays: Arrays
     steps: int
     draws: int
-    seed: np.random.SeedSequence
+    seed: int
+    number: int = 0  # of the chain
+    checkpoint: Checkpoint = field(default_factory=Checkpoint)
+    device: str = "cpu"
 
 
 @dataclass
 class Chain:
+    """All that a chain has gathered, and all that it needs to go on."""
+
+    state: dict[str, Any] = field(default_factory=dict)  # the sampler's own: arrays and numbers
+    rounds: int = 0  # calls of `advance` so far
+    share_done: float = 0.0
     positions: list[Array] = field(default_factory=list)
     labels: list[Array] = field(default_factory=list)  # each row's noise component, by number
     transitions: int = 0  # after warm-up
     failures: int = 0  # of those, how many diverged or were undone
-    step_size: float = 0.0
     log_evidence: float | None = None
 
     def keep(self, position: Array, labels: Array, copies: int = 1) -> None:

@@ -16,7 +16,7 @@ from bnnmix.inference.samplers.start import start
 from bnnmix.inference.target import relabel, traced_once, value_and_gradient
 
 # The step size is tuned to this variance of the energy error, a dimension. It sets the bias.
-_ENERGY_VARIANCE = 1e-3
+_ENERGY_VARIANCE = 3e-4
 # A step whose squared error is this many times too large is undone.
 _UNDO_RATIO = 1000.0
 # Steps between two updates of the noise labels and of the tuning.
@@ -53,43 +53,53 @@ def _glide(
     return state, errors.mean(), undone.sum(), squares.mean(axis=0)
 
 
-def run(job: Job, tell: Callable[[float], None]) -> Chain:
-    model, arrays, rng = job.model, job.arrays, np.random.default_rng(job.seed)
-    if model.dimension < 2:
+def begin(job: Job, rng: np.random.Generator, tell: Callable[[float], None]) -> dict[str, Any]:
+    dimension = job.model.dimension
+    if dimension < 2:
         raise ValueError("mclmc needs at least two parameters. Use method='nuts'.")
-    position, labels = start(job, rng, lambda share: tell(0.05 * share))
-    momentum = rng.standard_normal(model.dimension)
-    momentum /= np.linalg.norm(momentum)
-    step_size, metric = np.float64(0.02), np.ones(model.dimension)
-    log_curvature = None
+    position, labels = start(job, rng, tell)
+    momentum = rng.standard_normal(dimension)
+    return {
+        "position": position,
+        "labels": labels,
+        "momentum": momentum / np.linalg.norm(momentum),
+        "step_size": 0.02,
+        "log_curvature": None,
+    }
+
+
+def advance(job: Job, chain: Chain, rng: np.random.Generator) -> float:
+    model, arrays, state = job.model, job.arrays, chain.state
     warm_up = math.ceil(job.steps / 3 / _BLOCK)
     keep = keeping(job.draws, max(job.steps // _BLOCK - warm_up, job.draws))
-    chain = Chain(transitions=len(keep) * _BLOCK)
-    for block in range(warm_up + len(keep)):
-        labels = relabel(model, arrays, labels, position, rng)
-        state = integrators.IntegratorState(
-            position, momentum, *value_and_gradient(model, arrays, labels, position)
-        )
-        kicks = rng.standard_normal((_BLOCK, model.dimension), dtype=np.float32)
-        state, excess, undone, squares = jax.device_get(
-            _glide(model, arrays, labels, state, kicks, step_size, metric)
-        )
-        position, momentum = state.position, state.momentum
-        # The error grows as the step's sixth power. The step keeps adapting after warm-up, slowly,
-        # because the posterior stiffens as inferred noise shrinks.
-        gain = 0.5 if block < warm_up else 0.1
-        step_size *= np.clip((excess + 1e-9) ** (-gain / 6), 0.6, 1.6)
-        if block < warm_up and np.isfinite(squares).all():
-            # The mean squared gradient is the mean curvature. Scales and noise are far stiffer
-            # than weights, and would otherwise set the step for all.
-            latest = np.log(squares + 1 / float(arrays.temperature))
-            log_curvature = (
-                latest if log_curvature is None else 0.85 * log_curvature + 0.15 * latest
-            )
-            metric = np.exp(log_curvature.mean() - log_curvature)
-        if block >= warm_up:
-            chain.failures += int(undone)
-            chain.keep(position, labels, keep[block - warm_up])
-        tell(0.05 + 0.95 * block / (warm_up + len(keep)))
-    chain.step_size = float(step_size)
-    return chain
+    position, log_curvature = state["position"], state["log_curvature"]
+    metric = np.ones(model.dimension)
+    if log_curvature is not None:
+        metric = np.exp(log_curvature.mean() - log_curvature)
+
+    labels = relabel(model, arrays, state["labels"], position, rng)
+    point = integrators.IntegratorState(
+        position, state["momentum"], *value_and_gradient(model, arrays, labels, position)
+    )
+    kicks = rng.standard_normal((_BLOCK, model.dimension), dtype=np.float32)
+    point, excess, undone, squares = jax.device_get(
+        _glide(model, arrays, labels, point, kicks, np.float64(state["step_size"]), metric)
+    )
+    state.update(position=point.position, momentum=point.momentum, labels=labels)
+
+    # The error grows as the step's sixth power. The step keeps adapting after warm-up, slowly,
+    # because the posterior stiffens as inferred noise shrinks.
+    warming = chain.rounds < warm_up
+    gain = 0.5 if warming else 0.1
+    state["step_size"] *= float(np.clip((excess + 1e-9) ** (-gain / 6), 0.6, 1.6))
+    if not warming:
+        chain.transitions += _BLOCK
+        chain.failures += int(undone)
+        chain.keep(point.position, labels, keep[chain.rounds - warm_up])
+    elif np.isfinite(squares).all():
+        # The mean squared gradient is the mean curvature. Scales and noise are far stiffer than
+        # weights, and would otherwise set the step for all.
+        latest = np.log(squares + 1 / float(arrays.temperature))
+        earlier = latest if log_curvature is None else log_curvature
+        state["log_curvature"] = 0.85 * earlier + 0.15 * latest
+    return (chain.rounds + 1) / (warm_up + len(keep))

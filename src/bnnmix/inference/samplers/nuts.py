@@ -6,7 +6,7 @@ from typing import Any
 
 import jax
 import numpy as np
-from blackjax.adaptation.step_size import dual_averaging_adaptation
+from blackjax.adaptation.step_size import DualAveragingAdaptationState, dual_averaging_adaptation
 from blackjax.adaptation.window_adaptation import build_schedule
 from blackjax.mcmc import hmc, nuts
 
@@ -27,34 +27,47 @@ def _transition(
     return state.position, info.acceptance_rate, info.is_divergent
 
 
-def run(job: Job, tell: Callable[[float], None]) -> Chain:
-    model, arrays, rng = job.model, job.arrays, np.random.default_rng(job.seed)
-    position, labels = start(job, rng, lambda share: None)
-    schedule = np.asarray(build_schedule(max(job.steps // 2, 1)))
+def begin(job: Job, rng: np.random.Generator, tell: Callable[[float], None]) -> dict[str, Any]:
+    position, labels = start(job, rng, tell)
+    state = {"position": position, "labels": labels, "metric": np.ones(job.model.dimension)}
+    return state | _fresh_tuning(0.02)
+
+
+def _fresh_tuning(step_size: float) -> dict[str, Any]:
+    return {"step_size": step_size, "tuning": _begin_tuning(np.float64(step_size)), "window": []}
+
+
+@functools.cache
+def _schedule(steps: int) -> Any:
+    return np.asarray(build_schedule(max(steps // 2, 1)))
+
+
+def advance(job: Job, chain: Chain, rng: np.random.Generator) -> float:
+    model, arrays, state, step = job.model, job.arrays, chain.state, chain.rounds
+    schedule = _schedule(job.steps)
     keep = keeping(job.draws, max(job.steps - len(schedule), job.draws))
-    chain = Chain(transitions=len(keep))
-    step_size, metric = np.float64(0.02), np.ones(model.dimension)
-    tuning, window = _begin_tuning(step_size), []
-    for step in range(len(schedule) + len(keep)):
-        labels = relabel(model, arrays, labels, position, rng)
-        state = hmc.HMCState(position, *value_and_gradient(model, arrays, labels, position))
-        position, accepted, diverged = jax.device_get(
-            _transition(model, arrays, labels, state, new_key(rng), step_size, metric)
-        )
-        if step < len(schedule):
-            tuning = _tune(tuning, accepted)
-            step_size = np.exp(np.float64(tuning.log_step_size))
-            in_window, window_ends = schedule[step]
-            if in_window:
-                window.append(position)
-            if window_ends:  # Stan's estimate, shrunk a little towards a small value
-                metric = (len(window) * np.var(window, axis=0) + 5e-3) / (len(window) + 5)
-                tuning, window = _begin_tuning(step_size), []
-            elif step == len(schedule) - 1:
-                step_size = np.float64(_end_tuning(tuning))
-        else:
-            chain.failures += int(diverged)
-            chain.keep(position, labels, keep[step - len(schedule)])
-        tell(step / (len(schedule) + len(keep)))
-    chain.step_size = float(step_size)
-    return chain
+    position, step_size = state["position"], np.float64(state["step_size"])
+    labels = relabel(model, arrays, state["labels"], position, rng)
+    point = hmc.HMCState(position, *value_and_gradient(model, arrays, labels, position))
+    position, accepted, diverged = jax.device_get(
+        _transition(model, arrays, labels, point, new_key(rng), step_size, state["metric"])
+    )
+    state.update(position=position, labels=labels)
+    if step >= len(schedule):
+        chain.transitions += 1
+        chain.failures += int(diverged)
+        chain.keep(position, labels, keep[step - len(schedule)])
+        return (step + 1) / (len(schedule) + len(keep))
+
+    tuning = _tune(DualAveragingAdaptationState(*state["tuning"]), accepted)
+    state.update(tuning=tuning, step_size=float(np.exp(tuning.log_step_size)))
+    in_window, window_ends = schedule[step]
+    if in_window:
+        state["window"].append(position)
+    if window_ends:  # Stan's estimate, shrunk a little towards a small value
+        count = len(state["window"])
+        state["metric"] = (count * np.var(state["window"], axis=0) + 5e-3) / (count + 5)
+        state.update(_fresh_tuning(state["step_size"]))
+    elif step == len(schedule) - 1:
+        state["step_size"] = float(_end_tuning(tuning))
+    return (step + 1) / (len(schedule) + len(keep))

@@ -70,32 +70,34 @@ def _move(
     return particles, jnp.nan_to_num(accepted).mean()
 
 
-def run(job: Job, tell: Callable[[float], None]) -> Chain:
-    model, arrays, rng = job.model, job.arrays, np.random.default_rng(job.seed)
-    labels, temperature = model.first_labels(len(arrays.X)), float(arrays.temperature)
-    particles = rng.standard_normal((job.draws, model.dimension)) * np.sqrt(temperature)
-    power, step_size, log_evidence = np.float64(0.0), np.float64(0.2), 0.0
-    for _ in range(_MAX_STAGES):
-        increase, log_weights, particles = jax.device_get(
-            _reweigh(model, arrays, labels, particles, power, new_key(rng))
-        )
-        log_evidence += logsumexp(log_weights) - np.log(job.draws)
-        if not increase > 0 or log_evidence < -1e90:
-            break
-        power = np.float64(1.0) if increase >= 1 - power else power + increase
-        for _ in range(job.steps):
-            particles, accepted = _move(
-                model, arrays, labels, particles, power, new_key(rng), step_size
-            )
-            step_size = np.minimum(step_size * np.exp(float(accepted) - _ACCEPTANCE), 0.5)
-        tell(max(0.0, 1 + np.log10(power) / 6))
-        if power == 1:
-            chain = Chain(step_size=float(step_size), transitions=job.steps * job.draws)
-            chain.log_evidence = float(log_evidence) if temperature == 1 else None
-            for particle in np.asarray(particles):
-                chain.keep(particle, labels)
-            return chain
-    raise ValueError(
-        f"smc stalled with the likelihood at power {power:.2g}: it is too sharp, or cannot be "
-        "computed. Scale X and y to about unit size, raise noise_var, or use method='mclmc'."
+def begin(job: Job, rng: np.random.Generator, tell: Callable[[float], None]) -> dict[str, Any]:
+    spread = np.sqrt(float(job.arrays.temperature))
+    particles = spread * rng.standard_normal((job.draws, job.model.dimension))
+    return {"particles": particles, "power": 0.0, "step_size": 0.2, "log_evidence": 0.0}
+
+
+def advance(job: Job, chain: Chain, rng: np.random.Generator) -> float:
+    model, arrays, state = job.model, job.arrays, chain.state
+    labels = model.first_labels(len(arrays.X))
+    power, step_size = np.float64(state["power"]), np.float64(state["step_size"])
+    increase, log_weights, particles = jax.device_get(
+        _reweigh(model, arrays, labels, state["particles"], power, new_key(rng))
     )
+    state["log_evidence"] += float(logsumexp(log_weights) - np.log(job.draws))
+    if not increase > 0 or state["log_evidence"] < -1e90 or chain.rounds > _MAX_STAGES:
+        raise ValueError(
+            f"smc stalled with the likelihood at power {power:.2g}: it is too sharp, or cannot be "
+            "computed. Scale X and y to about unit size, raise noise_var, or use method='mclmc'."
+        )
+    power = np.float64(1.0) if increase >= 1 - power else power + increase
+    for _ in range(job.steps):
+        particles, accepted = _move(model, arrays, labels, particles, power, new_key(rng), step_size)
+        step_size = np.minimum(step_size * np.exp(float(accepted) - _ACCEPTANCE), 0.5)
+    state.update(particles=particles, power=float(power), step_size=float(step_size))
+    if power < 1:
+        return float(np.clip(1 + np.log10(power) / 6, 0, 0.99))
+    chain.transitions = job.steps * job.draws
+    chain.log_evidence = state["log_evidence"] if arrays.temperature == 1 else None
+    for particle in np.asarray(particles):
+        chain.keep(particle, labels)
+    return 1.0

@@ -2,23 +2,30 @@
 
 import importlib
 import os
+import time
 from collections.abc import Callable
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
+from bnnmix.checkpoints import seconds_between_saves
+from bnnmix.execution import jax_device
 from bnnmix.inference.draws import Draws, condition
 from bnnmix.inference.samplers.job import Chain, Job
 from bnnmix.resources import cache_folder
 
 _CACHE_FILES = 2000
+_ONLY_CPU = {"JAX_PLATFORMS": "cpu"}
+# Of the progress bar, for finding a start.
+_START_SHARE = 0.05
 
 
-def environment() -> dict[str, str]:
+def environment(device: str) -> dict[str, str]:
     """One thread a worker: XLA spread over several cores is slower than a chain on each."""
     flags = "--xla_cpu_multi_thread_eigen=false --xla_cpu_prefer_vector_width=512"
     return {
-        "JAX_PLATFORMS": "cpu",
+        **({"XLA_PYTHON_CLIENT_PREALLOCATE": "false"} if device == "gpu" else _ONLY_CPU),
         "XLA_FLAGS": f"{flags} {os.environ.get('XLA_FLAGS', '')}".strip(),
         "PJRT_NPROC": "1",
         "OMP_NUM_THREADS": "1",
@@ -48,18 +55,24 @@ def _compile_cache() -> dict[str, str]:
     }
 
 
-def run_chain(job: Job, tell: Callable[[float], None]) -> tuple[Chain, Draws]:
+def in_jax(job: Job, dtype: Any, work: Callable[[Job], Any]) -> Any:
+    """Call `work` in 64-bit mode, with the job's arrays padded and on its device."""
     import jax
 
-    # MCLMC tolerates the network's rounding in float32. The readout is always in float64.
-    dtype = np.float32 if job.method == "mclmc" else np.float64
     arrays = jax.tree.map(
         lambda array: array.astype(dtype) if array.dtype.kind == "f" else array,
         job.arrays.padded(),
     )
-    with jax.enable_x64():
-        sampler = importlib.import_module(f"bnnmix.inference.samplers.{job.method}")
-        chain = sampler.run(replace(job, arrays=jax.device_put(arrays)), tell)
+    device = jax_device(job.device)
+    # Without "highest", a GPU multiplies float32 with ten bits of mantissa.
+    with jax.enable_x64(), jax.default_device(device), jax.default_matmul_precision("highest"):
+        return work(replace(job, arrays=jax.device_put(arrays)))
+
+
+def run_chain(job: Job, tell: Callable[[float], None]) -> tuple[Chain, Draws]:
+    # MCLMC tolerates the network's rounding in float32. The readout is always in float64.
+    dtype = np.float32 if job.method == "mclmc" else np.float64
+    chain = in_jax(job, dtype, lambda ready: _run_to_end(ready, tell))
     model, rows = job.model, len(job.arrays.X)
     draws = Draws.join(
         [
@@ -68,4 +81,29 @@ def run_chain(job: Job, tell: Callable[[float], None]) -> tuple[Chain, Draws]:
         ]
     )
     tell(1.0)
-    return replace(chain, positions=[], labels=[]), draws
+    return replace(chain, state={}, positions=[], labels=[]), draws
+
+
+def _run_to_end(job: Job, tell: Callable[[float], None]) -> Chain:
+    import jax
+
+    sampler = importlib.import_module(f"bnnmix.inference.samplers.{job.method}")
+    rng = np.random.default_rng(np.random.SeedSequence(job.seed, spawn_key=(job.number,)))
+    name, parent = f"chain-{job.number}", os.getppid()
+    if saved := job.checkpoint.load(name):
+        chain, rng.bit_generator.state = Chain(**saved["chain"]), saved["rng"]
+    else:
+        chain = Chain(sampler.begin(job, rng, lambda share: tell(_START_SHARE * share)))
+    saved_at, interval = time.monotonic(), seconds_between_saves()
+    while chain.share_done < 1:
+        if os.getppid() != parent:  # it was killed, and nobody is waiting for this chain
+            os._exit(1)
+        chain.share_done = sampler.advance(job, chain, rng)
+        chain.rounds += 1
+        tell(_START_SHARE + (1 - _START_SHARE) * chain.share_done)
+        due = chain.share_done == 1 or time.monotonic() - saved_at > interval
+        if due and job.checkpoint.folder:
+            state = {"chain": jax.device_get(vars(chain)), "rng": rng.bit_generator.state}
+            job.checkpoint.save(name, state)
+            saved_at = time.monotonic()
+    return chain

@@ -1,0 +1,1 @@
+"""What an approximate posterior misses, measured against a reference."""

@@ -1,0 +1,175 @@
+"""Fisher and Marzouk's class of ReLU networks that reach the conjectured maximum of L."""
+
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import ArrayLike
+from scipy import optimize
+
+from bnnmix import checks
+from bnnmix.candidates.given import Candidates
+from bnnmix.checks import Array
+from bnnmix.network import Network, last_hidden, prior_stds, unpack, weight_count
+from bnnmix.notices import TrustWarning, warn
+from bnnmix.parallel import one_blas_thread
+from bnnmix.readout import LOG_2PI, Regression
+from bnnmix.resources import require_memory
+
+
+def optimal_class(
+    network: Network,
+    X: ArrayLike,
+    y: ArrayLike,
+    noise_var: float,
+    rotations: int = 10,
+    preimages: int = 10,
+    null_space: int = 10,
+    seed: int = 0,
+) -> Candidates:
+    """Networks that share the Gram matrix κ·relu(y yᵀ), and so log L, but predict differently.
+
+    There is one for each combination of the three choices, with the last varying fastest. To see
+    one choice alone, set the other two to 1. Earlier layers are one draw from the prior, and the
+    last has no bias. The class is built from y, so its evidence is no guide to choosing a model.
+
+    Args:
+        rotations: Ways of sharing the positive and negative parts of y among the units.
+        preimages: Draws of the pre-activations that ReLU sets to zero. 0 leaves them at zero.
+        null_space: Draws of the weights that no training row sees. 0 leaves them at zero.
+
+    With more rows than the last layer has inputs, y is replaced by its projection on them. Then
+    only rotations differ, and the result need not be optimal; a warning says so.
+
+    Example:
+        >>> X, y = np.eye(2, 3), [1.0, -1.0]
+        >>> len(optimal_class(Network(3, (4,)), X, y, 0.01, rotations=2, preimages=3, null_space=1))
+        6
+    """
+    _check_network(network)
+    inputs = network._check_inputs(X)
+    target, noise_var = _one_target(y, len(inputs)), checks.number("noise_var", noise_var)
+    checks.integer("rotations", rotations)
+    checks.integer("preimages", preimages, 0)
+    checks.integer("null_space", null_space, 0)
+    count = rotations * max(preimages, 1) * max(null_space, 1)
+    work = f"An optimal class of {count:,} networks"
+    require_memory(24 * count * weight_count(network), work, "Ask for fewer.")
+    # Each choice has its own stream, so that changing one count leaves the others' draws alone.
+    earlier, turning, hiding, unseen = np.random.default_rng(checks.integer("seed", seed, 0)).spawn(4)
+    layers, biases = unpack(network, earlier.standard_normal(weight_count(network)))
+    below = last_hidden(network, layers[:-1], biases[:-1], inputs)
+    (n, d), p, weight_std = below.shape, network.hidden[-1], prior_stds(network)[-1][0]
+    inverse = _pseudo_inverse(below, deep=len(layers) > 1)
+    if n > d:
+        warn(
+            f"With {n} rows and {d} inputs to the last hidden layer, the class fits only y's "
+            "projection on them. It need not be optimal, and members differ only by rotation.",
+            TrustWarning,
+        )
+        target = below @ (inverse @ target)
+    size = np.sqrt(p * _shrinkage(target, noise_var) / network.readout_var)
+    seen = np.empty((rotations, max(preimages, 1), 1, d, p))
+    free = np.zeros((max(null_space, 1), d, p))
+    depths = np.zeros((max(preimages, 1), n, p))
+    if n <= d and preimages:
+        scales = weight_std * np.linalg.norm(below, axis=1, keepdims=True)
+        depths = scales * np.abs(hiding.standard_normal(depths.shape))
+    if n < d and null_space:
+        free = weight_std * unseen.standard_normal(free.shape)
+        free -= inverse @ (below @ free)
+    for rotation in seen:
+        wanted = size * np.outer(target, _signed_directions(p, turning))
+        rotation[:, 0] = inverse @ (wanted if n > d else np.where(wanted > 0, wanted, -depths))
+    shared = [np.broadcast_to(layer, (count, *layer.shape)) for layer in layers[:-1]]
+    offsets = [np.broadcast_to(bias, (count, len(bias))) for bias in (*biases[:-1], np.zeros(p))]
+    return Candidates(network, [*shared, (seen + free).reshape(count, d, p)], offsets)
+
+
+def _check_network(network: Network) -> None:
+    checks.instance("network", network, Network)
+    if network.activation != "relu" or network._mixes_rows:
+        raise ValueError(
+            f"The optimal class needs plain ReLU units, not {network.activation!r} or filtered "
+            "ones. Use activation='relu'."
+        )
+    if network.hidden[-1] < 2:
+        raise ValueError(
+            "The optimal class needs a last hidden layer of width 2 or more: a unit for each sign."
+        )
+    if network.readout_bias_var:
+        warn("The optimal class ignores the readout's bias, so need not be optimal.", TrustWarning)
+
+
+def _one_target(y: ArrayLike, rows: int) -> Array:
+    Y = checks.targets(y, rows)
+    if Y.shape[1] > 1:
+        raise ValueError(f"y must be one target, not {Y.shape[1]}. Pass one column.")
+    return Y[:, 0]
+
+
+def _pseudo_inverse(below: Array, deep: bool) -> Array:
+    left, values, right = np.linalg.svd(below, full_matrices=False)
+    if (rank := np.count_nonzero(values > 1e-9 * values[0])) < len(values):
+        name = "The output of the earlier layers" if deep else "X"
+        raise ValueError(
+            f"{name} is rank-deficient: its rank is {rank}, and the optimal class needs "
+            f"{len(values)}. Remove repeated rows and dependent columns{', or widen them' * deep}."
+        )
+    return (right.T / values) @ left.T
+
+
+def _shrinkage(y: Array, noise_var: float) -> float:
+    if y @ y <= noise_var:
+        raise ValueError(
+            f"|y|² = {y @ y:.3g} does not exceed noise_var = {noise_var:.3g}, so features of zero "
+            "explain y best and there is no optimal class. Lower noise_var."
+        )
+    return float(1 - noise_var / (y @ y))
+
+
+def _signed_directions(width: int, rng: np.random.Generator) -> Array:
+    """u − v, for non-negative unit vectors on a random split of the units."""
+    positive = rng.permutation(np.r_[True, False, rng.random(width - 2) < 0.5])
+    sizes = np.abs(rng.standard_normal(width))
+    return sizes / np.where(
+        positive, np.linalg.norm(sizes[positive]), -np.linalg.norm(sizes[~positive])
+    )
+
+
+class Optimum(NamedTuple):
+    """Three values of log L. If `found` exceeds `conjectured`, `features` is a counterexample."""
+
+    bound: float  # over all features, negative ones included
+    conjectured: float  # of the optimal class
+    found: float  # the best that the search reached with non-negative features
+    features: Array  # those features Φ, of shape (rows, width), for a readout_var of 1
+
+
+def search_optimum(
+    y: ArrayLike, noise_var: float, width: int = 8, restarts: int = 4, seed: int = 0
+) -> Optimum:
+    """Bound log L, and test the conjecture by climbing it from random non-negative features."""
+    target = _one_target(y, len(np.atleast_1d(y)))
+    n, noise_std = len(target), np.sqrt(checks.number("noise_var", noise_var))
+    shrinkage, shape = _shrinkage(target, noise_var), (n, checks.integer("width", width))
+    rng = np.random.default_rng(checks.integer("seed", seed, 0))
+
+    def loss(flat: Array) -> tuple[float, Array]:
+        A, t = flat.reshape(n, -1) / noise_std, target / noise_std
+        fit = Regression(A, t[:, None])
+        mean = fit.readout().mean[0]
+        slope = np.outer(t - A @ mean, mean) - np.linalg.solve(A.T @ A + np.eye(len(mean)), A.T).T
+        return float(n * np.log(noise_std) - fit.log_likelihood()), -slope.ravel() / noise_std
+
+    def climb() -> optimize.OptimizeResult:
+        start = np.abs(rng.standard_normal(shape)).ravel() * target.std() / np.sqrt(width)
+        limits, options = optimize.Bounds(0, np.inf), {"maxiter": 3000, "ftol": 1e-13}
+        return optimize.minimize(loss, start, jac=True, bounds=limits, options=options)
+
+    with one_blas_thread():
+        climbs = [climb() for _ in range(checks.integer("restarts", restarts))]
+    best = min(climbs, key=lambda result: result.fun)
+    parts = np.sqrt(shrinkage) * np.maximum(np.c_[target, -target], 0)
+    bound = -(1 + np.log(target @ target) + (n - 1) * np.log(noise_var) + n * LOG_2PI) / 2
+    features = best.x.reshape(shape) * np.sqrt(width)
+    return Optimum(float(bound), -loss(parts.ravel())[0], -float(best.fun), features)
