@@ -48,7 +48,7 @@ def batched_log_l(xp, cholesky, X, y, normals):
 def numpy_peer():
     def cholesky(gram, border, corner):
         size = gram.shape[-1]
-        whole = np.empty((len(gram), size + 1, size + 1), gram.dtype)
+        whole = np.zeros((len(gram), size + 1, size + 1), gram.dtype)
         whole[:, :size, :size], whole[:, size, :size], whole[:, size, size] = gram, border, corner
         np.einsum("bii->bi", whole)[:, :size] += 1
         lower = np.linalg.cholesky(whole)
@@ -84,7 +84,9 @@ def torch_peer():
 
             def run(seed, its=its):
                 torch.set_num_threads(its)
-                return score(X, y, torch.randn(shape, generator=torch.Generator().manual_seed(seed)))
+                return score(
+                    X, y, torch.randn(shape, generator=torch.Generator().manual_seed(seed))
+                )
 
             yield ours, its, run
 
@@ -165,6 +167,7 @@ def multiply_adds(d, n, p):
 def time_ours(d, n, p, dtype, seconds):
     """The scan in one precision, or with "auto" the whole of `exact` as a user calls it."""
     import bnnmix as bm
+    from bnnmix.execution import Execution
     from bnnmix.inference.data import Data
     from bnnmix.inference.scan import Scan
 
@@ -175,7 +178,8 @@ def time_ours(d, n, p, dtype, seconds):
         if dtype == "auto":
             bm.exact(draws, X, y, NOISE_VAR)
         else:
-            Scan(draws, Data.check(net, X, y, NOISE_VAR), None, False).score(np.arange(count), dtype)
+            scan = Scan(draws, Data.check(net, X, y, NOISE_VAR), Execution(progress=False))
+            scan.score(np.arange(count), dtype)
         return (time.perf_counter() - start) / count
 
     run(2)
@@ -202,9 +206,14 @@ def main():
         print(json.dumps([time_peer(options.peer, *case, options.seconds) for case in cases]))
         return
     # Peers allocate for every batch; these spare them the system's page faults.
-    environment = os.environ | {"MALLOC_MMAP_THRESHOLD_": "33554432", "MALLOC_TRIM_THRESHOLD_": "2000000000"}
+    environment = os.environ | {
+        "MALLOC_MMAP_THRESHOLD_": "33554432",
+        "MALLOC_TRIM_THRESHOLD_": "2000000000",
+    }
     command = [sys.executable, __file__, "--seconds", str(options.seconds), "--peer"]
-    peers = [json.loads(subprocess.check_output([*command, name], env=environment)) for name in PEERS]
+    peers = [
+        json.loads(subprocess.check_output([*command, name], env=environment)) for name in PEERS
+    ]
     peaks = {dtype: peak_rate(dtype) for dtype in PRECISIONS}
     print(f"Microseconds a candidate on {CORES} cores. Matrix-multiply peak in GFLOP/s:", end=" ")
     print(", ".join(f"{2 * rate / 1e9:.0f} in {dtype}" for dtype, rate in peaks.items()), "\n")

@@ -13,7 +13,9 @@ def regression_set(folder, name):
 
 
 def mean_and_error(values, digits=2):
-    error = f" ± {np.std(values, ddof=1) / len(values) ** 0.5:.{digits}f}" if len(values) > 1 else ""
+    error = (
+        f" ± {np.std(values, ddof=1) / len(values) ** 0.5:.{digits}f}" if len(values) > 1 else ""
+    )
     return f"{np.mean(values):.{digits}f}{error}"
 
 

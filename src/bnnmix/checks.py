@@ -83,6 +83,14 @@ def targets(value: Any, rows: int, *, gaps: bool = False) -> Array:
     return table
 
 
+def one_target(value: Any, rows: int) -> Array:
+    """A (rows,) array."""
+    table = targets(value, rows)
+    if table.shape[1] > 1:
+        raise ValueError(f"y must be one target, not {table.shape[1]}. Pass one column.")
+    return table[:, 0]
+
+
 def per_row(name: str, value: Any, rows: int, *, zero: bool = False) -> Array:
     """One positive number, or one a row, as a (rows,) array."""
     array = finite(name, value)
@@ -119,6 +127,14 @@ def integer(name: str, value: Any, minimum: int = 1) -> int:
     if not whole or value < minimum:
         raise ValueError(f"{name} must be an integer, {minimum} or more, not {value!r}.")
     return int(value)
+
+
+def integers(name: str, values: Any, minimum: int) -> list[int]:
+    """One integer or several, sorted and without repeats."""
+    chosen = sorted({integer(name, value, minimum) for value in np.ravel(values).tolist()})
+    if not chosen:
+        raise ValueError(f"{name} is empty. Give at least one value.")
+    return chosen
 
 
 def choice(name: str, value: Any, options: Collection[Any]) -> Any:

@@ -9,6 +9,7 @@ from scipy import special
 
 from bnnmix import checks
 from bnnmix.checks import Array
+from bnnmix.mixture.gaussians import resample
 from bnnmix.mixture.source import Source
 from bnnmix.parallel import map_threads, spans
 from bnnmix.posterior import Posterior
@@ -98,7 +99,9 @@ class ClassPrediction:
     @staticmethod
     def _at(posterior: Posterior, X: Array, scale: float | None, noise: bool) -> "ClassPrediction":
         outputs = range(posterior.outputs)
-        return ClassPrediction([posterior._source(X, i, noise, np.zeros(len(X))) for i in outputs], scale)
+        return ClassPrediction(
+            [posterior._source(X, i, noise, np.zeros(len(X))) for i in outputs], scale
+        )
 
     def __len__(self) -> int:
         return self._sources[0].rows
@@ -127,7 +130,9 @@ class ClassPrediction:
     def uncertainty(self) -> UncertaintySplit:
         """Split each row's entropy into what more data could remove and what it could not."""
         total = special.entr(self.probabilities()).sum(axis=1)
-        within = self._by_rows(lambda rows: special.entr(self._draws(rows)).sum(axis=2).mean(axis=1))
+        within = self._by_rows(
+            lambda rows: special.entr(self._draws(rows)).sum(axis=2).mean(axis=1)
+        )
         within = np.minimum(within, total)
         return UncertaintySplit(total - within, within)
 
@@ -145,14 +150,17 @@ class ClassPrediction:
         """(rows, draws, classes) probabilities. Every row uses the same random numbers."""
         logits = self._load(rows, slice(0, self._sources[0].members))
         levels = (np.arange(_DRAWS) + 0.5) / _DRAWS
-        chosen = np.searchsorted(np.cumsum(logits.weights) / logits.weights.sum(), levels)
+        chosen = np.repeat(*resample(logits.weights, _DRAWS))
         stratified = np.tile(special.ndtri(levels)[:, None], len(self._sources))
         normals = np.random.default_rng(0).permuted(stratified, axis=0)
         values = logits.means[:, chosen] + np.sqrt(logits.latent_var[:, chosen]) * normals
         return self._squash(values, logits.noise_var[:, chosen])
 
     def _load(self, rows: Array, members: slice) -> _Logits:
-        outputs, scale = [source.load(rows, members) for source in self._sources], self._scale or 1.0
+        outputs, scale = (
+            [source.load(rows, members) for source in self._sources],
+            self._scale or 1.0,
+        )
         return _Logits(
             outputs[0].weights[0],
             scale * np.stack([output.means + output.offsets for output in outputs], axis=-1),

@@ -1,5 +1,6 @@
 """Pictures of predictive distributions."""
 
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -7,15 +8,22 @@ from matplotlib import colormaps
 from matplotlib.colors import LogNorm
 from matplotlib.ticker import NullFormatter
 
+from bnnmix import storage
 from bnnmix.checks import Array
 
 
-def _axes(ax: Any) -> Any:
+def axes_or_current(ax: Any) -> Any:
     if ax is None:
         from matplotlib import pyplot
 
         return pyplot.gca()
     return ax
+
+
+def save_figure(figure: Any, path: storage.PathLike) -> None:
+    """In the format that the name's ending asks for, and atomically."""
+    with storage.replacing(path) as partial:
+        figure.savefig(partial, format=Path(path).suffix[1:] or "png", dpi=110)
 
 
 def plain_log_labels(axis: Any) -> None:
@@ -25,7 +33,7 @@ def plain_log_labels(axis: Any) -> None:
 
 
 def plot_overlay(ax: Any, y: Array, reference: Array, other: Array) -> Any:
-    ax, top = _axes(ax), np.max(reference, where=np.isfinite(reference), initial=0.0)
+    ax, top = axes_or_current(ax), np.max(reference, where=np.isfinite(reference), initial=0.0)
     ax.fill_between(y, reference, color="#c5cbd3", linewidth=0, label="reference")
     ax.plot(y, np.minimum(other, 1e300), color="#d9600e", label="other")
     # A spike of the other must not flatten the reference.
@@ -39,7 +47,7 @@ def plot_density(
     ax: Any, y: Array, density: Array, components: Array, weights: Array, atoms: Array
 ) -> Any:
     """Draw `density` over `components`, (K, len(y)) densities in order of increasing weight."""
-    ax = _axes(ax)
+    ax = axes_or_current(ax)
     if len(weights) > 1:
         darkness = LogNorm(weights.max() / 1e3, weights.max(), clip=True)(weights)
         # Many components of equal weight would otherwise merge into a solid block.

@@ -19,7 +19,7 @@ from bnnmix.resources import require_memory
 from bnnmix.storage import PathLike, State
 
 # Fisher and Marzouk call a component significant above this weight.
-_SIGNIFICANT_WEIGHT = 1e-6
+SIGNIFICANT_WEIGHT = 1e-6
 
 
 @dataclass(frozen=True)
@@ -74,7 +74,7 @@ class Posterior(ABC):
     @property
     def significant_components(self) -> int:
         """How many candidates have a weight above 10⁻⁶."""
-        return int(np.count_nonzero(self.weights > _SIGNIFICANT_WEIGHT))
+        return int(np.count_nonzero(self.weights > SIGNIFICANT_WEIGHT))
 
     def __repr__(self) -> str:
         evidence = "" if self.log_evidence is None else f", log_evidence={self.log_evidence:.6g}"

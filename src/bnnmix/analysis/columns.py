@@ -50,7 +50,9 @@ def prediction_columns(
     return columns | _renamed(flag, "row", [*taken, *columns], always=False)
 
 
-def _renamed(columns: dict[str, Array], target: str, taken: list[str], always: bool) -> dict[str, Array]:
+def _renamed(
+    columns: dict[str, Array], target: str, taken: list[str], always: bool
+) -> dict[str, Array]:
     used = {name.casefold() for name in taken}
     prefix, attempt = f"{target}_" if always else "", int(always)
     while any((prefix + name).casefold() in used for name in columns):

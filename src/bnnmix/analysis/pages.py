@@ -49,7 +49,9 @@ def picture(caption: str, draw: Callable[..., None], *arguments: Any) -> Picture
         figure, file = Figure(figsize=(4.2, 3.3), layout="constrained"), io.BytesIO()
         draw(figure.subplots(), *arguments)
         figure.savefig(file, format="svg", metadata={"Date": None, "Creator": None})
-    return Picture(f"data:image/svg+xml;base64,{base64.b64encode(file.getvalue()).decode()}", caption)
+    return Picture(
+        f"data:image/svg+xml;base64,{base64.b64encode(file.getvalue()).decode()}", caption
+    )
 
 
 def _cell(value: Any) -> str:

@@ -17,7 +17,7 @@ from bnnmix.execution import Execution
 from bnnmix.fitted import batch_size
 from bnnmix.inference.data import Conditioned, Data
 from bnnmix.inference.scan import Scan
-from bnnmix.mixture.gaussians import log_sum_exp
+from bnnmix.mixture.gaussians import log_sum_exp, resample
 from bnnmix.mixture.source import Components
 from bnnmix.network import Network
 from bnnmix.parallel import connected, map_threads, spans
@@ -114,11 +114,14 @@ def sweep(
         [[5, 8, 100], [10, 8, 100]]
     """
     sizes, widths, dimensions, counts = (
-        _integers(name, value, least)
+        checks.integers(name, value, least)
         for name, value, least in (("n", n, 2), ("p", p, 1), ("d", d, 1), ("count", count, 1))
     )
     levels = [checks.number("noise_var", value) for value in np.ravel(noise_var).tolist()]
-    cells, records = list(itertools.product(_integers("seeds", seeds, 0), dimensions, widths)), []
+    cells, records = (
+        list(itertools.product(checks.integers("seeds", seeds, 0), dimensions, widths)),
+        [],
+    )
     with connected(client) as cluster, progress_bar("Sweeping", len(cells), progress) as advance:
         how = Execution(n_jobs, progress, cluster, None, device)
         for done, (seed, inputs, width) in enumerate(cells, 1):
@@ -130,13 +133,6 @@ def sweep(
             records += [{"seed": seed, "d": inputs, "p": width, **record} for record in cell]
             advance(done)
     return pd.DataFrame(records)
-
-
-def _integers(name: str, values: ArrayLike, least: int) -> list[int]:
-    chosen = sorted({checks.integer(name, value, least) for value in np.ravel(values).tolist()})
-    if not chosen:
-        raise ValueError(f"{name} is empty. Give at least one value.")
-    return chosen
 
 
 def _cell(
@@ -176,8 +172,7 @@ def _cell(
 
 
 def _predictive_variance(draws: PriorDraws, data: Data, weights: Array, X_test: Array) -> float:
-    evenly = (np.arange(_RESAMPLED) + 0.5) / _RESAMPLED
-    chosen, copies = np.unique(np.searchsorted(np.cumsum(weights), evenly), return_counts=True)
+    chosen, copies = resample(weights, _RESAMPLED)
     parts = []
     for batch in spans(len(chosen), batch_size(draws.network, len(data.X))):
         levels = np.repeat(data.levels, len(chosen[batch]))

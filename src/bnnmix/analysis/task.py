@@ -1,5 +1,6 @@
 """A table divided into inputs and targets, and the kind of model that it calls for."""
 
+import time
 import warnings
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
@@ -9,11 +10,13 @@ import numpy as np
 import pandas as pd
 from sklearn.base import clone
 
-from bnnmix.analysis.evaluation import as_list, over_classes
+from bnnmix.analysis.evaluation import Split, as_list, class_scores, over_classes, regression_scores
 from bnnmix.checks import Array
 from bnnmix.estimators.encoding import Encoder
+from bnnmix.estimators.inputs import InputMap
 from bnnmix.estimators.tables import Table
 from bnnmix.estimators.tables.origin import counted, listed
+from bnnmix.estimators.targets import TargetMap
 from bnnmix.mixture import Mixture
 from bnnmix.mixture.warps import WARPS
 from bnnmix.notices import DataWarning, TrustWarning
@@ -50,10 +53,10 @@ class Task:
             groups=None if self.groups is None else self.groups[positions],
         )
 
-    def fit(self, estimator: Any) -> Any:
+    def fit(self, estimator: Any, **where: Any) -> Any:
         if self.classify:
-            return estimator.fit(self.X, pd.Series(self.labels, name=self.y.columns[0]))
-        return estimator.fit(self.X, self.y, y_std=self.errors)
+            return estimator.fit(self.X, pd.Series(self.labels, name=self.y.columns[0]), **where)
+        return estimator.fit(self.X, self.y, y_std=self.errors, **where)
 
     def fit_part(self, estimator: Any, positions: Array) -> tuple[Any, list[str]]:
         """Fit a copy to some rows. Its doubts are returned, and notes on the data not repeated."""
@@ -79,6 +82,33 @@ class Task:
     def encoded(self) -> Array:
         with warnings.catch_warnings(action="ignore", category=DataWarning):
             return Encoder.fit(self.X).transform(self.X)
+
+    def scaled(self, train: Array) -> tuple[Array, Array]:
+        """Every row's inputs and first target as numbers, standardised on the rows `train`."""
+        with warnings.catch_warnings(action="ignore", category=DataWarning):
+            encoder = Encoder.fit(self.X.iloc[train])
+            encoded = encoder.transform(self.X)
+        y = self.y.iloc[:, :1].to_numpy()
+        inputs = InputMap.fit(encoded[train], encoder.continuous, waves=False).apply(encoded)
+        return inputs, TargetMap.fit(y[train], None).standardise(y)[:, 0]
+
+
+def score_split(
+    job: tuple[Task, Any], split: Split
+) -> tuple[list[dict[str, Any]], list[str], float]:
+    """Fit a task's estimator to one split: each target's scores, any doubts, and the seconds."""
+    (task, estimator), (train, test), start = job, split, time.perf_counter()
+    model, doubts = task.fit_part(estimator, train)
+    seconds, held_out, records = time.perf_counter() - start, task.rows(test), []
+    if task.classify:
+        classes, labels = np.unique(task.labels, return_inverse=True)
+        scores = class_scores(held_out.probabilities(model, classes), labels[test])
+        return [{"target": task.y.columns[0], **scores}], doubts, seconds
+    for (name, column), dist in zip(held_out.y.items(), held_out.mixtures(model), strict=True):
+        if (measured := column.notna().to_numpy()).any():
+            scores = regression_scores(dist[measured], column.to_numpy()[measured])
+            records.append({"target": name, **scores})
+    return records, doubts, seconds
 
 
 def make_task(
@@ -114,12 +144,16 @@ def make_task(
     if not usable.all():
         lines = listed(table.frame.index[~usable])
         place = table.frame.index.name
-        notes.append(f"Left out {counted(int((~usable).sum()), 'row')} with no target: {place} {lines}.")
+        notes.append(
+            f"Left out {counted(int((~usable).sum()), 'row')} with no target: {place} {lines}."
+        )
     frame = table.frame[usable]
     for name in targets if transform else ():
         inside = ~np.isinf(WARPS[transform].to_z(frame[name].to_numpy()))
         what = "above 0" if transform == "log" else "strictly between 0 and 1"
-        _require(frame[name], inside, f"{what} for --transform {transform}", "or drop the transform")
+        _require(
+            frame[name], inside, f"{what} for --transform {transform}", "or drop the transform"
+        )
     bars = None
     if errors:
         for name, target in zip(errors, targets, strict=True):

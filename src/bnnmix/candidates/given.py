@@ -60,7 +60,9 @@ class Candidates:
     def __getitem__(self, index: Any) -> "Candidates":
         """The chosen candidates, with their prior probabilities scaled to sum to 1."""
         chosen = positions(index, len(self))
-        return Candidates(self.network, *self._weights(chosen), self.prior[chosen], trained=self.trained)
+        return Candidates(
+            self.network, *self._weights(chosen), self.prior[chosen], trained=self.trained
+        )
 
     def features(self, X: ArrayLike) -> Array:
         """The last hidden layer φ(X) of each candidate, with shape (J, rows, width)."""

@@ -47,7 +47,7 @@ def optimal_class(
     """
     _check_network(network)
     inputs = network._check_inputs(X)
-    target, noise_var = _one_target(y, len(inputs)), checks.number("noise_var", noise_var)
+    target, noise_var = checks.one_target(y, len(inputs)), checks.number("noise_var", noise_var)
     checks.integer("rotations", rotations)
     checks.integer("preimages", preimages, 0)
     checks.integer("null_space", null_space, 0)
@@ -55,7 +55,9 @@ def optimal_class(
     work = f"An optimal class of {count:,} networks"
     require_memory(24 * count * weight_count(network), work, "Ask for fewer.")
     # Each choice has its own stream, so that changing one count leaves the others' draws alone.
-    earlier, turning, hiding, unseen = np.random.default_rng(checks.integer("seed", seed, 0)).spawn(4)
+    earlier, turning, hiding, unseen = np.random.default_rng(checks.integer("seed", seed, 0)).spawn(
+        4
+    )
     layers, biases = unpack(network, earlier.standard_normal(weight_count(network)))
     below = last_hidden(network, layers[:-1], biases[:-1], inputs)
     (n, d), p, weight_std = below.shape, network.hidden[-1], prior_stds(network)[-1][0]
@@ -100,13 +102,6 @@ def _check_network(network: Network) -> None:
         warn("The optimal class ignores the readout's bias, so need not be optimal.", TrustWarning)
 
 
-def _one_target(y: ArrayLike, rows: int) -> Array:
-    Y = checks.targets(y, rows)
-    if Y.shape[1] > 1:
-        raise ValueError(f"y must be one target, not {Y.shape[1]}. Pass one column.")
-    return Y[:, 0]
-
-
 def _pseudo_inverse(below: Array, deep: bool) -> Array:
     left, values, right = np.linalg.svd(below, full_matrices=False)
     if (rank := np.count_nonzero(values > 1e-9 * values[0])) < len(values):
@@ -149,7 +144,7 @@ def search_optimum(
     y: ArrayLike, noise_var: float, width: int = 8, restarts: int = 4, seed: int = 0
 ) -> Optimum:
     """Bound log L, and test the conjecture by climbing it from random non-negative features."""
-    target = _one_target(y, len(np.atleast_1d(y)))
+    target = checks.one_target(y, len(np.atleast_1d(y)))
     n, noise_std = len(target), np.sqrt(checks.number("noise_var", noise_var))
     shrinkage, shape = _shrinkage(target, noise_var), (n, checks.integer("width", width))
     rng = np.random.default_rng(checks.integer("seed", seed, 0))

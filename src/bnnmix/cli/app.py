@@ -6,11 +6,14 @@ import warnings
 
 import typer
 
+from bnnmix.cli.audit import audit
 from bnnmix.cli.demo import demo
 from bnnmix.cli.evaluate import evaluate
 from bnnmix.cli.fit import fit
 from bnnmix.cli.inspect import inspect
 from bnnmix.cli.predict import predict
+from bnnmix.cli.reproduce import reproduce
+from bnnmix.cli.widths import widths
 
 app = typer.Typer(
     help="Bayesian neural networks whose uncertainty can be checked.",
@@ -19,7 +22,7 @@ app = typer.Typer(
     rich_markup_mode=None,
     pretty_exceptions_enable=False,
 )
-for command in (demo, inspect, fit, predict, evaluate):
+for command in (demo, inspect, fit, predict, evaluate, widths, audit, reproduce):
     app.command()(command)
 
 

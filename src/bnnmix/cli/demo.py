@@ -8,9 +8,9 @@ import typer
 
 
 def demo(
-    out: Annotated[Path, typer.Option(metavar="FILE.png", help="Where to save the picture.")] = Path(
-        "bnnmix-demo.png"
-    ),
+    out: Annotated[
+        Path, typer.Option(metavar="FILE.png", help="Where to save the picture.")
+    ] = Path("bnnmix-demo.png"),
 ) -> None:
     """Fit the diabetes data, and draw a predictive with several modes."""
     from bnnmix import storage
@@ -52,7 +52,8 @@ def _draw_modes(out: Path) -> None:
     import numpy as np
     from matplotlib.figure import Figure
 
-    from bnnmix import Network, PriorDraws, TrustWarning, exact, storage
+    from bnnmix import Network, PriorDraws, TrustWarning, exact
+    from bnnmix.plots import save_figure
 
     d, n, p, count = 100, 70, 100, 20_000
     print(f"\nScoring {count:,} networks exactly, in Fisher and Marzouk's setting ...", flush=True)
@@ -71,8 +72,9 @@ def _draw_modes(out: Path) -> None:
     figure = Figure(figsize=(10, 3.4), layout="constrained")
     for ax, row in zip(figure.subplots(1, 3), np.argsort(-modes, kind="stable"), strict=False):
         dist[row].plot(ax).set_title(f"new input {row}", fontsize=10)
-    figure.legend(*ax.get_legend_handles_labels(), loc="outside lower center", ncols=2, frameon=False)
+    figure.legend(
+        *ax.get_legend_handles_labels(), loc="outside lower center", ncols=2, frameon=False
+    )
     figure.suptitle(f"The exact predictive over {count:,} prior draws (d = {d}, n = {n}, p = {p})")
-    with storage.replacing(out) as partial:
-        figure.savefig(partial, format=out.suffix[1:] or "png", dpi=130)
+    save_figure(figure, out)
     print(f"Saved the three with the most to {out}.")

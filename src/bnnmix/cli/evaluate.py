@@ -1,7 +1,6 @@
 """`bnnmix evaluate`: scores on held-out rows."""
 
 import json
-import time
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
@@ -10,7 +9,6 @@ from bnnmix.cli import model_options as model
 from bnnmix.cli import table_options as opt
 
 if TYPE_CHECKING:
-    from bnnmix.analysis.task import Task
     from bnnmix.estimators.tables import ReadOptions
 
 _LABELS = {
@@ -38,26 +36,29 @@ def evaluate(
     group: model.Group = None,
     seed: model.Seed = 0,
     jobs: model.Jobs = None,
+    device: model.Device = "cpu",
+    scheduler: model.Scheduler = None,
 ) -> None:
     """Score the model on rows that it was not fitted to."""
     import pandas as pd
 
     from bnnmix.analysis import evaluation
+    from bnnmix.analysis.task import score_split
     from bnnmix.notices import TrustWarning, warn
+    from bnnmix.parallel import map_cluster
     from bnnmix.progress import progress_bar
 
     _, job = model.read_task(path, reading, target, task, error, group, transform)
-    estimator = model.make_estimator(job, method, effort, seed, jobs, transform)
+    estimator = model.make_estimator(job, method, effort, seed, jobs, transform, device)
     chosen = list(evaluation.standard_splits(len(job), splits, job.groups))
     if (share := evaluation.repeated_share(job.encoded(), chosen)) > evaluation.REPEATS_LIMIT:
         warn(evaluation.repeats_notice(share), TrustWarning)
     records, seconds, doubted = [], 0.0, []
     with progress_bar("Fitting splits", splits) as advance:
-        for done, (train, test) in enumerate(chosen, 1):
-            start = time.perf_counter()
-            fitted, doubts = job.fit_part(estimator, train)
-            seconds += (time.perf_counter() - start) / splits
-            records += _scores(job, test, fitted)
+        results = map_cluster(score_split, (job, estimator), chosen, scheduler)
+        for done, (own, doubts, taken) in enumerate(results, 1):
+            records += own
+            seconds += taken / splits
             doubted += doubts[:1]
             advance(done)
     if doubted:
@@ -77,21 +78,3 @@ def evaluate(
             spread = errors.loc[name, score]
             print(f"  {_LABELS[score]:17}{value:10.4g}" + f" ± {spread:.2g}" * pd.notna(spread))
     print(f"{seconds:.1f} s a fit")
-
-
-def _scores(job: "Task", test: Any, fitted: Any) -> list[dict[str, Any]]:
-    import numpy as np
-
-    from bnnmix.analysis.evaluation import class_scores, regression_scores
-
-    held_out = job.rows(test)
-    if job.classify:
-        classes, labels = np.unique(job.labels, return_inverse=True)
-        scores = class_scores(held_out.probabilities(fitted, classes), labels[test])
-        return [{"target": job.y.columns[0], **scores}]
-    records = []
-    for (name, column), dist in zip(held_out.y.items(), held_out.mixtures(fitted), strict=True):
-        if (measured := column.notna().to_numpy()).any():
-            scores = regression_scores(dist[measured], column.to_numpy()[measured])
-            records.append({"target": name, **scores})
-    return records

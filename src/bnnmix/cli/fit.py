@@ -37,6 +37,12 @@ def fit(
     group: model.Group = None,
     seed: model.Seed = 0,
     jobs: model.Jobs = None,
+    device: model.Device = "cpu",
+    scheduler: model.Scheduler = None,
+    checkpoint: Annotated[
+        Path | None,
+        typer.Option(metavar="FOLDER", help="Keep progress here; the same command continues it."),
+    ] = None,
 ) -> None:
     """Fit a model to a table."""
     import warnings
@@ -49,7 +55,7 @@ def fit(
     if report:
         storage.check_writable(report, path, out)
     table, job = model.read_task(path, reading, target, task, error, group, transform)
-    estimator = model.make_estimator(job, method, effort, seed, jobs, transform)
+    estimator = model.make_estimator(job, method, effort, seed, jobs, transform, device)
     if report:
         from bnnmix.analysis.report.held_out import plan_splits
 
@@ -57,7 +63,7 @@ def fit(
 
     start = time.perf_counter()
     with warnings.catch_warnings(record=True, action="always") as caught:
-        job.fit(estimator)
+        job.fit(estimator, client=scheduler, checkpoint=checkpoint)
     for item in caught:
         warnings.warn(item.message, stacklevel=1)
     estimator._schema = table.schema.select(estimator._schema.names)
@@ -70,7 +76,9 @@ def fit(
         doubts = [str(item.message) for item in caught if item.category is TrustWarning]
         remarks = [str(item.message) for item in caught if item.category is not TrustWarning]
         notes = table.notes + job.notes + remarks
-        verdicts = write_report(report, Path(table.source).name, job, estimator, splits, doubts, notes)
+        verdicts = write_report(
+            report, Path(table.source).name, job, estimator, splits, doubts, notes
+        )
         for verdict in verdicts:
             print(f"{verdict.target}: {verdict.headline}", *verdict.concerns, sep="\n  ")
         print(f"Wrote {report}.")

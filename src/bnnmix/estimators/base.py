@@ -168,7 +168,9 @@ class NetworkEstimator(BaseEstimator):
         network, work = self._network(), self._work(len(inputs))
         if self.method == "exact":
             draws = PriorDraws(network, work, self._seed)
-            return exact(draws, inputs, Y, known, noise_grid=noise_grid, tolerance=1e-4, **vars(how))
+            return exact(
+                draws, inputs, Y, known, noise_grid=noise_grid, tolerance=1e-4, **vars(how)
+            )
         from bnnmix.inference.evidence_fit import fit_by_evidence
 
         own = np.zeros(len(Y)) if known is None else known[:, 0]

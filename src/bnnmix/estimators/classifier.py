@@ -12,8 +12,8 @@ from bnnmix.checks import Array
 from bnnmix.classes import ClassPrediction, coded
 from bnnmix.estimators.base import CLOSED_FORM, NetworkEstimator, target_names
 from bnnmix.estimators.calibration import leave_one_out_scale
-from bnnmix.inference.sampled import SampledPosterior
 from bnnmix.execution import Execution
+from bnnmix.inference.sampled import SampledPosterior
 from bnnmix.noise import Noise
 from bnnmix.notices import TrustWarning, warn
 from bnnmix.posterior import Posterior
@@ -24,7 +24,6 @@ _RARE_ROWS = 3
 _LOGIT_VAR, _LOGIT_SPREAD = 25.0, 1.5
 # Labels are exact, so without a floor the noise on their codes would collapse.
 _CODE_NOISE_FLOOR = 0.1
-_WAVES = False
 
 
 class BNNClassifier(ClassifierMixin, NetworkEstimator):
@@ -32,8 +31,8 @@ class BNNClassifier(ClassifierMixin, NetworkEstimator):
 
     Args:
         likelihood: "softmax" samples the true posterior. "coded" regresses on coded labels, with
-            the readout integrated out, as Fisher and Marzouk do. "auto" is "coded" for
-            method="exact", and otherwise "softmax".
+            the readout integrated out, as Fisher and Marzouk do. "auto" is "coded" for the
+            methods "exact" and "infinite", and otherwise "softmax".
 
     The other arguments are `BNNRegressor`'s.
 
@@ -71,12 +70,14 @@ class BNNClassifier(ClassifierMixin, NetworkEstimator):
         self.device = device
         self.progress = progress
 
-    def fit(self, X: Any, y: Any, *, client: Any = None, checkpoint: PathLike | None = None) -> Self:
+    def fit(
+        self, X: Any, y: Any, *, client: Any = None, checkpoint: PathLike | None = None
+    ) -> Self:
         """Fit to one label a row: text, integers or booleans."""
         checks.choice("likelihood", self.likelihood, ("auto", "softmax", "coded"))
         if self.method in CLOSED_FORM and self.likelihood == "softmax":
             raise ValueError(f"The softmax has no closed form, so {self.method!r} needs 'coded'.")
-        encoded = self._begin_fit(X, y, waves=_WAVES)
+        encoded = self._begin_fit(X, y, waves=False)
         inputs, how = self._input_map.apply(encoded), self._execution(client, checkpoint)
         self.classes_, codes, labels = _check_labels(y, len(inputs))
         self.target_names_ = target_names(y, 1)

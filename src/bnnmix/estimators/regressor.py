@@ -13,8 +13,8 @@ from bnnmix import checks
 from bnnmix.checks import Array
 from bnnmix.estimators.base import CLOSED_FORM, NetworkEstimator, target_names
 from bnnmix.estimators.targets import TargetMap, copies, error_bars, rounding_step
-from bnnmix.mixture import Mixture
 from bnnmix.execution import Execution
+from bnnmix.mixture import Mixture
 from bnnmix.noise import Noise
 from bnnmix.notices import DataWarning, TrustWarning, warn
 from bnnmix.posterior import Posterior
@@ -96,14 +96,24 @@ class BNNRegressor(RegressorMixin, NetworkEstimator):
 
     def get_params(self, deep: bool = True) -> dict[str, Any]:
         names = self._get_param_names()
-        return {name: self._transform if name == "transform" else getattr(self, name) for name in names}
+        return {
+            name: self._transform if name == "transform" else getattr(self, name) for name in names
+        }
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
         tags.target_tags.multi_output = True
         return tags
 
-    def fit(self, X: Any, y: Any, y_std: Any = None, *, client: Any = None, checkpoint: PathLike | None = None) -> Self:
+    def fit(
+        self,
+        X: Any,
+        y: Any,
+        y_std: Any = None,
+        *,
+        client: Any = None,
+        checkpoint: PathLike | None = None,
+    ) -> Self:
         """Fit to y of shape (rows,) or (rows, targets). Among several, NaN is "not measured".
 
         Args:
@@ -145,7 +155,9 @@ class BNNRegressor(RegressorMixin, NetworkEstimator):
         self, how: Execution, inputs: Array, Y: Array, known: Array | None, floor: Array
     ) -> Posterior:
         if known is not None and Y.shape[1] > 1:
-            raise ValueError(f"method={self.method!r} takes y_std for one target only. Use 'mclmc'.")
+            raise ValueError(
+                f"method={self.method!r} takes y_std for one target only. Use 'mclmc'."
+            )
         grid = np.geomspace(np.clip(floor.max(), 3e-3, 1.0), _MOST_NOISE, _NOISE_LEVELS) ** 2
         return self._closed_form(how, inputs, Y, known, grid)
 

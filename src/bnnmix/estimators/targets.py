@@ -54,7 +54,9 @@ def error_bars(y_std: Any, rows: int, outputs: int, needed: Array | bool = True)
             f"y_std must be one number or one for each of the {rows} rows, "
             f"but has shape {bars.shape}."
         )
-    bars = np.where(needed, np.broadcast_to(bars.reshape(-1, *bars.shape[1:] or [1]), (rows, outputs)), 0)
+    bars = np.where(
+        needed, np.broadcast_to(bars.reshape(-1, *bars.shape[1:] or [1]), (rows, outputs)), 0
+    )
     shown = bars[:, 0] if outputs == 1 else bars
     good = np.isfinite(shown) & (shown >= 0)
     checks.require("y_std", shown, good, "finite and zero or more", "Correct that value.")

@@ -56,7 +56,7 @@ class Diagnostics:
         return mixed and not self.problems
 
 
-def _mixing(values: Array) -> tuple[float | None, float | None]:
+def mixing(values: Array) -> tuple[float | None, float | None]:
     """Median R-hat and effective size of (chains, draws, quantities)."""
     from arviz_stats.base import array_stats
 
@@ -78,8 +78,8 @@ def diagnose(
     """`trace` holds arrays of shape (chains, draws, ...)."""
     predictions = trace["prediction"]
     chains, draws = predictions.shape[:2]
-    rhat, ess = _mixing(predictions)
-    rhat_log_l, ess_log_l = _mixing(trace["log_l"][..., None])
+    rhat, ess = mixing(predictions)
+    rhat_log_l, ess_log_l = mixing(trace["log_l"][..., None])
     variance = predictions.var(axis=(0, 1)) + trace["prediction_var"].mean(axis=(0, 1))
     disagreement = float(np.median(predictions.mean(axis=1).var(axis=0) / variance))
     movement = trace["log_l"].std(axis=1)

@@ -33,7 +33,9 @@ def _split(logs: Any, depth: int, xp: Any) -> tuple[Variances, Any]:
     """The first layer's weight variance stays at 2, since the input scales do its job."""
     values = xp.exp(logs)
     weight_var = [2.0, *(2 * values[depth + 2 : 2 * depth + 1])]
-    return Variances(weight_var, values[:depth], *values[depth : depth + 2]), values[2 * depth + 1 :]
+    return Variances(weight_var, values[:depth], *values[depth : depth + 2]), values[
+        2 * depth + 1 :
+    ]
 
 
 @functools.partial(jax.jit, static_argnums=(0, 1))

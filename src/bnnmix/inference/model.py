@@ -26,6 +26,8 @@ from bnnmix.noise import Noise, noise_components
 
 # The noise's further components start rare: this is the prior mean of their logits.
 _EXTRA_LOGIT = -2.0
+# A table of at least this many blocks is taken one block at a time.
+BLOCK_ROWS, _FEWEST_BLOCKS = 1024, 12
 
 
 class Arrays(NamedTuple):
@@ -41,10 +43,15 @@ class Arrays(NamedTuple):
     scales: tuple[Array, ...]  # see `Scales._arrays`; empty for none
     frozen: tuple[Array, ...] = ()  # a mask over the inner weights, and the values that they keep
 
+    @property
+    def in_blocks(self) -> bool:
+        return len(self.X) >= BLOCK_ROWS * _FEWEST_BLOCKS and len(self.X) % BLOCK_ROWS == 0
+
     def padded(self) -> "Arrays":
         """Add up to 3 % of unseen rows, so that tables of similar length share compiled code."""
         rows = len(self.X)
-        extra = -rows % max(8, 2 ** (rows.bit_length() - 6))
+        step = BLOCK_ROWS if rows >= BLOCK_ROWS * _FEWEST_BLOCKS else 2 ** (rows.bit_length() - 6)
+        extra = -rows % max(8, step)
         after = ((0, 0), (0, extra))
         return self._replace(
             X=np.pad(self.X, after[::-1]),

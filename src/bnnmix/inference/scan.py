@@ -89,7 +89,13 @@ def _score_in_numpy(
 class Scan:
     """log L for each candidate and noise level; with `prefixes`, as `Scanner` describes."""
 
-    def __init__(self, candidates: PriorDraws | Candidates, data: Data, how: Execution, prefixes: tuple[int, ...] = ()) -> None:
+    def __init__(
+        self,
+        candidates: PriorDraws | Candidates,
+        data: Data,
+        how: Execution,
+        prefixes: tuple[int, ...] = (),
+    ) -> None:
         self._candidates, self._data, self._how, self._prefixes = candidates, data, how, prefixes
         network, rows = candidates.network, len(data.X)
         size = rows if prefixes else min(rows, feature_count(network))

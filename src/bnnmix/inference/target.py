@@ -5,53 +5,11 @@ from typing import Any
 
 import jax
 import jax.numpy as jnp
-from jax.scipy.linalg import solve_triangular
 
+from bnnmix.inference.blocked import blocked_log_likelihood
+from bnnmix.inference.collapsed import collapsed, inverse_factor, softmax_term, whitened
 from bnnmix.inference.model import Arrays, Model, Rows
 from bnnmix.readout import LOG_2PI
-
-
-def _inverse_factor(gram: Any) -> tuple[Any, Any]:
-    """L⁻¹ and log|L|, for L Lᵀ = I + gram."""
-    identity = jnp.eye(len(gram))
-    lower = jax.lax.linalg.cholesky(gram + identity, symmetrize_input=False)
-    return solve_triangular(lower, identity, lower=True), jnp.log(jnp.diagonal(lower)).sum()
-
-
-def _collapse(features: Any, weights: Any, scales: Any, Y: Any) -> tuple[Any, Any]:
-    """log N(Y; 0, AAᵀ + I) without its constant, and its gradient in each argument.
-
-    A = weights[:, None] · features · scales, and Y is (outputs, rows). The gradient is written
-    by hand, since differentiating through the factorisation costs several times as much.
-    """
-    dtype, outputs = features.dtype, len(Y)
-    weights, scales, Y = (array.astype(jnp.float64) for array in (weights, scales, Y))
-    A = features.astype(jnp.float64) * weights[:, None] * scales
-    if A.shape[0] < A.shape[1]:
-        inverse, half_log_det = _inverse_factor(A @ A.T)
-        precision = inverse.T @ inverse
-        residuals = Y @ precision
-        mean, solved = residuals @ A, precision @ A
-    else:
-        inverse, half_log_det = _inverse_factor(A.T @ A)
-        covariance = inverse.T @ inverse
-        mean = (Y @ A) @ inverse.T @ inverse
-        residuals, solved = Y - mean @ A.T, A @ covariance
-    value = -((residuals**2).sum() + (mean**2).sum()) / 2 - outputs * half_log_det
-    outer = residuals[0, :, None] * mean[0] if outputs == 1 else residuals.T @ mean
-    slope = (outer - outputs * solved).astype(dtype)  # ∂/∂A = e mᵀ − A B⁻¹
-    weights, scales = weights.astype(dtype), scales.astype(dtype)
-    weighted = slope * features
-    gradients = (slope * weights[:, None] * scales, weighted @ scales, weights @ weighted)
-    return value, (*gradients, -residuals.astype(dtype))
-
-
-@jax.custom_vjp
-def _collapsed(features: Any, weights: Any, scales: Any, Y: Any) -> Any:
-    return _collapse(features, weights, scales, Y)[0]
-
-
-_collapsed.defvjp(_collapse, lambda slopes, up: tuple(up.astype(s.dtype) * s for s in slopes))
 
 
 def _evaluate(model: Model, arrays: Arrays, position: Any) -> tuple[Any, Rows]:
@@ -61,22 +19,16 @@ def _evaluate(model: Model, arrays: Arrays, position: Any) -> tuple[Any, Rows]:
 
 def log_likelihood(model: Model, arrays: Arrays, labels: Any, position: Any) -> Any:
     """log L, tempered, together with the probability of the rows' noise labels."""
+    if arrays.in_blocks and not model.network._mixes_rows:
+        return blocked_log_likelihood(model, arrays, labels, position)
     parameters, rows = _evaluate(model, arrays, position)
-    temperature = arrays.temperature
     if model.softmax:
-        logits = (parameters.readout * parameters.feature_scales) @ rows.features.T
-        return (arrays.Y * jax.nn.log_softmax(logits, axis=0)).sum(dtype=jnp.float64) / temperature
-    log_weight, offset, variance = rows.labelled(labels)
-    weights = arrays.seen * jax.lax.rsqrt(variance)
-    # Tempering divides Q by T and leaves log|B| alone, which is the same as dividing y by √T.
-    targets = (arrays.Y - offset) * weights * jax.lax.rsqrt(temperature)
-    blocks = targets.reshape(model.separate, -1, targets.shape[-1])
-    collapsed = sum(
-        _collapsed(rows.features, weights[i], parameters.feature_scales[i], blocks[i])
+        return softmax_term(arrays, parameters, rows)
+    weights, targets, own = whitened(model, arrays, rows, labels)
+    return own + sum(
+        collapsed(rows.features, weights[i], parameters.feature_scales[i], targets[i])
         for i in range(model.separate)
     )
-    each_row = arrays.seen * (log_weight - (jnp.log(variance) + LOG_2PI) / 2)
-    return collapsed + each_row.sum(dtype=jnp.float64) / temperature
 
 
 def log_prior(arrays: Arrays, position: Any) -> Any:
@@ -111,7 +63,7 @@ def _draw_labels(
     for i, scales in enumerate(parameters.feature_scales):
         features = rows.features.astype(jnp.float64) * scales
         A = features * weights[i, :, None]
-        inverse, _ = _inverse_factor(A.T @ A)
+        inverse, _ = inverse_factor(A.T @ A)
         white = inverse @ (((arrays.Y[i] - offset[i]) * weights[i]) @ A)
         functions.append(features @ ((white + jnp.sqrt(arrays.temperature) * normals[i]) @ inverse))
     errors = (arrays.Y - jnp.stack(functions)).astype(labels.dtype)[:, None] - rows.offsets

@@ -94,7 +94,9 @@ def normals(seed: Any, candidates: Any, count: int) -> Any:
 
 
 @functools.partial(jax.jit, static_argnums=(0, 1))
-def _log_likelihoods(network: Network, prefixes: tuple[int, ...], weights: Any, X: Any, Y: Any, noise: Any) -> Any:
+def _log_likelihoods(
+    network: Network, prefixes: tuple[int, ...], weights: Any, X: Any, Y: Any, noise: Any
+) -> Any:
     features = readout_features(network, last_hidden(network, *weights, X, jnp), jnp)
     (n, outputs), q = Y.shape, features.shape[-1]
     by_rows = n < q or bool(prefixes)
@@ -122,7 +124,14 @@ class JaxScanner:
     """Has the methods of `scan.Scanner`, and works in batches that fit the device's memory."""
 
     def __init__(
-        self, network: Network, X: Array, Y: Array, noise: Array, dtype: Any, device: str, prefixes: tuple[int, ...] = ()
+        self,
+        network: Network,
+        X: Array,
+        Y: Array,
+        noise: Array,
+        dtype: Any,
+        device: str,
+        prefixes: tuple[int, ...] = (),
     ) -> None:
         self._score = functools.partial(_log_likelihoods, network, prefixes)
         self._network, self._dtype, self._device = network, dtype, jax_device(device)

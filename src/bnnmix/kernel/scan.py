@@ -173,7 +173,14 @@ class Scanner:
     """
 
     def __init__(
-        self, network: Network, X: Array, Y: Array, noise: Array, dtype: Any, drawn: bool, prefixes: tuple[int, ...] = ()
+        self,
+        network: Network,
+        X: Array,
+        Y: Array,
+        noise: Array,
+        dtype: Any,
+        drawn: bool,
+        prefixes: tuple[int, ...] = (),
     ) -> None:
         (n, outputs), q = Y.shape, feature_count(network)
         itemsize = np.dtype(dtype).itemsize

@@ -19,6 +19,12 @@ def log_sum_exp(terms: Array) -> Array:
         return np.log(np.exp(terms - top).sum(axis=-1)) + top[..., 0]
 
 
+def resample(weights: Array, count: int) -> tuple[Array, Array]:
+    """Which entries `count` evenly spaced draws by weight fall on, and how many on each."""
+    evenly = (np.arange(count) + 0.5) / count * weights.sum()
+    return np.unique(np.searchsorted(np.cumsum(weights), evenly), return_counts=True)
+
+
 def _mean_absolute(mean: Array, std: Array) -> Array:
     """E|N(mean, std²)|."""
     with np.errstate(over="ignore"):

@@ -47,7 +47,9 @@ def noise_floor(reference: Mixture) -> Audit | None:
     """Half of a sampled reference's chains against the other half."""
     if not _is_sampled(reference._source.sampler):
         return None
-    first, second = (Mixture._from_source(s, reference.transform) for s in reference._source.halves())
+    first, second = (
+        Mixture._from_source(s, reference.transform) for s in reference._source.halves()
+    )
     return against(first, second)
 
 
@@ -66,7 +68,9 @@ def against(reference: Mixture, other: Any) -> Audit:
     scale, variance = reference.std() + plain.std(), plain.var()
 
     def measure(row: int) -> tuple[float, float, int]:
-        ours, theirs, points = (dist[row]._each_row(lambda d: d)[0] for dist in (reference, smooth, plain))
+        ours, theirs, points = (
+            dist[row]._each_row(lambda d: d)[0] for dist in (reference, smooth, plain)
+        )
         return (
             distances.kl_divergence(ours, theirs),
             distances.wasserstein_distance(ours, points, min(scale[row], 1.0)),
@@ -113,7 +117,9 @@ def _audit_classes(reference: Any, other: Any) -> ClassAudit:
 
 
 def _probabilities(name: str, value: Any) -> Array:
-    table = value.probabilities() if isinstance(value, ClassPrediction) else checks.finite(name, value)
+    table = (
+        value.probabilities() if isinstance(value, ClassPrediction) else checks.finite(name, value)
+    )
     if table.ndim != 2 or table.min() < 0 or not np.allclose(table.sum(axis=1), 1, atol=1e-4):
         raise ValueError(
             f"{name} must be a Mixture, or (rows, classes) probabilities whose rows sum to 1. "

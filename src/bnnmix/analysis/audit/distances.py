@@ -25,7 +25,9 @@ def _integrate(function: Callable[[Array], Array], edges: Array, floor: float) -
 
     low, high, total = edges[:-1], edges[1:], 0.0
     coarse = rule(low, high)
-    allowed = _TOLERANCE * min(floor + np.abs(coarse).sum(), 10 * floor + 1e-6 * np.abs(coarse).sum())
+    allowed = _TOLERANCE * min(
+        floor + np.abs(coarse).sum(), 10 * floor + 1e-6 * np.abs(coarse).sum()
+    )
     for _ in range(_MOST_HALVINGS):
         middle = (low + high) / 2
         low, high = np.r_[low, middle], np.r_[middle, high]
@@ -47,7 +49,9 @@ def _edges(*densities: Density) -> Array:
 
 def _log_density(density: Density, y: Array) -> Array:
     z = density.warp.to_z(y)
-    return np.where(np.isfinite(z), density.log_height(np.nan_to_num(z, posinf=0, neginf=0)), -np.inf)
+    return np.where(
+        np.isfinite(z), density.log_height(np.nan_to_num(z, posinf=0, neginf=0)), -np.inf
+    )
 
 
 def _cdf(density: Density, y: Array) -> Array:
@@ -72,7 +76,9 @@ def kl_divergence(reference: Density, other: Density) -> float:
         return np.exp(own) * np.minimum(gap, 1e250)
 
     both = _edges(reference, other)
-    return max(total + _integrate(integrand, both[(both >= edges[0]) & (both <= edges[-1])], 1.0), 0.0)
+    return max(
+        total + _integrate(integrand, both[(both >= edges[0]) & (both <= edges[-1])], 1.0), 0.0
+    )
 
 
 def wasserstein_distance(reference: Density, other: Density, scale: float) -> float:

@@ -67,4 +67,6 @@ def write_audit(path: storage.PathLike, title: str, found: Comparison) -> None:
         f"standardised target. The reference is {health.chains} chains of NUTS, with R-hat "
         f"{health.rhat or 0:.3f} and an effective sample size of {health.ess or 0:.0f}."
     )
-    write_page(path, "sections.html", title=title, lead=model, doubts=found.doubts, sections=sections)
+    write_page(
+        path, "sections.html", title=title, lead=model, doubts=found.doubts, sections=sections
+    )

@@ -19,6 +19,7 @@ from bnnmix.inference.sampled import SampledPosterior
 from bnnmix.network import Network
 from bnnmix.noise import Noise
 from bnnmix.notices import TrustWarning
+from bnnmix.posterior import Posterior
 from bnnmix.progress import progress_bar
 from bnnmix.storage import PathLike
 
@@ -46,6 +47,7 @@ class Comparison:
 
     scores: pd.DataFrame
     audits: dict[str, tuple[Audit, Audit]]
+    posteriors: dict[str, Posterior]
     reference: SampledPosterior
     noise_var: float
     doubts: list[str]
@@ -66,10 +68,14 @@ def reference_for(
         posterior = SampledPosterior._from_state(state)
     else:
         with warnings.catch_warnings(action="ignore", category=TrustWarning):
-            pilot = sample(network, X, y, seed=seed, noise=Noise(floor=LEAST_NOISE), steps=3000, draws=25)
+            pilot = sample(
+                network, X, y, seed=seed, noise=Noise(floor=LEAST_NOISE), steps=3000, draws=25
+            )
             noise_var = float(pilot.predict(X[:1]).variance_split().noise[0])
             steps = max(40, round(600 * effort))
-            posterior = sample(network, X, y, noise_var, "nuts", seed, steps=steps, draws=min(steps // 2, 250))
+            posterior = sample(
+                network, X, y, noise_var, "nuts", seed, steps=steps, draws=min(steps // 2, 250)
+            )
         if file:
             storage.write(file, posterior._tagged_state() | {"reference_for": identity})
     return posterior, float(posterior._members(slice(0, 1)).noise_var[0, 0])
@@ -96,7 +102,7 @@ def compare_approximations(
             scores[f"resolved_{place}"] = found.summary().at["kl", "verdict"] == "resolved"
         return scores | {"seconds": seconds}
 
-    records, audits, doubts = {}, {}, list(reference.diagnostics.problems)
+    records, audits, posteriors, doubts = {}, {}, {}, list(reference.diagnostics.problems)
     if not (doubts or reference.diagnostics.converged):
         doubts.append("The reference's chains have not fully converged. Raise --effort.")
     with progress_bar("Fitting approximations", len(METHODS)) as advance:
@@ -108,18 +114,20 @@ def compare_approximations(
             with warnings.catch_warnings(record=True, action="always") as caught:
                 posterior = approximate(network, *train, noise_var, method, seed, **options)
             seconds = time.perf_counter() - start
-            doubts += [f"{LABELS[method]}: {w.message}" for w in caught if w.category is TrustWarning]
+            doubts += [
+                f"{LABELS[method]}: {w.message}" for w in caught if w.category is TrustWarning
+            ]
             near_gap, far_gap = (
                 replace(against(truth, posterior.predict(rows)), noise_floor=floor)
                 for truth, rows, floor in zip(truths, (near, FAR * near), floors, strict=True)
             )
-            audits[method] = near_gap, far_gap
+            audits[method], posteriors[method] = (near_gap, far_gap), posterior
             records[method] = record(posterior, audits[method], seconds)
             advance(len(records))
     ranked = dict(sorted(records.items(), key=lambda item: item[1]["kl_near"]))
     first = {"reference": record(reference, floors, reference_seconds)}
     scores = pd.DataFrame.from_dict(first | ranked, orient="index")
-    return Comparison(scores, audits, reference, noise_var, doubts)
+    return Comparison(scores, audits, posteriors, reference, noise_var, doubts)
 
 
 def readable(scores: pd.DataFrame) -> pd.DataFrame:

@@ -25,7 +25,10 @@ def _short(text: Any, limit: int = 22) -> str:
 def predicted_against_actual(ax: Any, scores: pd.DataFrame, target: str) -> None:
     shown = scores.sample(min(len(scores), _MOST_POINTS), random_state=0)
     inside = shown["actual"].between(shown["low"], shown["high"])
-    for rows, colour, label in [(shown[inside], _BLUE, "held"), (shown[~inside], _ORANGE, "missed")]:
+    for rows, colour, label in [
+        (shown[inside], _BLUE, "held"),
+        (shown[~inside], _ORANGE, "missed"),
+    ]:
         ax.vlines(rows["actual"], rows["low"], rows["high"], colour, linewidth=0.8, alpha=0.35)
         ax.plot(rows["actual"], rows["mean"], ".", color=colour, markersize=4, label=label)
     ends = shown["actual"].min(), shown["actual"].max()
@@ -70,7 +73,9 @@ def confusion(ax: Any, scores: pd.DataFrame, classes: Array) -> None:
     if len(classes) <= 12:
         for row, column in zip(*np.nonzero(counts), strict=True):
             colour = "white" if shares[row, column] > 0.5 else "black"
-            ax.text(column, row, counts[row, column], color=colour, size=8, ha="center", va="center")
+            ax.text(
+                column, row, counts[row, column], color=colour, size=8, ha="center", va="center"
+            )
     ticks = np.arange(0, len(classes), 1 + len(classes) // 16)
     names = [_short(name, 12) for name in classes[ticks]]
     slanted = {"rotation": 30, "ha": "right"} if sum(map(len, names)) > 26 else {}
@@ -95,7 +100,9 @@ def effect(ax: Any, found: Effect, curves: dict[int, str], label: str, limits: A
         low, middle, high = found.band[..., output]
         colour = _BLUE if len(curves) == 1 else f"C{output % 10}"
         style = "o" if levels else "-o" if len(x) <= 12 else "-"
-        ax.plot(x, middle, style, color=colour, markersize=4, label=f" {_short(curves[output], 16)}")
+        ax.plot(
+            x, middle, style, color=colour, markersize=4, label=f" {_short(curves[output], 16)}"
+        )
         if levels or len(x) == 1:
             ax.vlines(x, low, high, colour, linewidth=3, alpha=0.4)
         else:

@@ -10,8 +10,8 @@ import pandas as pd
 import bnnmix
 from bnnmix import storage
 from bnnmix.analysis import evaluation
-from bnnmix.analysis.report import figures
 from bnnmix.analysis.pages import Section, picture, write_page
+from bnnmix.analysis.report import figures
 from bnnmix.analysis.report.held_out import MODEL, HeldOut, hold_out
 from bnnmix.analysis.report.influence import Effect, effect
 from bnnmix.analysis.report.verdict import Verdict, judge
@@ -217,7 +217,10 @@ def _input_sections(result: HeldOut, effects: list[Effect], output: int) -> list
 
 def _health(model: Any) -> Section:
     posterior = model.posterior_
-    if model.method == "exact":
+    if model.method == "infinite":
+        text = "The infinite-width limit has a closed form, so nothing was sampled."
+        rows = {"Log evidence": f"{posterior.log_evidence:.1f}"}
+    elif model.method == "exact":
         text = "The weight should be spread over many candidates."
         rows = {
             "Candidates": f"{len(posterior.weights):,}",
@@ -237,4 +240,6 @@ def _health(model: Any) -> Section:
             "R-hat of predictions": f"{found.rhat:.2f}" if found.rhat else "unknown",
             "Effective sample size": f"{found.ess:.0f}" if found.ess else "unknown",
         }
-    return Section("The sampler's health", text, table=pd.DataFrame(rows.items(), columns=["", "value"]))
+    return Section(
+        "The sampler's health", text, table=pd.DataFrame(rows.items(), columns=["", "value"])
+    )

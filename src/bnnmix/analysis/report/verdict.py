@@ -41,7 +41,9 @@ def judge(held_out: HeldOut, doubts: list[str]) -> Verdict:
         return float(gains.mean() / max(gains.sem(), 1e-12)) if rows > 1 else 0.0
 
     if rows < _ENOUGH_ROWS:
-        concerns.append(f"{rows} rows are too few to check a model. Collect {_ENOUGH_ROWS} or more.")
+        concerns.append(
+            f"{rows} rows are too few to check a model. Collect {_ENOUGH_ROWS} or more."
+        )
     if gain_over(NO_INPUTS) < 2:
         serious = serious or rows >= _ENOUGH_ROWS
         concerns.append(

@@ -52,7 +52,12 @@ def approximate(
         temperature: For "cold" (0.1).
     """
     fit, accepted = METHODS[checks.choice("method", method, METHODS)]
-    given = {"layers": layers, "reference": reference, "members": members, "temperature": temperature}
+    given = {
+        "layers": layers,
+        "reference": reference,
+        "members": members,
+        "temperature": temperature,
+    }
     options = {name: value for name, value in given.items() if value is not None}
     if extra := sorted(set(options) - set(accepted)):
         raise ValueError(f"{extra[0]} does not apply to method={method!r}. Leave it out.")

@@ -31,7 +31,9 @@ def best_candidate(problem: Problem, reference: Posterior | None = None) -> Post
             reference = exact(draws, problem.data.X, problem.data.Y, problem.noise_var)
     _check(problem, reference, ExactPosterior, SampledPosterior)
     assert isinstance(reference, ExactPosterior | SampledPosterior)
-    scores = reference._shares if isinstance(reference, ExactPosterior) else reference.log_likelihoods
+    scores = (
+        reference._shares if isinstance(reference, ExactPosterior) else reference.log_likelihoods
+    )
     best = reference._members(np.argmax(scores, keepdims=True))
     return with_exact_readout(problem, list(best.layers), list(best.biases))
 

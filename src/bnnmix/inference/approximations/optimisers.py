@@ -95,7 +95,9 @@ def _raise_bound(network: Network, state: Any, key: Any, rate: Any, mask: Any, *
     rates = rate * mask * jnp.array([[1.0], [3.0]])  # log deviations have further to go
     state = _descend(loss, state, rates, jax.random.split(key, _VARIATIONAL_STEPS))
     # The same draws judge every round, so that their noise cancels in the comparison.
-    return state, jax.lax.map(lambda k: loss(state, k), jax.random.split(jax.random.key(0), 64)).mean()
+    return state, jax.lax.map(
+        lambda k: loss(state, k), jax.random.split(jax.random.key(0), 64)
+    ).mean()
 
 
 def fit_factorised(problem: Problem, mode: Array, mask: Array) -> tuple[Array, Array]:
@@ -103,7 +105,9 @@ def fit_factorised(problem: Problem, mode: Array, mask: Array) -> tuple[Array, A
     state, loss = np.stack([mode, np.full(len(mode), -4.0)]), np.inf
     with jax.enable_x64():
         for key in jax.random.split(jax.random.key(problem.seed), _VARIATIONAL_ROUNDS):
-            latest, value = _raise_bound(problem.network, state, key, 0.01, 1.0 * mask, *problem.arrays)
+            latest, value = _raise_bound(
+                problem.network, state, key, 0.01, 1.0 * mask, *problem.arrays
+            )
             gain = loss - float(value)
             if gain > 0:
                 state, loss = np.asarray(latest), float(value)

@@ -36,7 +36,11 @@ class FixedPosterior(CandidatePosterior):
 
     @staticmethod
     def of(problem: Problem, vectors: Array, readout_stds: Array | float = 0.0) -> "FixedPosterior":
-        count, inner, q = len(vectors), weight_count(problem.network), feature_count(problem.network)
+        count, inner, q = (
+            len(vectors),
+            weight_count(problem.network),
+            feature_count(problem.network),
+        )
         factor = np.broadcast_to(np.eye(q), (count, 1, q, q))
         readout = Readout(vectors[:, None, inner:], factor, np.full((count, 1, q), readout_stds))
         noise = np.full((count, 1), problem.data.levels[0])
@@ -64,7 +68,13 @@ class LaplacePosterior(GaussianPosterior):
     _kind = "laplace"
 
     def __init__(self, network: Network, data: Data, mode: Array, mask: Array) -> None:
-        self.network, self.outputs, self._data, self._mode, self._mask = network, 1, data, mode, mask
+        self.network, self.outputs, self._data, self._mode, self._mask = (
+            network,
+            1,
+            data,
+            mode,
+            mask,
+        )
         self._noise_by_row = bool(data.row_noise.any())
         work = f"Laplace's method over {len(mode):,} weights"
         require_memory(48 * len(data.X) * len(mode), work, "Use fewer rows or a narrower network.")
@@ -100,7 +110,9 @@ class LaplacePosterior(GaussianPosterior):
 
     def _draw_functions(self, count: int, rng: np.random.Generator) -> Callable[[Array], Array]:
         steps = self._spread.deviations(rng.standard_normal((count, self._mask.sum())))
-        return lambda X: (output(self.network, self._mode, X) + steps @ self._slopes(X).T)[..., None]
+        return lambda X: (output(self.network, self._mode, X) + steps @ self._slopes(X).T)[
+            ..., None
+        ]
 
     def _to_state(self) -> State:
         parts = {"network": asdict(self.network), "data": asdict(self._data)}

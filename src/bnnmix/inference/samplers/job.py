@@ -1,7 +1,6 @@
 """What a sampler is asked for, and what it returns."""
 
 from dataclasses import dataclass, field
-
 from typing import Any
 
 import numpy as np

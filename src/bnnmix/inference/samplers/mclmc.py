@@ -12,7 +12,7 @@ from blackjax.mcmc import integrators
 
 from bnnmix.inference.model import Arrays, Model
 from bnnmix.inference.samplers.job import Chain, Job, keeping
-from bnnmix.inference.samplers.start import start
+from bnnmix.inference.samplers.start import share_of_gradients, start
 from bnnmix.inference.target import relabel, traced_once, value_and_gradient
 
 # The step size is tuned to this variance of the energy error, a dimension. It sets the bias.
@@ -51,6 +51,10 @@ def _glide(
 
     state, (errors, undone, squares) = jax.lax.scan(step, state, kicks)
     return state, errors.mean(), undone.sum(), squares.mean(axis=0)
+
+
+def start_share(job: Job) -> float:
+    return share_of_gradients(job, 2 * job.steps)
 
 
 def begin(job: Job, rng: np.random.Generator, tell: Callable[[float], None]) -> dict[str, Any]:

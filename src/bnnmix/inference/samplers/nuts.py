@@ -12,7 +12,7 @@ from blackjax.mcmc import hmc, nuts
 
 from bnnmix.inference.model import Arrays, Model
 from bnnmix.inference.samplers.job import Chain, Job, keeping
-from bnnmix.inference.samplers.start import new_key, start
+from bnnmix.inference.samplers.start import new_key, share_of_gradients, start
 from bnnmix.inference.target import relabel, traced_once, value_and_gradient
 
 _begin_tuning, _tune, _end_tuning = map(jax.jit, dual_averaging_adaptation(target=0.8))
@@ -25,6 +25,10 @@ def _transition(
     density = functools.partial(traced_once, model, arrays, labels)
     state, info = nuts.build_kernel()(key, state, density, step_size, metric)
     return state.position, info.acceptance_rate, info.is_divergent
+
+
+def start_share(job: Job) -> float:
+    return share_of_gradients(job, 200 * job.steps)
 
 
 def begin(job: Job, rng: np.random.Generator, tell: Callable[[float], None]) -> dict[str, Any]:

@@ -70,6 +70,10 @@ def _move(
     return particles, jnp.nan_to_num(accepted).mean()
 
 
+def start_share(job: Job) -> float:
+    return 0.0
+
+
 def begin(job: Job, rng: np.random.Generator, tell: Callable[[float], None]) -> dict[str, Any]:
     spread = np.sqrt(float(job.arrays.temperature))
     particles = spread * rng.standard_normal((job.draws, job.model.dimension))
@@ -91,7 +95,9 @@ def advance(job: Job, chain: Chain, rng: np.random.Generator) -> float:
         )
     power = np.float64(1.0) if increase >= 1 - power else power + increase
     for _ in range(job.steps):
-        particles, accepted = _move(model, arrays, labels, particles, power, new_key(rng), step_size)
+        particles, accepted = _move(
+            model, arrays, labels, particles, power, new_key(rng), step_size
+        )
         step_size = np.minimum(step_size * np.exp(float(accepted) - _ACCEPTANCE), 0.5)
     state.update(particles=particles, power=float(power), step_size=float(step_size))
     if power < 1:

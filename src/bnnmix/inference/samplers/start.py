@@ -23,6 +23,11 @@ def _climb(position: Any, state: Any, gradient: Any) -> tuple[Any, Any]:
     return position + update, state
 
 
+def share_of_gradients(job: Job, later: int) -> float:
+    """The start's share of a run that takes about `later` gradients after it."""
+    return min(ADAM_STEPS, job.steps) / (min(ADAM_STEPS, job.steps) + later)
+
+
 def start(job: Job, rng: np.random.Generator, tell: Callable[[float], None]) -> tuple[Any, Any]:
     """A position and noise labels. Scales and noise begin at their prior medians."""
     model, arrays = job.model, job.arrays

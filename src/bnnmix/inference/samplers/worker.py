@@ -17,8 +17,6 @@ from bnnmix.resources import cache_folder
 
 _CACHE_FILES = 2000
 _ONLY_CPU = {"JAX_PLATFORMS": "cpu"}
-# Of the progress bar, for finding a start.
-_START_SHARE = 0.05
 
 
 def environment(device: str) -> dict[str, str]:
@@ -90,17 +88,18 @@ def _run_to_end(job: Job, tell: Callable[[float], None]) -> Chain:
     sampler = importlib.import_module(f"bnnmix.inference.samplers.{job.method}")
     rng = np.random.default_rng(np.random.SeedSequence(job.seed, spawn_key=(job.number,)))
     name, parent = f"chain-{job.number}", os.getppid()
+    starting = sampler.start_share(job)
     if saved := job.checkpoint.load(name):
         chain, rng.bit_generator.state = Chain(**saved["chain"]), saved["rng"]
     else:
-        chain = Chain(sampler.begin(job, rng, lambda share: tell(_START_SHARE * share)))
+        chain = Chain(sampler.begin(job, rng, lambda share: tell(starting * share)))
     saved_at, interval = time.monotonic(), seconds_between_saves()
     while chain.share_done < 1:
         if os.getppid() != parent:  # it was killed, and nobody is waiting for this chain
             os._exit(1)
         chain.share_done = sampler.advance(job, chain, rng)
         chain.rounds += 1
-        tell(_START_SHARE + (1 - _START_SHARE) * chain.share_done)
+        tell(starting + (1 - starting) * chain.share_done)
         due = chain.share_done == 1 or time.monotonic() - saved_at > interval
         if due and job.checkpoint.folder:
             state = {"chain": jax.device_get(vars(chain)), "rng": rng.bit_generator.state}
