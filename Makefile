@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: install demo test lint peers lock
+.PHONY: install demo test lint docs wheel-check torch peers lock
 
 install: .venv/installed
 
@@ -22,10 +22,21 @@ lint: install
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 
-# The libraries that benchmarks compare against. Two pin older dependencies, so they live apart.
-peers: install
+docs: install
+	$(BIN)/mkdocs build --strict --quiet
+
+wheel-check: install
+	.ci/wheel-check
+
+# For the tests that compare with PyTorch and laplace-torch, which are otherwise skipped. laplace-torch
+# brings torchvision but does not use it, and its wheel does not load beside PyTorch's CPU build.
+torch: install
 	$(BIN)/python -m pip install --quiet --upgrade pip
-	$(BIN)/python -m pip install --quiet --group peers
+	$(BIN)/python -m pip install --quiet --group torch
+	$(BIN)/python -m pip uninstall --quiet --yes torchvision
+
+# The libraries that benchmarks compare against. Two pin older dependencies, so they live apart.
+peers: torch
 	$(PYTHON) -m venv .venv-peers
 	$(BIN)/uv pip install --quiet --python .venv-peers/bin/python --group pinned-peers
 

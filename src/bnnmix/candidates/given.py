@@ -20,7 +20,7 @@ class Candidates:
         biases: One (J, width) array a hidden layer; None for zeros.
         prior: J probabilities, which are scaled to sum to 1; None for equal ones.
         trained: Whether they were fitted to the very data that `exact` will get. If so it keeps
-            their `prior` as their weights, since weighing by likelihood would count that data twice.
+            their `prior` as their weights, since their likelihood would count that data twice.
 
     Example:
         >>> mine = Candidates(Network(inputs=2, hidden=(3,)), [np.ones((5, 2, 3))])

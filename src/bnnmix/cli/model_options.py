@@ -1,4 +1,4 @@
-"""The options that the commands which fit models share, and the task and estimator that they describe."""
+"""The options that several commands share, and the task and estimator that they describe."""
 
 import sys
 from dataclasses import replace

@@ -97,7 +97,8 @@ def _filling_in(run: Run) -> Result:
     cells = _cells(run)
     mixtures, table = cells[0]["mixtures"], records(cells)
     rows = [[(f"{name}; test point {i + 1}", own, i) for name, own in mixtures] for i in range(3)]
-    title = f"From prior draws to the continuous posterior ({_DESCRIBED}; R-hat {table['rhat'].max():.3f})"
+    health = f"largest R-hat {table['rhat'].max():.3f}"
+    title = f"From prior draws to the continuous posterior ({_DESCRIBED}; {health})"
     return Result(_DESCRIBED, table, {"filling-in": drawing.densities(title, rows, sharex="row")})
 
 

@@ -27,7 +27,11 @@ def both_variants(d: int, n: int, p: int, count: int, teacher: str) -> State:
     features = bm.PriorDraws(setting.network(d, p), count)[:].features(X)
     rows = [
         {
-            "variant": name, "d": d, "n": n, "p": p, "count": count,
+            "variant": name,
+            "d": d,
+            "n": n,
+            "p": p,
+            "count": count,
             "significant": int(np.sum(special.softmax(log_l) > SIGNIFICANT_WEIGHT)),
             "spread": log_l.std() / n,
         }

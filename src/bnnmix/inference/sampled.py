@@ -76,7 +76,7 @@ class SampledPosterior(CandidatePosterior):
     def leave_one_out(self) -> LeaveOneOut:
         """Pareto-smoothed scores for the training rows. It warns when they are unreliable."""
         scores = smoothed_leave_one_out(self._draws.trace["left_out"])
-        doubtful = np.mean(np.greater(scores.pareto_k, PARETO_LIMIT))  # type: ignore[call-overload]
+        doubtful = np.mean(np.asarray(scores.pareto_k) > PARETO_LIMIT)
         if doubtful > 0.05:
             warn(
                 f"Leave-one-out is unreliable for {doubtful:.0%} of the rows (Pareto k above "

@@ -1,7 +1,7 @@
 """log L of many candidates: the compiled twin of `network.py` followed by `readout.py`.
 
-With n rows and q features, work is "by rows" when n < q: the features are laid out (q, n) and the n × n
-matrix AAᵀ + noise is factored. Otherwise they are laid out (n, q), with the targets as further
+With n rows and q features, work is "by rows" when n < q: the features are laid out (q, n) and the
+n × n matrix AAᵀ + noise is factored. Otherwise they are laid out (n, q), with the targets as more
 columns, and I + AᵀA/noise is factored. The targets always ride along in the factorisation.
 """
 

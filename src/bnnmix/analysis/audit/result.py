@@ -70,7 +70,7 @@ class Audit(_Measures):
     _other: Mixture = field(repr=False)
 
     def plot(self, row: int | None = None, ax: Any = None) -> Any:
-        """Overlay both densities at one row, by default that of the largest KL. Returns the axes."""
+        """Overlay both densities at a row, by default that of the largest KL. Returns the axes."""
         from bnnmix.plots import plot_overlay
 
         row = int(np.argmax(self.kl)) if row is None else row

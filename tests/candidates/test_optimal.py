@@ -1,0 +1,62 @@
+import numpy as np
+import pytest
+from reference import problem
+from scipy import stats
+from scipy.spatial.distance import pdist
+
+import bnnmix as bm
+
+
+@pytest.mark.filterwarnings("ignore:The weight falls")
+@pytest.mark.parametrize(("n", "hidden"), [(7, (17,)), (7, (2,)), (9, (5,)), (6, (30, 9))])
+def test_members_share_the_gram_matrix_beat_the_prior_and_predict_differently(n, hidden):
+    (X, y, new), net = problem(n, 10, new_rows=20), bm.Network(10, hidden)
+    members = bm.optimal_class(
+        net, X, y, 0.01, rotations=1 + 2 * (hidden[-1] > 5), preimages=2, null_space=2
+    )
+    gram = (1 - 0.01 / (y @ y)) * np.maximum(np.outer(y, y), 0)
+    features = members.features(X)
+    np.testing.assert_allclose(features @ features.mT / hidden[-1] - gram, 0, atol=1e-9)
+    log_l = bm.exact(members, X, y, 0.01).log_likelihoods
+    expected = stats.multivariate_normal(cov=gram + 0.01 * np.eye(n)).logpdf(y)
+    np.testing.assert_allclose(log_l, expected, atol=1e-6, rtol=0)
+    assert expected > bm.exact(bm.PriorDraws(net, 20_000), X, y, 0.01).log_likelihoods.max()
+    means = [bm.exact(members[j], X, y, 0.01).predict(new).mean() for j in range(len(members))]
+    assert pdist(means).min() > 1e-2
+
+
+def test_more_rows_than_inputs_fit_the_projection():
+    X, y, _ = problem(30, 4)
+    with pytest.warns(bm.TrustWarning, match="projection"):
+        members = bm.optimal_class(bm.Network(4, (6,)), X, y, 0.01, 2, 1, 1)
+    fit, features = X @ np.linalg.lstsq(X, y)[0], members.features(X)
+    gram = (1 - 0.01 / (fit @ fit)) * np.maximum(np.outer(fit, fit), 0)
+    np.testing.assert_allclose(features[1] @ features[1].T / 6, gram, atol=1e-9)
+
+
+def test_the_search_ends_between_the_conjecture_and_the_bound(rng):
+    y = rng.normal(size=12)
+    optimum = bm.search_optimum(y, 0.01)
+
+    def log_l(gram):
+        return stats.multivariate_normal(cov=gram + 0.01 * np.eye(12)).logpdf(y)
+
+    assert optimum.bound == pytest.approx(log_l((1 - 0.01 / (y @ y)) * np.outer(y, y)))
+    assert optimum.found == pytest.approx(log_l(optimum.features @ optimum.features.T / 8))
+    assert optimum.features.min() >= 0
+    assert optimum.conjectured - 0.01 < optimum.found < optimum.bound
+
+
+@pytest.mark.parametrize(
+    ("change", "message"),
+    [
+        ({"network": bm.Network(3, (4,), "tanh")}, "needs plain ReLU"),
+        ({"network": bm.Network(3, (1,))}, "width 2 or more"),
+        ({"y": [0.01, -0.01]}, "does not exceed noise_var"),
+        ({"X": np.ones((2, 3))}, "rank-deficient"),
+    ],
+)
+def test_it_says_when_the_construction_does_not_apply(change, message):
+    usual = {"network": bm.Network(3, (4,)), "X": np.eye(2, 3), "y": [1, -1], "noise_var": 0.01}
+    with pytest.raises(ValueError, match=message):
+        bm.optimal_class(**usual | change)

@@ -1,0 +1,159 @@
+import pickle
+
+import numpy as np
+import pandas as pd
+import pytest
+from scipy import stats
+from sklearn.base import clone
+from sklearn.model_selection import cross_val_score
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
+
+import bnnmix as bm
+
+pytestmark = pytest.mark.filterwarnings("ignore::bnnmix.TrustWarning")
+
+
+def small(**options):
+    return bm.BNNRegressor(**{"hidden": (12,), "effort": 0.5} | options)
+
+
+def curve(rng, rows=200):
+    """The same shape each time, so that the tests share their compiled code."""
+    X = rng.uniform(-2, 2, (rows, 1))
+    return X, np.sin(2 * X[:, 0])
+
+
+def test_noise_that_varies_is_found_in_the_targets_units(rng):
+    (X, f), new = curve(rng), np.array([[-1.5], [1.5]])
+    y = 1e4 + 100 * (f + 0.1 * np.exp(0.8 * X[:, 0]) * rng.normal(size=200))
+    mean, std = small().fit(X, y).predict(new, return_std=True)
+    assert np.abs((mean - 1e4 - 100 * np.sin(2 * new[:, 0])) / std).max() < 0.8
+    np.testing.assert_allclose(std, 10 * np.exp(0.8 * new[:, 0]), rtol=0.35)
+
+
+def test_noise_with_two_modes_is_found(rng):
+    X, f = curve(rng)
+    model = small().fit(X, 0.3 * f + rng.choice([-1, 1], 200) + 0.1 * rng.normal(size=200))
+    assert model.predict_dist([[0.0]]).modes(0.2)[0] == pytest.approx([-1, 1], abs=0.15)
+
+
+def test_intervals_widen_in_a_gap_and_far_away(rng):
+    X = rng.choice([-1, 1], (200, 1)) * rng.uniform(1.5, 3, (200, 1))
+    model = small().fit(X, np.sin(2 * X[:, 0]) + 0.05 * rng.normal(size=200))
+    near, gap, far = model.predict_dist([[2.2], [0.0], [8.0]], noise=False).std()
+    assert min(gap, far) > 5 * near
+    assert model.unusual([[2.2], [0.0], [8.0]]).tolist() == [False, True, True]
+
+
+def test_an_integer_target_and_duplicate_rows_form_no_spikes(rng):
+    X, f = curve(rng, 100)
+    y = np.round(2 * f + 0.5 * rng.normal(size=100))
+    with pytest.warns(bm.DataWarning, match="repeat an earlier row"):
+        model = small().fit(np.vstack([X, X]), np.r_[y, y])
+    assert model.predict_dist(X).stds.min() >= 0.999 / 12**0.5
+
+
+def test_known_error_bars_discount_the_noisy_rows(rng):
+    X, f = curve(rng)
+    bars = np.where(np.arange(200) % 4, 3.0, 0.02)
+    model = small().fit(X, f + bars * rng.normal(size=200), y_std=bars)
+    assert np.sqrt(np.mean((model.predict(X) - f) ** 2)) < 0.03
+    assert model.predict_dist(X[:2], y_std=[2.0, 5.0]).std() == pytest.approx([2, 5], rel=0.02)
+
+
+@pytest.mark.parametrize("transform", ["log", "logit"])
+def test_a_transform_keeps_predictions_in_range_and_calibrated(transform, rng):
+    X, f = curve(rng, 1200)
+    y = np.exp(2 * f + 0.5 * rng.normal(size=1200))
+    y = y / (1 + y) if transform == "logit" else y
+    model = small(transform=transform).fit(X[:200], y[:200])
+    dist = model.predict_dist(X[200:])
+    assert stats.kstest(dist.cdf(y[200:]), "uniform").statistic < 0.08
+    assert dist.ppf(1e-4).min() > 0
+    assert model.sample_functions(5)(X).min() > 0
+    with pytest.raises(ValueError, match=f"for the {transform} transform"):
+        model.fit(X, -y)
+
+
+def test_a_row_that_lacks_one_target_informs_the_other(rng):
+    X, f = curve(rng)
+    Y = np.c_[f, 500 - 100 * f] + [0.05, 20] * rng.normal(size=(200, 2))
+    Y[X[:, 0] > 0, 1] = np.nan
+    first, second = small().fit(X, Y).predict_dist([[1.0], [-1.0]])
+    assert first.mean() == pytest.approx(np.sin([2, -2]), abs=0.05)
+    assert (first.std()[0], second.std()[1]) == pytest.approx((0.05, 20), rel=0.3)
+
+
+def test_saved_pickled_cloned_and_column_targets_predict_the_same(rng, tmp_path):
+    X, f = curve(rng)
+    y, before = f + 0.1 * rng.normal(size=200), X.copy()
+    X.flags.writeable = False
+    model = small(effort=0.1).fit(X, y)
+    model.save(tmp_path / "m.bnn")
+    for copy in (
+        bm.load(tmp_path / "m.bnn"),
+        pickle.loads(pickle.dumps(model)),
+        clone(model).fit(X, y[:, None]),
+    ):
+        np.testing.assert_array_equal(copy.predict(X, True), model.predict(X, True))
+    functions = model.sample_functions(7)
+    np.testing.assert_allclose(functions(X[:3]), functions(X)[:, :3])
+    np.testing.assert_array_equal(X, before)
+
+
+def test_a_second_fit_of_the_same_shape_compiles_nothing(rng, tmp_path, monkeypatch):
+    monkeypatch.setenv("BNNMIX_CACHE", str(tmp_path))
+
+    def compiled(n_jobs):  # another number of workers means fresh processes
+        bm.BNNRegressor(hidden=(2,), effort=0.01, n_jobs=n_jobs).fit(*curve(rng, 16))
+        return {path.name for path in (tmp_path / "xla").glob("*-cache")}
+
+    first = compiled(1)
+    assert first
+    assert compiled(2) == first
+
+
+@pytest.mark.parametrize("method", ["mclmc", "exact", "infinite"])
+@pytest.mark.parametrize("case", ["one row", "constant target", "more columns than rows"])
+def test_degenerate_tables_get_finite_intervals(method, case, rng):
+    rows, columns = {"one row": (1, 1), "constant target": (200, 1)}.get(case, (6, 70))
+    X = rng.normal(size=(rows, columns))
+    y = np.full(rows, 5.0) if "constant" in case else 5 + rng.normal(size=rows)
+    with pytest.warns(bm.TrustWarning):
+        model = small(method=method, effort=0.1).fit(X, y)
+    low, high = model.predict_dist(X[:1] + 0.1).interval(0.99)
+    assert -np.inf < low[0] < y[0] < high[0] < np.inf
+
+
+@pytest.mark.parametrize("method", ["exact", "infinite", "nuts", "smc"])
+def test_each_method_learns_from_a_frame(method, rng):
+    frame = pd.DataFrame({"x": rng.normal(size=60).round(), "kind": rng.choice(["a", "b"], 60)})
+    f = frame["x"] + 3 * (frame["kind"] == "b")
+    frame.loc[0, "x"] = np.nan
+    with pytest.warns(bm.DataWarning, match="x"):
+        model = small(method=method, hidden=(4,), effort=0.2).fit(
+            frame, f + 0.3 * rng.normal(size=60)
+        )
+    assert model.score(frame[["kind", "x"]][1:], f[1:]) > 0.95
+
+
+def test_a_pipeline_in_parallel_cross_validation(rng):
+    X, f = curve(rng, 400)
+    pipeline = make_pipeline(StandardScaler(), small(effort=0.2))
+    assert cross_val_score(pipeline, X, f + 0.1 * rng.normal(size=400), cv=2, n_jobs=2).min() > 0.95
+
+
+@pytest.mark.parametrize(
+    ("settings", "arguments", "message"),
+    [
+        ({"effort": 0}, {}, "effort must be"),
+        ({"method": "vi"}, {}, "method must be one of"),
+        ({}, {"y": [1.0, np.nan, 2.0]}, "y must be finite, but row 1"),
+        ({}, {"y": [1.0, 2.0]}, r"y must have shape \(3,\)"),
+        ({}, {"y_std": [1, 1, -1]}, "y_std must be .* row 2"),
+    ],
+)
+def test_bad_arguments_are_named(settings, arguments, message):
+    with pytest.raises(ValueError, match=message):
+        small(**settings).fit(**{"X": np.eye(3), "y": [1.0, 2.0, 4.0]} | arguments)
