@@ -11,26 +11,21 @@ from bnnmix import storage
 
 pytestmark = pytest.mark.filterwarnings("ignore::bnnmix.TrustWarning")
 
-SETUP = "import numpy as np, bnnmix as bm; X = np.random.default_rng(0).normal(size=(5, 1))"
-NET = "bm.Network(1, (3,), 'tanh', 2.0, 1.0, 1.0, 0.5)"
-CALLS = {
-    "scan": f"bm.exact(bm.PriorDraws({NET}, 3_000_000), X, X, 0.1, precision='float64', checkpoint=folder)",
-    "mclmc": f"bm.sample({NET}, X, X, 0.1, steps=20_000, draws=20, chains=1, checkpoint=folder)",
-    "nuts": f"bm.sample({NET}, X, X, 0.1, 'nuts', steps=600, draws=20, chains=1, checkpoint=folder)",
-}
-
 
 def call(kind, folder):
-    X = np.random.default_rng(0).normal(size=(5, 1))
-    return eval(CALLS[kind], {"bm": bm, "X": X, "folder": folder})
+    X, net = np.random.default_rng(0).normal(size=(5, 1)), bm.Network(1, (3,), "tanh", 2, 1, 1, 0.5)
+    if kind == "scan":
+        draws = bm.PriorDraws(net, 3_000_000)
+        return bm.exact(draws, X, X, 0.1, precision="float64", checkpoint=folder)
+    steps = {"mclmc": 20_000, "nuts": 600}[kind]
+    return bm.sample(net, X, X, 0.1, kind, steps=steps, draws=20, chains=1, checkpoint=folder)
 
 
-@pytest.mark.parametrize("kind", CALLS)
+@pytest.mark.parametrize("kind", ["scan", "mclmc", "nuts"])
 def test_a_killed_run_continues_to_the_same_result(kind, tmp_path):
-    script = f"{SETUP}; folder = {str(tmp_path)!r}; {CALLS[kind]}"
     environment = os.environ | {"BNNMIX_CHECKPOINT_SECONDS": "0"}
     process = subprocess.Popen(
-        [sys.executable, "-c", script], env=environment, start_new_session=True
+        [sys.executable, __file__, kind, tmp_path], env=environment, start_new_session=True
     )
     while len(list(tmp_path.glob("*.checkpoint"))) < 2 and process.poll() is None:
         time.sleep(0.005)
@@ -59,3 +54,7 @@ def test_saved_work_is_used_and_other_data_is_refused(tmp_path):
     for change in ({"y": 2.0}, {"seed": 1}):
         with pytest.raises(ValueError, match="other data, settings"):
             scan(**change)
+
+
+if __name__ == "__main__":
+    call(*sys.argv[1:])

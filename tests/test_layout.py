@@ -41,7 +41,7 @@ def imported(source):
 
 
 def test_every_form_of_import_is_seen():
-    source = "import bnnmix.cli.app\ndef f():\n from bnnmix import storage, exact\nfrom bnnmix.plots import x"
+    source = "import bnnmix.cli.app, bnnmix.plots\ndef f():\n from bnnmix import storage, exact"
     assert set(imported(source)) == {"cli", "storage", "inference", "plots"}
 
 

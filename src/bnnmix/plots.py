@@ -44,7 +44,7 @@ def plot_overlay(ax: Any, y: Array, reference: Array, other: Array) -> Any:
 
 
 def plot_density(
-    ax: Any, y: Array, density: Array, components: Array, weights: Array, atoms: Array
+    ax: Any, y: Array, density: Array, components: Array, weights: Array, atoms: Array, ends: Array
 ) -> Any:
     """Draw `density` over `components`, (K, len(y)) densities in order of increasing weight."""
     ax = axes_or_current(ax)
@@ -54,12 +54,16 @@ def plot_density(
         opacity = np.clip(2.5 * np.sqrt(weights.max() / weights.sum()), 0.15, 0.9)
         for curve, shade in zip(components, darkness, strict=True):
             colour = colormaps["Blues"](0.2 + 0.6 * shade)
-            [line] = ax.plot(y, curve, color=colour, linewidth=0.9, alpha=opacity)
+            [line] = ax.plot(
+                y, curve, color=colour, linewidth=0.9, alpha=opacity * (0.4 + 0.6 * shade)
+            )
         line.set_label("components (darker is heavier)")
     ax.plot(y, density, color="black", linewidth=2, label="predictive density")
     for position in atoms:
         ax.axvline(position, color="black", linewidth=2)
-    top = min(components.max(initial=0.0), 3 * density.max())
-    ax.set(xlim=(y[0], y[-1]), ylim=(0, 1.05 * max(top, density.max()) or 1))
+    inside = (y >= ends[0]) & (y <= ends[1])
+    peak = density[inside].max()
+    top = np.clip(components[:, inside].max(initial=0.0), peak, 3 * peak)
+    ax.set(xlim=ends, ylim=(0, 1.05 * top or 1))
     ax.set(xlabel="y", ylabel="density")
     return ax

@@ -1,3 +1,5 @@
+from itertools import pairwise
+
 import numpy as np
 import pytest
 from hypothesis import given
@@ -44,9 +46,7 @@ def test_quadrature_for_far_apart_and_narrow_modes(ours, theirs):
     edges = np.unique(centres + stds * np.array([[-9], [-3], [0], [3], [9]]))
 
     def integral(function):
-        return sum(
-            integrate.quad(function, a, b)[0] for a, b in zip(edges[:-1], edges[1:], strict=True)
-        )
+        return sum(integrate.quad(function, a, b)[0] for a, b in pairwise(edges))
 
     p, F, G = (
         summed(stats.norm.pdf, ours),

@@ -225,7 +225,7 @@ class _Fits:
 
     def cross_validate(self, widths: list[float], splits: list[Any], progress: bool) -> list[Array]:
         scores = np.empty((len(widths), len(self._y)))
-        cases = [(i, *split) for i in range(len(widths)) for split in splits]
+        cases = [(i, train, test) for i in range(len(widths)) for train, test in splits]
         with progress_bar("Scoring folds", len(cases), progress) as advance:
             for done, (i, train, test) in enumerate(cases, 1):
                 dist = self._fit(widths[i], train).predict(self._X[test])

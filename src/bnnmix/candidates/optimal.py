@@ -79,9 +79,9 @@ def optimal_class(
     if n < d and null_space:
         free = weight_std * unseen.standard_normal(free.shape)
         free -= inverse @ (below @ free)
-    for rotation in seen:
+    for turn in range(rotations):
         wanted = size * np.outer(target, _signed_directions(p, turning))
-        rotation[:, 0] = inverse @ (wanted if n > d else np.where(wanted > 0, wanted, -depths))
+        seen[turn, :, 0] = inverse @ (wanted if n > d else np.where(wanted > 0, wanted, -depths))
     shared = [np.broadcast_to(layer, (count, *layer.shape)) for layer in layers[:-1]]
     offsets = [np.broadcast_to(bias, (count, len(bias))) for bias in (*biases[:-1], np.zeros(p))]
     return Candidates(network, [*shared, (seen + free).reshape(count, d, p)], offsets)

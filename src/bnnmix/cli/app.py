@@ -37,7 +37,7 @@ def main(arguments: list[str] | None = None) -> None:
 
     with warnings.catch_warnings():
         warnings.simplefilter("always", UserWarning)
-        warnings.showwarning = show_once  # type: ignore[assignment]
+        warnings.showwarning = show_once
         try:
             app(arguments, prog_name="bnnmix")
         except BrokenPipeError:

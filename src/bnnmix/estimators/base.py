@@ -127,7 +127,7 @@ class NetworkEstimator(BaseEstimator):
     def _begin_fit(self, X: Any, y: Any, waves: bool) -> Array:
         """Check the settings, learn the inputs, and return them encoded but not yet scaled."""
         for stale in ("posterior_", "feature_names_in_"):
-            vars(self).pop(stale, None)
+            self.__dict__.pop(stale, None)
         checks.choice("method", self.method, METHODS)
         checks.number("effort", self.effort)
         self._seed = _seed_from(self.random_state)

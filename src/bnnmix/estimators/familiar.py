@@ -37,7 +37,7 @@ class Territory:
         return Territory(*bounds, landmarks, float(min(radius, 1e300)))
 
     def outside(self, standard: Array) -> Array:
-        beyond = ((standard < self.low) | (standard > self.high)).any(axis=1)
+        beyond = np.asarray(((standard < self.low) | (standard > self.high)).any(axis=1))
         if len(self.landmarks) <= 2:
             return beyond
         return beyond | (_nearest_two(standard, self.landmarks)[:, 0] > self.radius)

@@ -142,7 +142,7 @@ class BNNRegressor(RegressorMixin, NetworkEstimator):
         known, self._typical_error_var = None, None
         if y_std is not None:
             measured = ~np.isnan(Y)
-            known = ((error_bars(y_std, *Y.shape, needed=measured) / stretch) ** 2)[kept]
+            known = ((error_bars(y_std, len(Y), Y.shape[1], measured) / stretch) ** 2)[kept]
             self._typical_error_var = known.mean(axis=0, where=measured[kept])
         rounding = np.array([rounding_step(column) for column in Y.T]) / np.sqrt(12)
         floor = np.maximum(rounding / np.median(stretch, axis=0), _LEAST_NOISE)

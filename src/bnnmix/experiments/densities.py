@@ -28,7 +28,7 @@ def _predictives(shape: list[int], seed: int, count: int, teacher: str, **where:
     best = predict_with(draws[int(posterior.weights.argmax())])
     fewer = predict_with(bm.PriorDraws(draws.network, max(count // 100, 1), seed))
     low, high = fewer.interval(0.9)
-    row = {"seed": seed, "d": d, "n": n, "p": p, "count": count}
+    row: State = {"seed": seed, "d": d, "n": n, "p": p, "count": count}
     row["multimodal_share"] = np.mean(setting.mode_counts(dist) > 1)
     row["best_variance_ratio"] = np.median(best.var() / dist.var())
     row["mass_captured"] = np.mean(dist.cdf(high) - dist.cdf(low))

@@ -37,6 +37,7 @@ def _class_predictive(d: int, ratio: float, counts: Any, seed: int, teacher: str
     dist = bm.exact(members, X, y, setting.NOISE_VAR).predict(X_test[:10])
     row = {"seed": seed, "d": d, "n": len(X), "p": members.network.hidden[0], "p_over_n": ratio}
     row |= {"median_variance": np.median(dist.var()), "modes": setting.mode_counts(dist).mean()}
+    row["variance_between"] = np.median(dist.variance_split().between)
     return {"rows": [row], "mixture": drawing.shown(dist)}
 
 
@@ -80,10 +81,12 @@ def _constructions(run: Run) -> Result:
     }
     table = pd.concat(records(own).assign(choice=name) for name, own in cells.items())
     rows = [
-        [(f"10 of {name}; test point {i + 1}", own[0]["mixture"], i) for name, own in cells.items()]
+        [(f"{name} alone; test point {i + 1}", own[0]["mixture"], i) for name, own in cells.items()]
         for i in range(3)
     ]
-    figure = drawing.densities(f"Each choice alone ({_PAPER_SHAPE})", rows, sharex="row")
+    figure = drawing.densities(
+        f"Ten members that differ by one choice ({_PAPER_SHAPE})", rows, sharex="row"
+    )
     return Result(_PAPER_SHAPE, table, {"constructions": figure})
 
 

@@ -70,9 +70,9 @@ def _less(table: pd.DataFrame, column: str, base: float, keys: list[str]) -> pd.
     return others.join((others[scores] - bases[scores]).add_prefix("delta_"))
 
 
-def _draw_gap(ax: Any, table: pd.DataFrame, x: str, label: str, measure: str, **style: Any) -> None:
+def _draw_gap(ax: Any, table: pd.DataFrame, x: str, axis: str, measure: str, **style: Any) -> None:
     drawing.mean_curve(ax, table, x, f"delta_{measure}", **style)
-    drawing.log_x(ax, table[x], label)
+    drawing.log_x(ax, table[x], axis)
     ax.axhline(0, color="black", linewidth=0.8)
     ax.set_ylabel(f"Δ{_MEASURES[measure]}")
 

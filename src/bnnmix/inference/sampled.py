@@ -80,7 +80,7 @@ class SampledPosterior(CandidatePosterior):
         if doubtful > 0.05:
             warn(
                 f"Leave-one-out is unreliable for {doubtful:.0%} of the rows (Pareto k above "
-                f"{PARETO_LIMIT}), and its score is probably too good. Score held-out rows instead.",
+                f"{PARETO_LIMIT}), and its score is probably too good. Score held-out rows.",
                 TrustWarning,
             )
         return scores

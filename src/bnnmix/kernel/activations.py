@@ -7,11 +7,10 @@ from typing import Any
 from llvmlite import ir
 from numba import types
 from numba.core import cgutils
-from numba.extending import intrinsic
 from numpy.polynomial import Chebyshev, Polynomial
 from scipy.special import erfcx
 
-from bnnmix.kernel.simd import DOUBLE, VECTOR_BYTES, Lanes, address
+from bnnmix.kernel.simd import DOUBLE, VECTOR_BYTES, Lanes, address, intrinsic
 
 
 def _horner(coefficients: Sequence[float], x: Lanes) -> Lanes:
@@ -41,7 +40,7 @@ def _erf(z: Lanes) -> Lanes:
     # exp(x²)·erfc(x) is smooth in u = (3 − 2x) / (3 + x), which maps [0, 6] to [−1, 1].
     degree = 17 if z.element == DOUBLE else 9
     fitted = Chebyshev.interpolate(lambda u: erfcx(3 * (1 - u) / (2 + u)), degree)
-    scaled_tail = _horner(fitted.convert(kind=Polynomial).coef.tolist(), (3 - 2 * x) / (3 + x))
+    scaled_tail = _horner(fitted.convert(kind=Polynomial).coef.real.tolist(), (3 - 2 * x) / (3 + x))
     return (1 - _exp(x * x * -1) * scaled_tail).call("copysign", z)
 
 

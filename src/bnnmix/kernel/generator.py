@@ -11,10 +11,9 @@ from typing import Any
 import numpy as np
 from llvmlite import ir
 from numba import types
-from numba.extending import intrinsic
 
 from bnnmix.checks import Array
-from bnnmix.kernel.simd import DOUBLE, SINGLE, WORD, Lanes, address, compiled
+from bnnmix.kernel.simd import DOUBLE, SINGLE, WORD, Lanes, address, compiled, intrinsic
 
 # A run of counters gives their first normals and then their second ones.
 _COUNTERS = 64

@@ -97,7 +97,7 @@ def normals(seed: Any, candidates: Any, count: int) -> Any:
 def _log_likelihoods(
     network: Network, prefixes: tuple[int, ...], weights: Any, X: Any, Y: Any, noise: Any
 ) -> Any:
-    features = readout_features(network, last_hidden(network, *weights, X, jnp), jnp)
+    features = readout_features(network, last_hidden(network, weights[0], weights[1], X, jnp), jnp)
     (n, outputs), q = Y.shape, features.shape[-1]
     by_rows = n < q or bool(prefixes)
 

@@ -9,6 +9,7 @@ from typing import Any
 
 import numba
 from llvmlite import binding, ir
+from numba import extending
 from numba.core import cgutils
 
 
@@ -29,9 +30,15 @@ VECTOR_BYTES, REGISTERS = _registers()
 WORD, SINGLE, DOUBLE = ir.IntType(32), ir.FloatType(), ir.DoubleType()
 
 
+def intrinsic(generate: Any) -> Any:
+    """numba's decorator. Callers leave out the first argument, which its stubs do not know."""
+    return extending.intrinsic(generate)
+
+
 def compiled(*signatures: Any, **options: Any) -> Any:
     """Compile without the GIL or reference counts, and keep the result on disk."""
-    return numba.njit(
+    njit: Any = numba.njit  # its stubs omit the private options
+    return njit(
         *signatures,
         nogil=True,
         cache=True,

@@ -215,12 +215,16 @@ class Mixture:
         low, high = self.quantiles([0.001, 0.999])[:, 0]
         margin = 0.08 * (high - low) or 1.0
         [density] = self._each_row(lambda density: density)
-        z = self._warp.to_z(np.linspace(low - margin, high + margin, 600))
-        z = z[np.isfinite(z)]
-        fine = density.grid(4)  # narrow components would slip between the even points
-        z = np.union1d(z, fine[(fine > z[0]) & (fine < z[-1])][:: 1 + len(fine) // 4000])
         heaviest = np.argsort(-density.smooth.weights)[:200][::-1]
         shown = Gaussians(*(array[heaviest] for array in density.smooth))
+        z = self._warp.to_z(np.linspace(low - margin, high + margin, 600))
+        z = z[np.isfinite(z)]
+        ends = self._warp.to_y(z[[0, -1]])
+        # Narrow components would slip between even points, and light ones reach beyond them.
+        fine = Density(*shown, warp=self._warp).grid(6) if heaviest.size else z
+        z = np.union1d(
+            z, fine[np.abs(self._warp.log_stretch(fine)) < 100][:: 1 + len(fine) // 4000]
+        )
         return plot_density(
             ax,
             self._warp.to_y(z),
@@ -228,6 +232,7 @@ class Mixture:
             np.exp(shown.log_terms(z).T - self._warp.log_stretch(z)) / shown.weights[:, None],
             shown.weights,
             self._warp.to_y(density.atoms),
+            ends,
         )
 
     @property

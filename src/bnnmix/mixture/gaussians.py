@@ -85,7 +85,7 @@ class Gaussians(NamedTuple):
         low = own.min(axis=1, where=self.weights > 0, initial=np.inf)
         high = own.max(axis=1, where=self.weights > 0, initial=-np.inf)
         x = np.clip(np.vecdot(self.weights, own), low, high)
-        smooth = self.stds.all(axis=1)
+        smooth = np.asarray(self.stds.all(axis=1))
         with np.errstate(divide="ignore", invalid="ignore", over="ignore"):
             heights = self.weights / self.stds
             active = np.flatnonzero(low < high)

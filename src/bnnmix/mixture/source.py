@@ -47,7 +47,8 @@ class Source:
 
     @staticmethod
     def holding(held: Components) -> "Source":
-        return Source(*held.means.shape, 1, lambda rows, members: held).held_as(held)
+        rows, count = held.means.shape
+        return Source(rows, count, 1, lambda rows, members: held).held_as(held)
 
     def held_as(self, held: Components) -> "Source":
         """This source, answered from all its components in memory."""

@@ -188,7 +188,9 @@ def _class_sections(result: HeldOut, inputs: pd.DataFrame) -> list[Section]:
 def _input_sections(result: HeldOut, effects: list[Effect], output: int) -> list[Section]:
     if result.classes is None:
         curves, label, measure = {output: result.target}, result.target, "RMSE"
-        bands = np.concatenate([found.band[..., output].ravel() for found in effects] or [[0, 1]])
+        bands = np.concatenate(
+            [found.band[..., output].ravel() for found in effects] or [np.arange(2)]
+        )
         margin = 0.08 * np.ptp(bands) or 1.0
         limits = (bands.min() - margin, bands.max() + margin)
     else:
