@@ -15,7 +15,7 @@ demo: install
 	$(BIN)/bnnmix demo
 
 test: install
-	$(BIN)/pytest
+	$(BIN)/pytest --numprocesses logical --maxprocesses 4 --dist worksteal
 
 lint: install
 	$(BIN)/ruff check .

@@ -93,6 +93,13 @@ def _run_reporting(function: Callable[..., Result], item: Any, board: Path, slot
     return function(item, functools.partial(shares.__setitem__, slot))
 
 
+def _allow_growth() -> None:
+    """loky replaces a worker that grows by 0.3 GB, and warns. A few compiled shapes do that."""
+    from joblib.externals.loky import process_executor
+
+    process_executor._MAX_MEMORY_LEAK_SIZE = 2 * 10**9
+
+
 @contextmanager
 def _allowing_children() -> Iterator[None]:
     """Dask's and multiprocessing's workers are daemons. Ours end by themselves when idle."""
@@ -129,7 +136,9 @@ def map_processes(
             if key not in _pools:
                 while _pools:
                     _pools.popitem()[1].shutdown()
-                _pools[key] = ProcessPoolExecutor(workers, timeout=_IDLE_SECONDS, env=environment)
+                _pools[key] = ProcessPoolExecutor(
+                    workers, timeout=_IDLE_SECONDS, initializer=_allow_growth, env=environment
+                )
             pool = _pools[key]
             try:
                 futures = [

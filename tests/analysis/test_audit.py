@@ -20,9 +20,9 @@ def test_closed_forms_for_gaussians(shift, ours, theirs):
     spread = abs(theirs - ours) + 1e-12
     ends = stats.norm(shift, theirs).interval(0.9)
     assert gap.kl[0] == pytest.approx(kl, abs=1e-4)
-    assert gap.wasserstein[0] == pytest.approx(
-        stats.foldnorm.mean(abs(shift) / spread) * spread, abs=1e-4
-    )
+    z = shift / spread  # the distance is the mean of |N(shift, spread²)|
+    folded = 2 * spread * stats.norm.pdf(z) + shift * (2 * stats.norm.cdf(z) - 1)
+    assert gap.wasserstein[0] == pytest.approx(folded, abs=1e-4)
     assert gap.variance_ratio[0] == pytest.approx((theirs / ours) ** 2)
     assert gap.coverage[0] == pytest.approx(np.diff(stats.norm.cdf(ends, 0, ours))[0], abs=1e-6)
 

@@ -6,7 +6,10 @@ import bnnmix as bm
 
 @pytest.mark.filterwarnings("ignore::bnnmix.TrustWarning", "ignore::bnnmix.DataWarning")
 @pytest.mark.parametrize("kind", ["BNNRegressor", "BNNClassifier"])
-def test_scikit_learns_checks(kind):
+def test_scikit_learns_checks(kind, monkeypatch):
+    # The checks fit dozens of shapes for a few steps each, so compiling is nearly all their time.
+    quick = "--xla_backend_optimization_level=0 --xla_cpu_use_fusion_emitters=false"
+    monkeypatch.setenv("XLA_FLAGS", quick)
     results = check_estimator(
         getattr(bm, kind)(hidden=(4,), effort=0.03), on_fail=None, on_skip=None
     )

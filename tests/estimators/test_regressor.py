@@ -27,9 +27,11 @@ def curve(rng, rows=200):
 def test_noise_that_varies_is_found_in_the_targets_units(rng):
     (X, f), new = curve(rng), np.array([[-1.5], [1.5]])
     y = 1e4 + 100 * (f + 0.1 * np.exp(0.8 * X[:, 0]) * rng.normal(size=200))
-    mean, std = small().fit(X, y).predict(new, return_std=True)
-    assert np.abs((mean - 1e4 - 100 * np.sin(2 * new[:, 0])) / std).max() < 0.8
-    np.testing.assert_allclose(std, 10 * np.exp(0.8 * new[:, 0]), rtol=0.35)
+    dist, planted = small().fit(X, y).predict_dist(new), 10 * np.exp(0.8 * new[:, 0])
+    assert np.abs((dist.mean() - 1e4 - 100 * np.sin(2 * new[:, 0])) / planted).max() < 0.8
+    # By the interval, since the deviation also holds outliers too rare for 200 rows to rule out.
+    low, high = dist.interval(0.9)
+    np.testing.assert_allclose(high - low, 2 * stats.norm.ppf(0.95) * planted, rtol=0.25)
 
 
 def test_noise_with_two_modes_is_found(rng):

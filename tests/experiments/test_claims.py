@@ -46,7 +46,7 @@ MADE_UP = {
         f"significant = 900 + n * (count - {pick(true, 0, 21)})"
     ),
     "count-tracks-variance": lambda true: grid().eval(
-        f"significant = p\nvariance = p ** {pick(true, 1, -1)}"
+        f"significant = p\nvariance = p ** {pick(true, 1.0, -1.0)}"
     ),
     "spread-peaks": lambda true: grid().eval(pick(true, "spread = 1 + (n == p)", "spread = n / p")),
     "conjecture-beats-samples": lambda true: grid().eval(

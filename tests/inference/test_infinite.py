@@ -100,7 +100,7 @@ def test_zero_and_parallel_rows_give_the_limits_value_and_a_finite_gradient():
     net, X = bm.Network(2, (3, 3)), np.array([[0.0, 0.0], [1.0, 2.0], [2.0, 4.0], [-1.0, -2.0]])
     matrix = limit_kernel(net, X)
     np.testing.assert_allclose(matrix[0], 0, atol=1e-30)
-    np.testing.assert_allclose(matrix[1:3, 1:3], [[1.25, 2.5], [2.5, 5.0]])
+    np.testing.assert_allclose(matrix[1:3, 1:3], [[2.5, 5.0], [5.0, 10.0]])  # x·x′/d
     with jax.enable_x64():
         slope = jax.grad(lambda x: limit_covariance("relu", Variances.of(net), x, x, jnp).sum())(X)
     assert np.isfinite(slope).all()

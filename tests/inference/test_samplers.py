@@ -106,7 +106,9 @@ def test_the_seed_alone_fixes_the_result():
     def run(seed, **options):
         return bm.sample(NET, X, Y, NOISE, seed=seed, steps=300, draws=10, **options)
 
-    np.testing.assert_array_equal(run(1).log_likelihoods, run(1, n_jobs=1).log_likelihoods)
+    np.testing.assert_array_equal(
+        run(1, n_jobs=2).log_likelihoods, run(1, n_jobs=1).log_likelihoods
+    )
     assert not np.array_equal(run(1).log_likelihoods, run(2).log_likelihoods)
 
 

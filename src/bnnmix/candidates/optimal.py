@@ -77,7 +77,7 @@ def optimal_class(
         scales = weight_std * np.linalg.norm(below, axis=1, keepdims=True)
         depths = scales * np.abs(hiding.standard_normal(depths.shape))
     if n < d and null_space:
-        free = weight_std * unseen.standard_normal(free.shape)
+        free[:] = weight_std * unseen.standard_normal(free.shape)
         free -= inverse @ (below @ free)
     for turn in range(rotations):
         wanted = size * np.outer(target, _signed_directions(p, turning))

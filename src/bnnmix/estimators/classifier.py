@@ -5,6 +5,7 @@ from typing import Any, Self
 
 import numpy as np
 from sklearn.base import ClassifierMixin
+from sklearn.exceptions import DataConversionWarning
 from sklearn.utils.multiclass import check_classification_targets
 
 from bnnmix import checks
@@ -139,6 +140,10 @@ def _check_labels(y: Any, rows: int) -> tuple[Array, Array, Array]:
         raise ValueError(
             f"y must have one label for each of the {rows} rows, but has shape {values.shape}."
         )
+    if values.ndim == 2:
+        # scikit-learn's checks look for these opening words.
+        message = "A column-vector y was passed when a 1d array was expected. It is flattened."
+        warn(message, DataConversionWarning)
     if values.dtype.kind == "f":
         checks.finite("y", values)
         check_classification_targets(values.ravel())
