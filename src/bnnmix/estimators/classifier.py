@@ -22,7 +22,10 @@ from bnnmix.storage import PathLike, State
 
 _MAX_CLASSES = 100
 _RARE_ROWS = 3
-_LOGIT_VAR, _LOGIT_SPREAD = 25.0, 1.5
+# Wide, since the classes of real tables are often nearly separable.
+_LOGIT_VAR, _LOGIT_SPREAD = 400.0, 1.5
+# A label says less than a number does, so it supports less pruning of the inputs.
+_INPUT_SPREAD = 0.6
 # Labels are exact, so without a floor the noise on their codes would collapse.
 _CODE_NOISE_FLOOR = 0.1
 
@@ -95,7 +98,7 @@ class BNNClassifier(ClassifierMixin, NetworkEstimator):
 
     def _fit_softmax(self, how: Execution, inputs: Array, labels: Array) -> Posterior:
         one_hot = np.eye(len(self.classes_))[labels]
-        scales = self._input_map.scales(self._encoder, _LOGIT_SPREAD)
+        scales = self._input_map.scales(self._encoder, _LOGIT_SPREAD, _INPUT_SPREAD)
         network = self._network(readout_var=_LOGIT_VAR)
         return self._sample(how, network, inputs, one_hot, scales=scales, likelihood="softmax")
 

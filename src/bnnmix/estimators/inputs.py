@@ -69,7 +69,7 @@ class InputMap:
         angles = standard[:, self.wave_columns] * self.wave_frequencies
         return np.hstack([standard, np.sin(angles), np.cos(angles)]) * self.gains
 
-    def scales(self, encoder: Encoder, readout_spread: float) -> Scales:
+    def scales(self, encoder: Encoder, readout_spread: float, input_spread: float = 1.0) -> Scales:
         """A scale for each source column, and one for each wave."""
         plain, waves = len(self.centre), len(self.wave_columns)
         groups = np.arange(plain)
@@ -81,7 +81,7 @@ class InputMap:
         undiluted = np.sqrt(self.width / len(np.unique(groups)))
         return Scales(
             input_median=(undiluted * np.exp(_WAVE_LOG_MEDIAN * is_wave)).tolist(),
-            input_spread=np.where(is_wave, _WAVE_SPREAD, 1.0).tolist(),
+            input_spread=np.where(is_wave, _WAVE_SPREAD, input_spread).tolist(),
             shared_spread=(_WAVES_SHARED_SPREAD * is_wave).tolist(),
             groups=[*groups, *2 * list(range(plain, plain + waves))],
             readout_spread=readout_spread,

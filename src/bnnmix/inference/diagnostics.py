@@ -15,7 +15,8 @@ _CONVERGED_RHAT = 1.05
 _CONVERGED_ESS = 100
 # Chains that have not mixed still pool into a good predictive, unless they differ by this much.
 _HARMFUL_DISAGREEMENT = 0.25
-_HARMFUL_FAILURES = 0.05
+# MCLMC turns back where it undoes a step, as it often must at the walls around separable classes.
+_HARMFUL_DIVERGED, _HARMFUL_UNDONE = 0.05, 0.1
 PARETO_LIMIT = 0.7
 
 
@@ -103,7 +104,7 @@ def diagnose(
             f"The chains have not mixed (R-hat {rhat:.2f}). Predictions may be good, but these "
             f"draws are no reference for the posterior. {longer}"
         )
-    if failed > _HARMFUL_FAILURES * total:
+    if failed > (_HARMFUL_UNDONE if method == "mclmc" else _HARMFUL_DIVERGED) * total:
         fate = "diverged" if method == "nuts" else "went wrong and were undone"
         problems.append(
             f"{failed / total:.0%} of the steps {fate}, so part of the posterior may be missing. "
