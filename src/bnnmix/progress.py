@@ -34,13 +34,16 @@ def progress_bar(label: str, total: float | None, show: bool = True) -> Iterator
 
 
 def _estimate_once(label: str, total: float | None) -> Advance:
-    start = time.monotonic()
+    first: tuple[float, float] | None = None  # the wait before it is mostly compilation
 
     def advance(done: float) -> None:
-        nonlocal total
-        elapsed = time.monotonic() - start
-        if total and done > 0 and elapsed > _SETTLING_SECONDS:
-            left, total = elapsed * (total - done) / done, None
+        nonlocal total, first
+        if not (total and done > 0):
+            return
+        first = first or (time.monotonic(), done)
+        elapsed, gained = time.monotonic() - first[0], done - first[1]
+        if gained > 0 and elapsed > _SETTLING_SECONDS:
+            left, total = elapsed * (total - done) / gained, None
             if left > _LONG_SECONDS:
                 print(f"{label}: about {left / 60:,.0f} minutes left.", file=sys.stderr)
 
