@@ -1,5 +1,6 @@
 import io
 import json
+import re
 import subprocess
 import sys
 from pathlib import Path
@@ -10,6 +11,7 @@ import pytest
 from commands import run
 
 import bnnmix as bm
+from bnnmix.cli.demo import _draw_modes
 
 CASES = Path(__file__).parents[1] / "data" / "tables"
 QUICK = ("--method", "infinite")
@@ -179,3 +181,9 @@ def test_audit_ranks_the_methods_and_reuses_its_reference(tmp_path, rng):
     )
     assert (tmp_path / "r.bnn").stat().st_mtime_ns == saved
     assert "is not a reference for this" in run(*command, "--hidden", 3, status=2).err
+
+
+def test_the_demos_picture_has_several_modes(tmp_path, capsys):
+    _draw_modes(tmp_path / "demo.png")
+    assert int(re.search(r"several modes at (\d+) of", capsys.readouterr().out)[1]) >= 3
+    assert (tmp_path / "demo.png").read_bytes().startswith(b"\x89PNG")

@@ -4,6 +4,7 @@ from collections.abc import Callable
 
 import numpy as np
 from scipy import special
+from scipy.optimize import elementwise
 
 from bnnmix.checks import Array
 from bnnmix.mixture.density import Density
@@ -86,7 +87,17 @@ def wasserstein_distance(reference: Density, other: Density, scale: float) -> fl
     edges = _edges(reference, other)
     if len(edges) < 2:
         return 0.0
-    return _integrate(lambda y: np.abs(_cdf(reference, y) - _cdf(other, y)), edges, scale)
+
+    def gap(y: Array) -> Array:
+        return _cdf(reference, y) - _cdf(other, y)
+
+    # |F − G| has a kink where they cross, which the rule would miss near an interval's end.
+    at_edges = gap(edges)
+    crossed = np.flatnonzero(at_edges[:-1] * at_edges[1:] < -1e-20)
+    if crossed.size:
+        kinks = elementwise.find_root(gap, (edges[crossed], edges[crossed + 1]), maxiter=8).x
+        edges = np.union1d(edges, kinks[np.isfinite(kinks)])
+    return _integrate(lambda y: np.abs(gap(y)), edges, scale)
 
 
 def missed_modes(reference: Density, other: Density) -> int:

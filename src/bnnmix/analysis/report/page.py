@@ -237,7 +237,7 @@ def _health(model: Any) -> Section:
         rows = {
             "Chains × draws": f"{found.chains} × {found.draws}",
             "Variance between chains (fine below 25 %)": _percent(found.disagreement),
-            "Steps that diverged or were undone": f"{found.failed_steps:,} of {found.total_steps:,}",
+            "Steps diverged or undone": f"{found.failed_steps:,} of {found.total_steps:,}",
             "Stuck chains": str(len(found.stuck_chains)),
             "R-hat of predictions": f"{found.rhat:.2f}" if found.rhat else "unknown",
             "Effective sample size": f"{found.ess:.0f}" if found.ess else "unknown",
