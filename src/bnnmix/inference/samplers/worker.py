@@ -5,6 +5,7 @@ import os
 import time
 from collections.abc import Callable
 from dataclasses import replace
+from importlib import metadata
 from typing import Any
 
 import numpy as np
@@ -15,13 +16,17 @@ from bnnmix.inference.draws import Draws, condition
 from bnnmix.inference.samplers.job import Chain, Job
 from bnnmix.resources import cache_folder
 
+# XLA aborts on a flag that it has dropped, so a jaxlib newer than any tried gets none.
+_FLAGS = "--xla_cpu_multi_thread_eigen=false --xla_cpu_prefer_vector_width=512"
+_FLAGS_KNOWN_TO = (0, 12)
 _CACHE_FILES = 2000
 _ONLY_CPU = {"JAX_PLATFORMS": "cpu"}
 
 
 def environment(device: str) -> dict[str, str]:
     """One thread a worker: XLA spread over several cores is slower than a chain on each."""
-    flags = "--xla_cpu_multi_thread_eigen=false --xla_cpu_prefer_vector_width=512"
+    known = tuple(map(int, metadata.version("jaxlib").split(".")[:2])) <= _FLAGS_KNOWN_TO
+    flags = _FLAGS if known else ""
     return {
         **({"XLA_PYTHON_CLIENT_PREALLOCATE": "false"} if device == "gpu" else _ONLY_CPU),
         "XLA_FLAGS": f"{flags} {os.environ.get('XLA_FLAGS', '')}".strip(),
