@@ -60,7 +60,8 @@ def mean_curve(ax: Any, rows: pd.DataFrame, x: str, y: str, **style: Any) -> Non
 
 def log_x(ax: Any, ticks: Iterable[float], label: str) -> None:
     ax.set(xscale="log", xlabel=label, xticks=sorted(set(ticks)))
-    plain_log_labels(ax.xaxis)
+    ax.xaxis.set_major_formatter(lambda x, _: f"{x:g}" if x < 2000 else f"{x / 1000:g}k")
+    ax.xaxis.set_minor_formatter("")
 
 
 def shown(dist: Mixture, rows: int = 3) -> State:
