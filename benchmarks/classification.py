@@ -73,7 +73,9 @@ def main():
     parser.add_argument("data", help="a folder with ionosphere.csv, penguins.csv and concrete.csv")
     folder = parser.parse_args().data
     warnings.simplefilter("ignore")
-    concrete, start = regression_set(folder, "concrete"), time.perf_counter()
+    concrete = regression_set(folder, "concrete")
+    bm.BNNRegressor().fit(*concrete)  # compiles, which would flatter the ratio
+    start = time.perf_counter()
     bm.BNNRegressor().fit(*concrete)
     unit, losses = time.perf_counter() - start, []
     heading("Set", "bnnmix", "Logistic", "Forest", "Boosting", "Process", "Our time × concrete's")

@@ -6,7 +6,6 @@ from typing import Any
 import numpy as np
 from matplotlib import colormaps
 from matplotlib.colors import LogNorm
-from matplotlib.ticker import NullFormatter
 
 from bnnmix import storage
 from bnnmix.checks import Array
@@ -24,12 +23,6 @@ def save_figure(figure: Any, path: storage.PathLike) -> None:
     """In the format that the name's ending asks for, and atomically."""
     with storage.replacing(path) as partial:
         figure.savefig(partial, format=Path(path).suffix[1:] or "png", dpi=110)
-
-
-def plain_log_labels(axis: Any) -> None:
-    """Label a logarithmic axis with plain numbers, and only at its major ticks."""
-    axis.set_major_formatter("{x:g}")
-    axis.set_minor_formatter(NullFormatter())
 
 
 def plot_overlay(ax: Any, y: Array, reference: Array, other: Array) -> Any:

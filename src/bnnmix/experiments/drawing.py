@@ -10,7 +10,6 @@ from matplotlib.figure import Figure
 
 from bnnmix.mixture import Mixture
 from bnnmix.mixture.gaussians import resample
-from bnnmix.plots import plain_log_labels
 from bnnmix.storage import State
 
 _KEPT_COMPONENTS = 3000

@@ -8,7 +8,6 @@ from bnnmix import storage
 from bnnmix.analysis.audit.result import Audit
 from bnnmix.analysis.audit.table import FAR, LABELS, Comparison, readable
 from bnnmix.analysis.pages import Section, picture, write_page
-from bnnmix.plots import plain_log_labels
 
 
 def _closeness_against_score(ax: Any, scores: pd.DataFrame) -> None:
@@ -19,7 +18,8 @@ def _closeness_against_score(ax: Any, scores: pd.DataFrame) -> None:
     ax.axhline(scores.at["reference", "log_likelihood"], color="black", linewidth=0.8)
     ax.axvline(scores.at["reference", "kl_near"], color="grey", linestyle=":")
     ax.set_xscale("log")
-    plain_log_labels(ax.xaxis)
+    ax.xaxis.set_major_formatter("{x:g}")
+    ax.xaxis.set_minor_formatter("")
     ax.set(xlabel="KL from the reference", ylabel="held-out log-likelihood")
     ax.figure.set_size_inches(4.6, 4.6)
     ax.figure.legend(loc="outside lower center", ncols=2, fontsize=8)
