@@ -45,6 +45,7 @@ def spans(total: int, size: int) -> list[slice]:
 
 @functools.cache
 def _thread_pools() -> Any:
+    import scipy.linalg  # noqa: F401  (it has a BLAS of its own, which is seen only once loaded)
     from threadpoolctl import ThreadpoolController
 
     return ThreadpoolController()

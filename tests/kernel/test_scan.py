@@ -40,13 +40,15 @@ def test_kernel_equals_the_forward_pass_and_readout(
         np.testing.assert_allclose([drawn, held], [expected] * 2, rtol=tolerance, atol=tolerance)
 
 
-@pytest.mark.parametrize(("rows", "width"), [(300, 530), (600, 290)])
-def test_products_larger_than_a_cache_block(rows, width):
+@pytest.mark.parametrize(("rows", "width"), [(300, 530), (600, 290), (530, 600), (600, 100)])
+def test_large_products_by_blas_and_by_blocks_of_tiles(rows, width):
     X, y, X_new = problem(rows, 400)
     net = bm.Network(400, (width,), bias_var=0.5, readout_bias_var=1.0)
-    scanner = Scanner(net, X, y[:, None], np.full((1, rows), 0.1), np.float64, drawn=True)
-    expected = Exact(bm.PriorDraws(net, 2)[:], X, y, 0.1, X_new).log_l
-    np.testing.assert_allclose(scanner.drawn(0, [0, 1])[:, 0], expected, rtol=1e-10)
+    for noise in (np.full(rows, 0.1), np.linspace(0.05, 0.2, rows)):
+        expected = Exact(bm.PriorDraws(net, 2)[:], X, y, noise, X_new).log_l
+        for dtype, tolerance in [(np.float64, 1e-10), (np.float32, 1e-4)]:
+            scanner = Scanner(net, X, y[:, None], noise[None], dtype, drawn=True)
+            np.testing.assert_allclose(scanner.drawn(0, [0, 1])[:, 0], expected, rtol=tolerance)
 
 
 @pytest.mark.parametrize("activation", sorted(ACTIVATIONS))

@@ -3,15 +3,18 @@
 import numpy as np
 
 from bnnmix.checks import Array
+from bnnmix.kernel.blas import gemm, syrk
 from bnnmix.kernel.simd import VECTOR_BYTES, compiled
 from bnnmix.kernel.tile import TILE_ROWS, tile
 
 _three, _two, _one = (tile(TILE_ROWS, vectors) for vectors in (3, 2, 1))
 _row = tile(1, 1)
 
-# Large products go block by block: a panel of B stays in the first cache, and A in the second.
+# Tiles go block by block: a panel of B stays in the first cache, and A in the second.
 _BLOCK_DEPTH = 128
 _BLOCK_ROWS = 256
+# BLAS repays the copies that it makes from this size in every dimension, and this many terms.
+_BLAS_SIZE, _BLAS_WORK = 128, 10**7
 
 
 def padded(size: int, itemsize: int) -> int:
@@ -46,8 +49,18 @@ def multiply(
 ) -> None:
     """C ← keep·C + gain·AᵀB in rows top to bottom; with `upper`, from the diagonal rightwards.
 
-    Whole tiles are read and written, so entries in the padding hold meaningless numbers.
+    `upper` needs A and B to be one matrix. Whole tiles may be read and written, so entries in the
+    padding hold meaningless numbers.
     """
+    rows = bottom - top
+    if min(rows, columns, depth) >= _BLAS_SIZE and rows * columns * depth >= _BLAS_WORK:
+        alpha, beta, left = A.dtype.type(gain), A.dtype.type(keep), bottom if upper else 0
+        if upper:
+            syrk((rows, depth, alpha, (A, a + top), lda, beta, (C, top * ldc + top), ldc))
+        if columns > left:
+            of_b, of_a, out = (B, b + left), (A, a + top), (C, top * ldc + left)
+            gemm((columns - left, rows, depth, alpha, of_b, ldb, of_a, lda, beta, out, ldc))
+        return
     lanes = VECTOR_BYTES // A.itemsize
     step = -(-depth // max(1, depth // _BLOCK_DEPTH))
     for k in range(0, depth, step):
@@ -71,6 +84,13 @@ def multiply(
                 right = left
 
 
+@compiled(forceinline=True)
+def _eliminate(U: Array, ld: int, start: int, top: int, bottom: int, columns: int) -> None:
+    """Take the finished rows from start to top out of the rows from top to bottom."""
+    at = start * ld
+    multiply(U, at, ld, U, at, ld, U, ld, top, bottom, columns, top - start, -1.0, 1.0, True)
+
+
 @compiled(fastmath={"contract"})
 def factor(U: Array, stride: int, size: int, columns: int) -> float:
     """Overwrite [G | R] with [U | U⁻ᵀR], where G = UᵀU is given by its upper triangle.
@@ -81,10 +101,12 @@ def factor(U: Array, stride: int, size: int, columns: int) -> float:
     log_det, product = 0.0, 1.0
     for top in range(0, size, TILE_ROWS):
         bottom = min(top + TILE_ROWS, size)
-        if top:
-            multiply(
-                U, 0, stride, U, 0, stride, U, stride, top, bottom, columns, top, -1.0, 1.0, True
-            )
+        # The first step of each large block takes the earlier blocks out of all its rows.
+        start = top // _BLAS_SIZE * _BLAS_SIZE
+        if top > start:
+            _eliminate(U, stride, start, top, bottom, columns)
+        elif top:
+            _eliminate(U, stride, 0, top, min(top + _BLAS_SIZE, size), columns)
         for i in range(top, bottom):
             pivot = U[np.uint64(i * stride + i)]
             for k in range(top, i):

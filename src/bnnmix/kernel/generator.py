@@ -11,13 +11,25 @@ from typing import Any
 import numpy as np
 from llvmlite import ir
 from numba import types
+from numba.core import cgutils
 
 from bnnmix.checks import Array
-from bnnmix.kernel.simd import DOUBLE, SINGLE, WORD, Lanes, address, compiled, intrinsic
+from bnnmix.kernel.simd import (
+    DOUBLE,
+    SINGLE,
+    VECTOR_BYTES,
+    WORD,
+    Lanes,
+    address,
+    compiled,
+    intrinsic,
+)
 
 # A run of counters gives their first normals and then their second ones.
 _COUNTERS = 64
 RUN = 2 * _COUNTERS
+# Four vectors of counters keep the processor busy without outgrowing its registers.
+_AT_ONCE = VECTOR_BYTES
 
 _TURNS = ((13, 15, 26, 6), (17, 29, 16, 24))
 _ROOT_HALF_BITS = int(np.float32(math.sqrt(0.5)).view(np.uint32))
@@ -82,13 +94,17 @@ def _candidate_key(context: Any, seed: Any, candidate: Any) -> Any:
 def _write_run(context: Any, out: Any, key: Any, run: Any) -> Any:
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
         array, key, run = arguments
-        offsets = Lanes(builder, ir.VectorType(WORD, _COUNTERS)(list(range(_COUNTERS))))
-        counters = Lanes.repeat(builder, builder.trunc(run, WORD), _COUNTERS) * _COUNTERS + offsets
-        for half, normal in enumerate(normal_pair(_words(builder, key, _COUNTERS), counters)):
-            if out.dtype == types.float64:
-                normal = normal.convert("fpext", DOUBLE)
-            start = builder.add(builder.mul(run, run.type(RUN)), run.type(half * _COUNTERS))
-            normal.store(address(context, builder, out, array, start))
+        offsets = Lanes(builder, ir.VectorType(WORD, _AT_ONCE)(list(range(_AT_ONCE))))
+        index, words = run.type, _words(builder, key, _AT_ONCE)
+        limits = map(index, (0, _COUNTERS, _AT_ONCE))
+        with cgutils.for_range_slice(builder, *limits) as (part, _):
+            first = builder.trunc(builder.add(builder.mul(run, index(_COUNTERS)), part), WORD)
+            counters = Lanes.repeat(builder, first, _AT_ONCE) + offsets
+            for half, normal in enumerate(normal_pair(words, counters)):
+                if out.dtype == types.float64:
+                    normal = normal.convert("fpext", DOUBLE)
+                start = builder.add(builder.mul(run, index(RUN)), index(half * _COUNTERS))
+                normal.store(address(context, builder, out, array, builder.add(start, part)))
 
     return types.void(out, types.uint64, types.intp), generate
 

@@ -113,13 +113,13 @@ def _score_by_features(p: _Problem, work: _Buffers, out: Array) -> None:
     A, U, m, ld, q = work.features, work.factor, work.readout, p.stride, p.features
     for level in range(len(p.noise)):
         if level == 0 or not p.even_noise:
-            weighted = A if p.even_noise else work.spare
+            B = A if p.even_noise else work.spare
             if not p.even_noise:
                 for i in range(n):
-                    precision = 1 / p.noise[level, i]
+                    scale = 1 / np.sqrt(p.noise[level, i])
                     for j in range(ld):
-                        weighted[np.uint64(i * ld + j)] = A[np.uint64(i * ld + j)] * precision
-            multiply(A, 0, ld, weighted, 0, ld, work.gram, ld, 0, q, q + outputs, n, 1.0, 0.0, True)
+                        B[np.uint64(i * ld + j)] = A[np.uint64(i * ld + j)] * scale
+            multiply(B, 0, ld, B, 0, ld, work.gram, ld, 0, q, q + outputs, n, 1.0, 0.0, True)
         gain = U.dtype.type(p.feature_var / (p.noise[level, 0] if p.even_noise else 1.0))
         for i in range(q * ld):
             U[i] = gain * work.gram[i]

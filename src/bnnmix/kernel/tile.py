@@ -1,7 +1,7 @@
 """The innermost block of a matrix product, held in registers.
 
-At the scan's sizes a BLAS call spends much of its time packing its operands and locking its
-buffers, so the scan's products are built from this instead.
+At small sizes a BLAS call spends much of its time packing its operands and locking its
+buffers, so small products are built from this instead.
 """
 
 from typing import Any
