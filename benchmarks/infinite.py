@@ -18,10 +18,11 @@ X, y = regression_set(sys.argv[1], "concrete")
 train, test = next(standard_splits(len(y), 1))
 X = (X - X[train].mean(axis=0)) / X[train].std(axis=0)
 kernel = 1.0 * kernels.RBF([1.0] * X.shape[1]) + kernels.WhiteKernel(0.1)
-heading("Model", "Log-likelihood", "Seconds", "× ours")
+heading("Model", "Log-likelihood", "Seconds", "× the first")
 ours = None
 for name, model in {
-    "bnnmix, infinite ReLU": bm.BNNRegressor("infinite"),
+    "bnnmix, with JAX's import and compilation": bm.BNNRegressor("infinite"),
+    "bnnmix, a second time": bm.BNNRegressor("infinite"),
     "scikit-learn, RBF": GaussianProcessRegressor(kernel, normalize_y=True),
 }.items():
     start = time.perf_counter()

@@ -64,6 +64,8 @@ def map_threads(
         yield from map(function, items)
         return
     workers = min(worker_count(n_jobs), len(items))
+    # Once glibc has freed a block this large, it stops returning each batch's arrays to the system.
+    np.empty(30_000_000, np.uint8)
     with one_blas_thread():
         if workers <= 1:
             yield from map(function, items)

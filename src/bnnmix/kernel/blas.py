@@ -26,11 +26,10 @@ def _routine(name: str, flags: str) -> Any:
         def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
             pointers = [cgutils.alloca_once_value(builder, ir.IntType(8)(ord(f))) for f in flags]
             for kind, value in zip(given, cgutils.unpack_tuple(builder, arguments[0]), strict=True):
-                if isinstance(kind, types.BaseTuple):
-                    array_type, _ = kind
-                    precision = "d" if array_type.dtype == types.float64 else "s"
+                if isinstance(value.type, ir.LiteralStructType):
+                    precision = "d" if kind[0].dtype == types.float64 else "s"
                     array, offset = cgutils.unpack_tuple(builder, value)
-                    pointers.append(address(context, builder, array_type, array, offset))
+                    pointers.append(address(context, builder, kind[0], array, offset))
                 else:  # little-endian, so a 64-bit integer also reads as a 32-bit one
                     pointers.append(cgutils.alloca_once_value(builder, value))
             function = cgutils.get_or_insert_function(
