@@ -12,36 +12,43 @@ from distributed import Client, LocalCluster
 from tables import heading, row
 
 import bnnmix as bm
+from bnnmix.parallel import map_cluster
 
 D, N, P, COUNT = 1000, 700, 1000, 420
 
 
-def scan(client, count):
-    """Seconds, tasks, bytes over the loopback, and processor seconds in this process."""
-    rng = np.random.default_rng(0)
-    given = bm.PriorDraws(bm.Network(D, (P,)), count), rng.normal(size=(N, D)), rng.normal(size=N)
+def cost(work):
+    """Seconds, and bytes over the loopback."""
 
     def clocks():
-        traffic = psutil.net_io_counters(pernic=True)["lo"].bytes_sent
-        tasks = client.cluster.scheduler.n_tasks
-        return np.array([time.perf_counter(), tasks, traffic, time.process_time()])
+        return np.array([time.perf_counter(), psutil.net_io_counters(pernic=True)["lo"].bytes_sent])
 
     before = clocks()
-    bm.exact(*given, 0.01, precision="float64", client=client)
+    work()
     return clocks() - before
+
+
+def scan(client, count):
+    rng = np.random.default_rng(0)
+    given = bm.PriorDraws(bm.Network(D, (P,)), count), rng.normal(size=(N, D)), rng.normal(size=N)
+    return cost(lambda: bm.exact(*given, 0.01, precision="float64", client=client))
+
+
+def idle_task(client, tasks=1000):
+    """A task that does no work, and returns as many scores as one of the full grid's."""
+    results = map_cluster(lambda shape, _: np.ones(shape), (25, 10), range(tasks), client)
+    return cost(lambda: list(results)) / tasks
 
 
 if __name__ == "__main__":
     warnings.simplefilter("ignore")
-    heading("Workers", "Candidates a second", "× one", "Tasks", "MB moved", "Scheduler, ms a task")
+    heading("Workers", "Candidates a second", "× one", "MB moved", "Idle task, ms", "Its kB")
     single = None
     for workers in (1, 2):
         options = {"threads_per_worker": 1, "host": "127.0.0.1", "dashboard_address": "127.0.0.1:0"}
         with LocalCluster(n_workers=workers, **options) as cluster, Client(cluster) as client:
             scan(client, 84)  # loads the kernel
-            seconds, tasks, traffic, busy = scan(client, COUNT)
+            (seconds, traffic), (wait, size) = scan(client, COUNT), idle_task(client)
         single = single or seconds
-        cells = (
-            f"{COUNT / seconds:.1f} {single / seconds:.2f} {tasks:.0f} {traffic / 1e6:.1f}".split()
-        )
-        row(workers, *cells, f"{1e3 * busy / tasks:.0f}")
+        rates = f"{COUNT / seconds:.1f}", f"{single / seconds:.2f}"
+        row(workers, *rates, f"{traffic / 1e6:.1f}", f"{1e3 * wait:.1f}", f"{size / 1e3:.1f}")

@@ -7,6 +7,7 @@ import sys
 import time
 import warnings
 
+import jax  # noqa: F401  (neither side's imports are timed)
 from sklearn.gaussian_process import GaussianProcessRegressor, kernels
 from tables import heading, regression_set, row
 
@@ -21,7 +22,7 @@ kernel = 1.0 * kernels.RBF([1.0] * X.shape[1]) + kernels.WhiteKernel(0.1)
 heading("Model", "Log-likelihood", "Seconds", "× the first")
 ours = None
 for name, model in {
-    "bnnmix, with JAX's import and compilation": bm.BNNRegressor("infinite"),
+    "bnnmix, with compilation": bm.BNNRegressor("infinite"),
     "bnnmix, a second time": bm.BNNRegressor("infinite"),
     "scikit-learn, RBF": GaussianProcessRegressor(kernel, normalize_y=True),
 }.items():

@@ -3,6 +3,7 @@
 import functools
 import multiprocessing
 import numbers
+import pickle
 import tempfile
 import threading
 from collections import deque
@@ -91,9 +92,11 @@ def _in_order(submit: Callable[[Item], Any], items: Sequence[Item], ahead: int) 
             future.cancel()
 
 
-def _run_reporting(function: Callable[..., Result], item: Any, board: Path, slot: int) -> Result:
-    shares = np.memmap(board, dtype=np.float64, mode="r+")
-    return function(item, functools.partial(shares.__setitem__, slot))
+def _run_reporting(function: Callable[..., Result], item: Any, folder: Path, slot: int) -> Result:
+    shares = np.memmap(folder / "progress", dtype=np.float64, mode="r+")
+    with (folder / "shared").open("rb") as file:
+        shared = pickle.load(file)
+    return function(shared, item, functools.partial(shares.__setitem__, slot))
 
 
 def _allow_growth() -> None:
@@ -118,13 +121,14 @@ def _allowing_children() -> Iterator[None]:
 
 
 def map_processes(
-    function: Callable[[Item, Callable[[float], None]], Result],
+    function: Callable[[Shared, Item, Callable[[float], None]], Result],
+    shared: Shared,
     items: Sequence[Item],
     n_jobs: int | None,
     environment: dict[str, str],
     report: Callable[[float], None],
 ) -> list[Result]:
-    """Run `function(item, tell)` in spawned workers, which stay warm between calls.
+    """Run `function(shared, item, tell)` in spawned workers, which stay warm between calls.
 
     Each call tells what share of its item is done; `report` receives the sum of those shares.
     """
@@ -132,9 +136,12 @@ def map_processes(
 
     workers = getattr(_inside, "peers", 0) or min(worker_count(n_jobs), max(len(items), 4))
     key = (workers, *sorted(environment.items()))
-    with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as folder:
-        board = Path(folder) / "progress"
-        shares = np.memmap(board, dtype=np.float64, mode="w+", shape=len(items))
+    with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as name:
+        folder = Path(name)
+        shares = np.memmap(folder / "progress", dtype=np.float64, mode="w+", shape=len(items))
+        # Through the pool's pipe, a long table would be held three times at each end.
+        with (folder / "shared").open("wb") as file:
+            pickle.dump(shared, file, protocol=5)
         with _pool_lock, _allowing_children():
             if key not in _pools:
                 while _pools:
@@ -145,7 +152,7 @@ def map_processes(
             pool = _pools[key]
             try:
                 futures = [
-                    pool.submit(_run_reporting, function, item, board, slot)
+                    pool.submit(_run_reporting, function, item, folder, slot)
                     for slot, item in enumerate(items)
                 ]
             except BaseException:

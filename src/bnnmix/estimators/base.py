@@ -191,8 +191,9 @@ class NetworkEstimator(BaseEstimator):
         """What `sample` gives with these arguments, before its warnings."""
         steps = self._work(len(inputs))
         draws = int(np.clip(steps // 30, 8, _DRAWS)) if self.method == "mclmc" else _DRAWS
-        built = build_model(network, inputs, Y, noise_var, **model)
-        return run_chains(*built, self.method, self._seed, CHAINS, steps, draws, how)
+        built, arrays = build_model(network, inputs, Y, noise_var, **model)
+        arrays = arrays._replace(X=np.ascontiguousarray(inputs))  # frees a long table's copy
+        return run_chains(built, arrays, self.method, self._seed, CHAINS, steps, draws, how)
 
 
 def _seed_from(random_state: Any) -> int:

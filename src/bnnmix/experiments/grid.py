@@ -18,8 +18,8 @@ _RATIOS = (0.5, 0.7, 1.0, 1.4, 2.0)
 _NOISE_VARS = (setting.NOISE_VAR, 1e-4)
 # The truncated variant needs an SVD a candidate, so it takes at most this many at each d.
 _TRUNCATED_COUNTS = {10: 2000, 100: 300}
-# Core-seconds for one candidate at every p, roughly, on a core with AVX-512.
-_SECONDS = {10: 4e-5, 100: 2e-3, 1000: 1.3}
+# Core-seconds for one candidate at every p, roughly, on a core with AVX2.
+_SECONDS = {10: 4e-5, 100: 2e-3, 1000: 1.9}
 
 
 def _counts(size: Size) -> dict[int, int]:

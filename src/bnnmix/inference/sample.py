@@ -1,7 +1,7 @@
 """Draw candidates from the continuous posterior, with the readout integrated out."""
 
 from collections.abc import Callable
-from dataclasses import asdict, replace
+from dataclasses import asdict
 from typing import Any
 
 import numpy as np
@@ -122,9 +122,8 @@ def _run_everywhere(
     job: Job, chains: int, how: Execution, advance: Callable[[float], None]
 ) -> list[tuple[Chain, Draws]]:
     if how.client is None:
-        jobs = [replace(job, number=number) for number in range(chains)]
         n_jobs = 1 if job.device == "gpu" else how.n_jobs
-        return map_processes(run_chain, jobs, n_jobs, environment(job.device), advance)
+        return map_processes(run_chain, job, range(chains), n_jobs, environment(job.device), advance)
     results = []
     for result in map_cluster(_run_on_worker, job, range(chains), how.client):
         results.append(result)
@@ -134,8 +133,7 @@ def _run_everywhere(
 
 def _run_on_worker(job: Job, number: int) -> tuple[Chain, Draws]:
     # In a process with our own XLA settings, so that the chain is the same as it would be here.
-    jobs = [replace(job, number=number)]
-    return map_processes(run_chain, jobs, 1, environment(job.device), lambda share: None)[0]
+    return map_processes(run_chain, job, [number], 1, environment(job.device), lambda share: None)[0]
 
 
 def _check_memory(model: Model, rows: int, draws: int, workers: int) -> None:

@@ -25,6 +25,8 @@ from bnnmix.progress import progress_bar
 # least that is worth screening.
 _TASK_WORK, _REMOTE_TASK_WORK = 4e8, 2e10
 _SCREENING_WORK = 2e10
+# A long scan gives a cluster tasks up to this much longer, to spare its scheduler.
+_LONGEST_TASK, _TASKS_A_THREAD = 50, 8
 _PILOT_SIZE = 64
 # Candidates this many nats below the best, after allowing for rounding, together weigh nothing.
 _NEGLIGIBLE = 28.0
@@ -133,7 +135,10 @@ class Scan:
         scorer = _Scorer(self._candidates, self._data, dtype, how.device, self._prefixes)
         local = how.client is None and how.device == "cpu"
         size = max(2, int((_TASK_WORK if local else _REMOTE_TASK_WORK) / self._work))
-        if how.device != "cpu" and how.client is None:
+        if how.client is not None:
+            threads = max(1, sum(how.client.nthreads().values()))
+            size = int(np.clip(len(chosen) / threads / _TASKS_A_THREAD, size, _LONGEST_TASK * size))
+        elif how.device != "cpu":
             size = scorer._scanner.batch_size
         parts = [chosen[span] for span in spans(len(chosen), size)]
         tasks = [range(p[0], p[-1] + 1) if p[-1] - p[0] == len(p) - 1 else p for p in parts]

@@ -18,7 +18,6 @@ class Job:
     steps: int
     draws: int
     seed: int
-    number: int = 0  # of the chain
     checkpoint: Checkpoint = field(default_factory=Checkpoint)
     device: str = "cpu"
 

@@ -3,14 +3,15 @@
 import importlib
 import os
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import replace
 from importlib import metadata
-from typing import Any
 
 import numpy as np
 
 from bnnmix.checkpoints import seconds_between_saves
+from bnnmix.checks import Array
 from bnnmix.execution import jax_device
 from bnnmix.inference.draws import Draws, condition
 from bnnmix.inference.samplers.job import Chain, Job
@@ -58,24 +59,27 @@ def _compile_cache() -> dict[str, str]:
     }
 
 
-def in_jax(job: Job, dtype: Any, work: Callable[[Job], Any]) -> Any:
-    """Call `work` in 64-bit mode, with the job's arrays padded and on its device."""
+@contextmanager
+def _in_jax(job: Job) -> Iterator[Job]:
+    """64-bit mode, and the job with its arrays padded and on its device."""
     import jax
 
-    arrays = jax.tree.map(
-        lambda array: array.astype(dtype) if array.dtype.kind == "f" else array,
-        job.arrays.padded(),
-    )
+    # MCLMC tolerates the network's rounding in float32. The readout is always in float64.
+    dtype = np.float32 if job.method == "mclmc" else np.float64
+
+    def cast(array: Array) -> Array:
+        return array.astype(dtype, copy=False) if array.dtype.kind == "f" else array
+
     device = jax_device(job.device)
     # Without "highest", a GPU multiplies float32 with ten bits of mantissa.
     with jax.enable_x64(), jax.default_device(device), jax.default_matmul_precision("highest"):
-        return work(replace(job, arrays=jax.device_put(arrays)))
+        yield replace(job, arrays=jax.device_put(jax.tree.map(cast, job.arrays).padded()))
 
 
-def run_chain(job: Job, tell: Callable[[float], None]) -> tuple[Chain, Draws]:
-    # MCLMC tolerates the network's rounding in float32. The readout is always in float64.
-    dtype = np.float32 if job.method == "mclmc" else np.float64
-    chain = in_jax(job, dtype, lambda ready: _run_to_end(ready, tell))
+def run_chain(job: Job, number: int, tell: Callable[[float], None]) -> tuple[Chain, Draws]:
+    with _in_jax(job) as ready:
+        chain = _run_to_end(ready, number, tell)
+    del ready
     model, rows = job.model, len(job.arrays.X)
     draws = Draws.join(
         [
@@ -87,12 +91,12 @@ def run_chain(job: Job, tell: Callable[[float], None]) -> tuple[Chain, Draws]:
     return replace(chain, state={}, positions=[], labels=[]), draws
 
 
-def _run_to_end(job: Job, tell: Callable[[float], None]) -> Chain:
+def _run_to_end(job: Job, number: int, tell: Callable[[float], None]) -> Chain:
     import jax
 
     sampler = importlib.import_module(f"bnnmix.inference.samplers.{job.method}")
-    rng = np.random.default_rng(np.random.SeedSequence(job.seed, spawn_key=(job.number,)))
-    name, parent = f"chain-{job.number}", os.getppid()
+    rng = np.random.default_rng(np.random.SeedSequence(job.seed, spawn_key=(number,)))
+    name, parent = f"chain-{number}", os.getppid()
     starting = sampler.start_share(job)
     if saved := job.checkpoint.load(name):
         chain, rng.bit_generator.state = Chain(**saved["chain"]), saved["rng"]
