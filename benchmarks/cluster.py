@@ -14,7 +14,7 @@ from tables import heading, row
 import bnnmix as bm
 from bnnmix.parallel import map_cluster
 
-D, N, P, COUNT = 1000, 700, 1000, 420
+D, N, P, COUNT = 1000, 700, 1000, 320
 
 
 def cost(work):
@@ -48,7 +48,8 @@ if __name__ == "__main__":
         options = {"threads_per_worker": 1, "host": "127.0.0.1", "dashboard_address": "127.0.0.1:0"}
         with LocalCluster(n_workers=workers, **options) as cluster, Client(cluster) as client:
             scan(client, 84)  # loads the kernel
-            (seconds, traffic), (wait, size) = scan(client, COUNT), idle_task(client)
+            seconds, traffic = np.min([scan(client, COUNT) for _ in range(3)], axis=0)
+            wait, size = idle_task(client)
         single = single or seconds
         rates = f"{COUNT / seconds:.1f}", f"{single / seconds:.2f}"
         row(workers, *rates, f"{traffic / 1e6:.1f}", f"{1e3 * wait:.1f}", f"{size / 1e3:.1f}")

@@ -123,7 +123,9 @@ def _run_everywhere(
 ) -> list[tuple[Chain, Draws]]:
     if how.client is None:
         n_jobs = 1 if job.device == "gpu" else how.n_jobs
-        return map_processes(run_chain, job, range(chains), n_jobs, environment(job.device), advance)
+        return map_processes(
+            run_chain, job, range(chains), n_jobs, environment(job.device), advance
+        )
     results = []
     for result in map_cluster(_run_on_worker, job, range(chains), how.client):
         results.append(result)
@@ -133,7 +135,9 @@ def _run_everywhere(
 
 def _run_on_worker(job: Job, number: int) -> tuple[Chain, Draws]:
     # In a process with our own XLA settings, so that the chain is the same as it would be here.
-    return map_processes(run_chain, job, [number], 1, environment(job.device), lambda share: None)[0]
+    return map_processes(run_chain, job, [number], 1, environment(job.device), lambda share: None)[
+        0
+    ]
 
 
 def _check_memory(model: Model, rows: int, draws: int, workers: int) -> None:

@@ -21,12 +21,10 @@ from bnnmix.network import feature_count, weight_count
 from bnnmix.parallel import map_cluster, map_threads, spans
 from bnnmix.progress import progress_bar
 
-# In multiply-adds: the work of one task for a thread, for a cluster's worker or a GPU, and the
+# In multiply-adds: the work of one task for a thread, its range for a cluster's worker, and the
 # least that is worth screening.
-_TASK_WORK, _REMOTE_TASK_WORK = 4e8, 2e10
+_TASK_WORK, _CLUSTER_TASK_WORK = 4e8, (4e9, 1e12)
 _SCREENING_WORK = 2e10
-# A long scan gives a cluster tasks up to this much longer, to spare its scheduler.
-_LONGEST_TASK, _TASKS_A_THREAD = 50, 8
 _PILOT_SIZE = 64
 # Candidates this many nats below the best, after allowing for rounding, together weigh nothing.
 _NEGLIGIBLE = 28.0
@@ -133,16 +131,16 @@ class Scan:
     def _blocks(self, chosen: Array, dtype: Any) -> Iterator[Array]:
         how = self._how
         scorer = _Scorer(self._candidates, self._data, dtype, how.device, self._prefixes)
-        local = how.client is None and how.device == "cpu"
-        size = max(2, int((_TASK_WORK if local else _REMOTE_TASK_WORK) / self._work))
+        size = int(_TASK_WORK / self._work)
         if how.client is not None:
-            threads = max(1, sum(how.client.nthreads().values()))
-            size = int(np.clip(len(chosen) / threads / _TASKS_A_THREAD, size, _LONGEST_TASK * size))
+            # Enough tasks to even out the load, and no more, to spare the scheduler.
+            wanted = max(64, 8 * sum(how.client.nthreads().values()))
+            size = int(np.clip(len(chosen) / wanted, *np.divide(_CLUSTER_TASK_WORK, self._work)))
         elif how.device != "cpu":
             size = scorer._scanner.batch_size
-        parts = [chosen[span] for span in spans(len(chosen), size)]
+        parts = [chosen[span] for span in spans(len(chosen), max(2, size))]
         tasks = [range(p[0], p[-1] + 1) if p[-1] - p[0] == len(p) - 1 else p for p in parts]
-        if local:
+        if how.client is None and how.device == "cpu":
             return map_threads(scorer, tasks, how.n_jobs)
         return map_cluster(_Scorer.__call__, scorer, tasks, how.client)
 
