@@ -19,7 +19,7 @@ _NOISE_VARS = (setting.NOISE_VAR, 1e-4)
 # The truncated variant needs an SVD a candidate, so it takes at most this many at each d.
 _TRUNCATED_COUNTS = {10: 2000, 100: 300}
 # Core-seconds for one candidate at every p, roughly, on a core with AVX2.
-_SECONDS = {10: 4e-5, 100: 2e-3, 1000: 1.9}
+_SECONDS = {10: 4e-5, 100: 2e-3, 1000: 2.1}
 
 
 def _counts(size: Size) -> dict[int, int]:
