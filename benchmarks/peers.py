@@ -38,7 +38,8 @@ def score(function, python, X, y, train, test):
         source, result = Path(folder) / "in.npz", Path(folder) / "out.npz"
         np.savez(source, X=X[train], y=(y[train] - centre) / scale, X_new=X[test])
         command = [python, Path(__file__).with_name("peer_models.py"), function, source, result]
-        seconds, memory = measure(command, env=os.environ | {"BNNMIX_CACHE": folder})
+        quiet_and_cold = os.environ | {"TQDM_DISABLE": "1", "BNNMIX_CACHE": folder}
+        seconds, memory = measure(command, env=quiet_and_cold)
         parts = [part.reshape(len(part), -1).astype(float) for part in np.load(result).values()]
     means, stds, weights = np.broadcast_arrays(*[*parts, 1.0][:3])
     dist = bm.Mixture(weights, centre + scale * means, scale * stds)

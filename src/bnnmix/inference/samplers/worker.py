@@ -15,12 +15,14 @@ from bnnmix.checks import Array
 from bnnmix.execution import jax_device
 from bnnmix.inference.draws import Draws, condition
 from bnnmix.inference.samplers.job import Chain, Job
-from bnnmix.resources import cache_folder
+from bnnmix.resources import cache_folder, release_memory
 
 # XLA aborts on a flag that it has dropped, so a jaxlib newer than any tried gets none.
 _FLAGS = "--xla_cpu_multi_thread_eigen=false --xla_cpu_prefer_vector_width=512"
 _FLAGS_KNOWN_TO = (0, 12)
 _CACHE_FILES = 2000
+# With this many bytes of inputs, one stage's freed memory must not add to the next one's.
+_LONG_TABLE = 2e7
 _ONLY_CPU = {"JAX_PLATFORMS": "cpu"}
 
 
@@ -77,9 +79,12 @@ def _in_jax(job: Job) -> Iterator[Job]:
 
 
 def run_chain(job: Job, number: int, tell: Callable[[float], None]) -> tuple[Chain, Draws]:
+    make_room = release_memory if job.arrays.X.nbytes > _LONG_TABLE else lambda: None
+    make_room()
     with _in_jax(job) as ready:
         chain = _run_to_end(ready, number, tell)
     del ready
+    make_room()
     model, rows = job.model, len(job.arrays.X)
     draws = Draws.join(
         [
