@@ -135,9 +135,8 @@ def _run_everywhere(
 
 def _run_on_worker(job: Job, number: int) -> tuple[Chain, Draws]:
     # In a process with our own XLA settings, so that the chain is the same as it would be here.
-    return map_processes(run_chain, job, [number], 1, environment(job.device), lambda share: None)[
-        0
-    ]
+    (result,) = map_processes(run_chain, job, [number], 1, environment(job.device), lambda _: None)
+    return result
 
 
 def _check_memory(model: Model, rows: int, draws: int, workers: int) -> None:
