@@ -12,7 +12,7 @@ from distributed import Client, LocalCluster
 from tables import heading, row
 
 import bnnmix as bm
-from bnnmix.parallel import map_cluster
+from bnnmix.runtime.parallel import map_cluster
 
 D, N, P, COUNT = 1000, 700, 1000, 320
 

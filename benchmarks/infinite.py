@@ -12,7 +12,7 @@ from sklearn.gaussian_process import GaussianProcessRegressor, kernels
 from tables import heading, regression_set, row
 
 import bnnmix as bm
-from bnnmix.analysis.evaluation import standard_splits
+from bnnmix.assess.evaluation import standard_splits
 
 warnings.simplefilter("ignore")
 X, y = regression_set(sys.argv[1], "concrete")

@@ -16,7 +16,7 @@ from measure import measure
 from tables import heading, regression_set, row
 
 import bnnmix as bm
-from bnnmix.analysis.evaluation import regression_scores, standard_splits
+from bnnmix.assess.evaluation import regression_scores, standard_splits
 
 PINNED = Path(".venv-peers/bin/python").absolute()
 MODELS = {

@@ -11,7 +11,7 @@ import numpy as np
 from tables import heading, mean_and_error, regression_set, row
 
 import bnnmix as bm
-from bnnmix.analysis.evaluation import standard_splits
+from bnnmix.assess.evaluation import standard_splits
 
 SETS = "yacht:20 energy:20 concrete:20 wine:20 kin8nm:3 power:3 naval:3 protein:1"
 

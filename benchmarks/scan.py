@@ -167,9 +167,9 @@ def multiply_adds(d, n, p):
 def time_ours(d, n, p, dtype, seconds):
     """The scan in one precision, or with "auto" the whole of `exact` as a user calls it."""
     import bnnmix as bm
-    from bnnmix.execution import Execution
     from bnnmix.inference.data import Data
-    from bnnmix.inference.scan import Scan
+    from bnnmix.inference.exact.scan import Scan
+    from bnnmix.runtime.execution import Execution
 
     net, (X, y) = bm.Network(d, (p,)), problem(d, n)
 

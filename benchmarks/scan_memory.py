@@ -21,7 +21,7 @@ post = bm.exact(bm.PriorDraws(net, count), X, y, 0.01)
 scanned = time.perf_counter()
 dist = post.predict(X_new)
 dist.mean(), dist.var()
-print(f"{{dist._source.size:,}} | {{scanned - start:.2f}} | {{time.perf_counter() - scanned:.2f}}")
+print(f"{{dist.source.size:,}} | {{scanned - start:.2f}} | {{time.perf_counter() - scanned:.2f}}")
 """
 
 print("| (d, n, p) | Candidates | Used in prediction | Scan, s | Predict, s | Peak GB |")

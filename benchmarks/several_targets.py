@@ -10,7 +10,7 @@ import pandas as pd
 from tables import heading, mean_and_error, row
 
 import bnnmix as bm
-from bnnmix.analysis.evaluation import standard_splits
+from bnnmix.assess.evaluation import standard_splits
 
 table = pd.read_excel(sys.argv[1], engine="calamine").dropna(how="all").to_numpy(float)
 X, Y, scores = table[:, :8], table[:, 8:10], []

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 import bnnmix as bm
-from bnnmix import storage
+from bnnmix.runtime import storage
 
 pytestmark = pytest.mark.filterwarnings("ignore::bnnmix.TrustWarning")
 

@@ -4,7 +4,7 @@ from reference import Exact
 from scipy import special
 
 import bnnmix as bm
-from bnnmix.classes import squash
+from bnnmix.predictive.classes import squash
 
 
 def test_the_probit_formula_against_monte_carlo(rng):

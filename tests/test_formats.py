@@ -12,8 +12,8 @@ import pandas as pd
 import pytest
 
 import bnnmix as bm
-from bnnmix import storage
 from bnnmix.inference.stored import _KINDS
+from bnnmix.runtime import storage
 
 DATA = Path(__file__).parent / "data"
 FILES = sorted(DATA.glob("format-*/*.bnn"))

@@ -11,22 +11,55 @@ from pathlib import Path
 import typer
 
 import bnnmix as bm
-from bnnmix.analysis.audit.result import Audit, ClassAudit, JointAudit
-from bnnmix.analysis.widths import WidthComparison
+from bnnmix.assess.audit.result import Audit, ClassAudit, JointAudit
+from bnnmix.assess.widths import WidthComparison
 from bnnmix.candidates.optimal import Optimum
-from bnnmix.classes import ClassPrediction, UncertaintySplit
 from bnnmix.cli.app import app
-from bnnmix.inference.density import LogDensity
-from bnnmix.inference.diagnostics import Diagnostics
+from bnnmix.inference.sampling.density import LogDensity
+from bnnmix.inference.sampling.diagnostics import Diagnostics
 from bnnmix.inference.stored import _CLASSES
-from bnnmix.mixture import VarianceSplit
-from bnnmix.posterior import LeaveOneOut
+from bnnmix.posterior.leave_one_out import LeaveOneOut
+from bnnmix.predictive.classes import ClassPrediction, UncertaintySplit
+from bnnmix.predictive.mixture import VarianceSplit
 
 PINNED = Path(__file__).parent / "data" / "interface.txt"
 RETURNED = [
     *(Audit, ClassAudit, JointAudit, WidthComparison, Optimum, ClassPrediction, UncertaintySplit),
     *(LogDensity, Diagnostics, VarianceSplit, LeaveOneOut, *_CLASSES),
 ]
+
+
+# Shared between our own modules, and promised to nobody.
+INTERNAL = {
+    "at_rows",
+    "arrays",
+    "by_rows",
+    "check_inputs",
+    "components",
+    "draw_functions",
+    "draws",
+    "each_row",
+    "from_source",
+    "from_state",
+    "gives_logits",
+    "halves",
+    "kind",
+    "latent_moments",
+    "members",
+    "misses",
+    "mixes_rows",
+    "mixtures",
+    "noise_by_row",
+    "scanner",
+    "shares",
+    "source",
+    "sources",
+    "tagged_state",
+    "to_state",
+    "training_rows",
+    "weights_at",
+}
+RELEASED = {"Diagnostics.draws", "Noise.components"}
 
 
 def signature(function):
@@ -40,6 +73,8 @@ def members(kind):
     names |= {f.name for f in dataclasses.fields(kind)} if dataclasses.is_dataclass(kind) else set()
     # scikit-learn adds the set_*_request methods.
     for name in sorted(n for n in names if not n.startswith("_") and not n.endswith("_request")):
+        if name in INTERNAL and f"{kind.__name__}.{name}" not in RELEASED:
+            continue
         member = inspect.getattr_static(kind, name, None)
         yield f"{kind.__name__}.{name}{signature(member) if inspect.isfunction(member) else ''}"
 
@@ -48,6 +83,8 @@ def interface():
     for module in (bm, bm.functions):
         for name in module.__all__:
             item = getattr(module, name)
+            if inspect.ismodule(item):
+                continue
             plain = inspect.isclass(item) and issubclass(item, Warning)
             yield f"{module.__name__}.{name}{'' if plain else signature(item)}"
             yield from members(item) if inspect.isclass(item) else ()
@@ -60,7 +97,7 @@ def interface():
 
 
 def test_the_public_interface_is_the_pinned_one():
-    assert list(interface()) == PINNED.read_text("utf-8").splitlines()
+    assert sorted(interface()) == sorted(PINNED.read_text("utf-8").splitlines())
 
 
 if __name__ == "__main__":

@@ -1,55 +1,69 @@
-"""Imports point down this list, never up. Modules on one line may import each other."""
+"""Imports point down this list, never up, and no modules import each other in a circle."""
 
 import ast
+import graphlib
 from pathlib import Path
 
 import bnnmix
 
-LAYERS = [
-    "__init__",
-    "cli",
-    "experiments",
-    "analysis functions loading",
-    "estimators",
-    "inference",
-    "candidates",
-    "classes gaussian",
-    "posterior",
-    "fitted",
-    "mixture",
-    "plots",
-    "kernel",
-    "low_pass",
-    "network noise",
-    "readout",
-    "checkpoints execution",
-    "storage",
-    "parallel",
-    "checks notices progress resources",
-]
-DEPTH = {name: depth for depth, layer in enumerate(LAYERS) for name in layer.split()}
+LAYERS = (
+    "cli papers report decide assess functions files estimators inference candidates posterior "
+    "kernel model predictive tables runtime"
+)
+DEPTH = {name: depth for depth, name in enumerate(LAYERS.split())}
 PACKAGE = Path(bnnmix.__file__).parent
+MODULES = {
+    ".".join(path.relative_to(PACKAGE).with_suffix("").parts).removesuffix(".__init__"): path
+    for path in PACKAGE.rglob("*.py")
+    if path != PACKAGE / "__init__.py"
+}
+HOMES = {
+    alias.name: node.module
+    for node in ast.parse((PACKAGE / "__init__.pyi").read_text("utf-8")).body
+    if isinstance(node, ast.ImportFrom) and node.module
+    for alias in node.names
+}
 
 
 def imported(source):
     for node in ast.walk(ast.parse(source)):
         if isinstance(node, ast.Import | ast.ImportFrom):
             prefix = f"{node.module}." if isinstance(node, ast.ImportFrom) else ""
-            for parts in ((prefix + alias.name).split(".") for alias in node.names):
-                if parts[0] == "bnnmix" and len(parts) > 1:
-                    yield bnnmix._HOMES.get(parts[1], parts[1]).split(".")[0]
+            for name in (prefix + alias.name for alias in node.names):
+                package, _, name = name.partition(".")
+                if package == "bnnmix" and name not in ("", "__version__"):
+                    name = HOMES.get(name, name)
+                    yield name if name in MODULES else name.rpartition(".")[0]
+
+
+IMPORTS = {name: set(imported(path.read_text("utf-8"))) for name, path in MODULES.items()}
 
 
 def test_every_form_of_import_is_seen():
-    source = "import bnnmix.cli.app, bnnmix.plots\ndef f():\n from bnnmix import storage, exact"
-    assert set(imported(source)) == {"cli", "storage", "inference", "plots"}
+    source = """
+import bnnmix.cli.app
+from bnnmix.runtime import storage
+def f():
+    from bnnmix import exact
+    from bnnmix.model.noise import Noise
+"""
+    expected = {"cli.app", "runtime.storage", "inference.exact.posterior", "model.noise"}
+    assert set(imported(source)) == expected
 
 
 def test_imports_point_down():
     upward = [
-        f"{path.relative_to(PACKAGE)} imports {name}"
-        for path in PACKAGE.rglob("*.py")
-        for name in imported(path.read_text("utf-8"))
-        if DEPTH[name] < DEPTH[path.relative_to(PACKAGE).parts[0].removesuffix(".py")]
+        f"{name} imports {other}"
+        for name, others in IMPORTS.items()
+        for other in others
+        if DEPTH[other.split(".")[0]] < DEPTH[name.split(".")[0]]
     ]
     assert upward == []
+
+
+def test_no_modules_import_each_other_in_a_circle():
+    assert set(graphlib.TopologicalSorter(IMPORTS).static_order()) == set(MODULES)
+
+
+def test_only_two_modules_lie_at_the_top():
+    assert {path.name for path in PACKAGE.glob("*.py")} == {"__init__.py", "functions.py"}

@@ -8,7 +8,7 @@ from safetensors import safe_open
 from safetensors.numpy import load_file, save_file
 
 import bnnmix as bm
-from bnnmix import storage
+from bnnmix.runtime import atomic, storage
 
 STATE = {"kind": "x", "parts": [{"a": np.arange(600.0).reshape(20, 30).T}, None], "n": 3}
 
@@ -60,11 +60,11 @@ def test_a_newer_version_or_an_unknown_kind(saved):
 def test_a_kill_during_saving_leaves_the_earlier_file_whole(saved):
     # The system kills the writer as its file passes 100 kB.
     script = f"""
-import resource, signal, numpy, bnnmix.storage
+import resource, signal, numpy, bnnmix.runtime.storage
 signal.signal(signal.SIGXFSZ, signal.SIG_DFL)
 resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
 resource.setrlimit(resource.RLIMIT_FSIZE, (100_000, 100_000))
-bnnmix.storage.write({str(saved)!r}, {{"big": numpy.ones(10**6)}})
+bnnmix.runtime.storage.write({str(saved)!r}, {{"big": numpy.ones(10**6)}})
 """
     assert subprocess.run([sys.executable, "-B", "-c", script]).returncode < 0
     assert [path.stat().st_size for path in saved.parent.glob(".*.partial")] == [100_000]
@@ -73,9 +73,9 @@ bnnmix.storage.write({str(saved)!r}, {{"big": numpy.ones(10**6)}})
 
 def test_an_output_that_cannot_or_must_not_be_written(saved):
     with pytest.raises(ValueError, match="Create its folder"):
-        storage.check_writable(saved.parent / "absent" / "m.bnn")
+        atomic.check_writable(saved.parent / "absent" / "m.bnn")
     with pytest.raises(ValueError, match="is a folder"):
-        storage.check_writable(saved.parent)
+        atomic.check_writable(saved.parent)
     (saved.parent / "link").symlink_to(saved)
     with pytest.raises(ValueError, match="would overwrite"):
-        storage.check_writable(saved.parent / "link", saved)
+        atomic.check_writable(saved.parent / "link", saved)

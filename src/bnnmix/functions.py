@@ -11,14 +11,9 @@ from numpy.typing import ArrayLike
 from scipy import fft, linalg
 from scipy.spatial import distance
 
-from bnnmix import checks
-from bnnmix.checks import Array
-from bnnmix.fitted import batch_size
-from bnnmix.gaussian import covariance_root
-from bnnmix.inference.infinite import factor_with_noise, kernel, require_room
-from bnnmix.low_pass import LowPassNetwork, check_level, kept_cosines
-from bnnmix.mixture import Mixture
-from bnnmix.network import (
+from bnnmix.inference.infinite.posterior import factor_with_noise, kernel, require_room
+from bnnmix.model.low_pass import LowPassNetwork, check_level, kept_cosines
+from bnnmix.model.network import (
     Network,
     feature_count,
     last_hidden,
@@ -26,8 +21,13 @@ from bnnmix.network import (
     unpack,
     weight_count,
 )
-from bnnmix.parallel import spans
-from bnnmix.readout import LOG_2PI
+from bnnmix.posterior.fitted import batch_size
+from bnnmix.posterior.gaussian import covariance_root
+from bnnmix.predictive.gaussians import LOG_2PI
+from bnnmix.predictive.mixture import Mixture
+from bnnmix.runtime import checks
+from bnnmix.runtime.checks import Array
+from bnnmix.runtime.parallel import spans
 
 __all__ = [
     "LowPassNetwork",
@@ -46,21 +46,21 @@ __all__ = [
 def draw_prior(network: Network, X: ArrayLike, count: int, seed: int = 0) -> Array:
     """Functions from a finite network's prior. The same seed gives the same ones at any X."""
     checks.instance("network", network, Network)
-    inputs, inner = network._check_inputs(X), weight_count(network)
+    inputs, inner = network.check_inputs(X), weight_count(network)
     rng, parts = np.random.default_rng(checks.integer("seed", seed, 0)), []
     for batch in spans(checks.integer("count", count), batch_size(network, len(inputs))):
         normals = rng.standard_normal((batch.stop - batch.start, inner + feature_count(network)))
         hidden = last_hidden(network, *unpack(network, normals[:, :inner]), inputs)
-        parts.append(np.matvec(readout_features(network, hidden), normals[:, inner:]))
+        parts.append(np.vecdot(readout_features(network, hidden), normals[:, None, inner:]))
     return np.vstack(parts)
 
 
 def limit_kernel(network: Network, X: ArrayLike, other: ArrayLike | None = None) -> Array:
     """The covariance of the infinite-width limit, between the rows of X and those of `other`."""
     checks.instance("network", network, Network)
-    inputs = network._check_inputs(X)
+    inputs = network.check_inputs(X)
     require_room(len(inputs), matrices=1)
-    return kernel(network, inputs, inputs if other is None else network._check_inputs(other))
+    return kernel(network, inputs, inputs if other is None else network.check_inputs(other))
 
 
 def rbf_kernel(X: ArrayLike, length: float = 0.5) -> Array:

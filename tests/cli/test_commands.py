@@ -11,7 +11,7 @@ import pytest
 from commands import run
 
 import bnnmix as bm
-from bnnmix.cli.demo import _draw_modes
+from bnnmix.cli.commands.demo import _draw_modes
 
 CASES = Path(__file__).parents[1] / "data" / "tables"
 QUICK = ("--method", "infinite")

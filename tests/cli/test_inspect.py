@@ -5,7 +5,7 @@ import pytest
 import typer
 from typer.testing import CliRunner
 
-from bnnmix.cli.inspect import inspect
+from bnnmix.cli.commands.inspect import inspect
 
 CASES = Path(__file__).parents[1] / "data" / "tables"
 

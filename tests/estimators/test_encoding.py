@@ -10,10 +10,10 @@ from sklearn.utils.estimator_checks import check_estimator
 from sklearn.utils.validation import check_is_fitted
 
 from bnnmix.estimators.encoding import Encoder
-from bnnmix.estimators.tables import limits
-from bnnmix.notices import DataWarning
+from bnnmix.runtime.notices import DataWarning
+from bnnmix.tables import limits
 
-pytestmark = pytest.mark.filterwarnings("error::bnnmix.notices.DataWarning")
+pytestmark = pytest.mark.filterwarnings("error::bnnmix.runtime.notices.DataWarning")
 
 
 @pytest.fixture
@@ -219,7 +219,7 @@ class Wrapper(TransformerMixin, BaseEstimator):
         return tags
 
 
-@pytest.mark.filterwarnings("ignore::bnnmix.notices.DataWarning")
+@pytest.mark.filterwarnings("ignore::bnnmix.runtime.notices.DataWarning")
 def test_an_estimator_built_on_it_passes_scikit_learns_checks():
     results = check_estimator(Wrapper(), on_skip=None)
     assert sum(result["status"] == "passed" for result in results) > 30

@@ -8,7 +8,7 @@ from sklearn.gaussian_process import GaussianProcessRegressor, kernels
 
 import bnnmix as bm
 from bnnmix.functions import limit_kernel
-from bnnmix.inference.limit_kernel import Variances, limit_covariance
+from bnnmix.inference.infinite.limit_kernel import Variances, limit_covariance
 
 
 def network(activation="relu", depth=1, width=4, inputs=3):

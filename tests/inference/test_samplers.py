@@ -6,7 +6,7 @@ from reference import Exact
 from scipy import stats
 
 import bnnmix as bm
-from bnnmix.inference.diagnostics import diagnose
+from bnnmix.inference.sampling.diagnostics import diagnose
 
 NET = bm.Network(1, (3,), "tanh", 2.0, 1.0, 1.0, 0.5)
 X, Y = np.array([[-1.5], [-0.7], [0.0], [0.6], [1.4]]), np.array([0.9, -0.4, -0.8, 0.1, 1.2])

@@ -3,9 +3,9 @@ import numpy as np
 import pytest
 
 import bnnmix as bm
-from bnnmix.inference import target
-from bnnmix.inference.draws import condition
-from bnnmix.inference.model import build_model
+from bnnmix.inference.sampling import target
+from bnnmix.inference.sampling.draws import condition
+from bnnmix.inference.sampling.model import build_model
 
 NET = bm.Network(2, (4, 6), "silu", 2.0, 1.0, 1.0, 1.0)
 MODELS = {

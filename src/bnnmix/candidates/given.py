@@ -6,9 +6,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from bnnmix import checks
-from bnnmix.checks import Array
-from bnnmix.network import Network, last_hidden
+from bnnmix.model.network import Network, last_hidden
+from bnnmix.runtime import checks
+from bnnmix.runtime.checks import Array
 
 
 class Candidates:
@@ -61,15 +61,15 @@ class Candidates:
         """The chosen candidates, with their prior probabilities scaled to sum to 1."""
         chosen = positions(index, len(self))
         return Candidates(
-            self.network, *self._weights(chosen), self.prior[chosen], trained=self.trained
+            self.network, *self.weights_at(chosen), self.prior[chosen], trained=self.trained
         )
 
     def features(self, X: ArrayLike) -> Array:
         """The last hidden layer φ(X) of each candidate, with shape (J, rows, width)."""
-        inputs = self.network._check_inputs(X)
+        inputs = self.network.check_inputs(X)
         return last_hidden(self.network, self.layers, self.biases, inputs)
 
-    def _weights(self, chosen: Array) -> tuple[list[Array], list[Array]]:
+    def weights_at(self, chosen: Array) -> tuple[list[Array], list[Array]]:
         return [layer[chosen] for layer in self.layers], [bias[chosen] for bias in self.biases]
 
 

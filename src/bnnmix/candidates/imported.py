@@ -6,8 +6,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from bnnmix.candidates.given import Candidates
-from bnnmix.checks import Array
-from bnnmix.network import Network
+from bnnmix.model.network import Network
+from bnnmix.runtime.checks import Array
 
 _TORCH_ACTIVATIONS = {"ReLU": "relu", "Tanh": "tanh", "SiLU": "silu", "GELU": "gelu"}
 # These do nothing at prediction time.

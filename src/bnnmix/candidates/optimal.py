@@ -6,14 +6,15 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy import optimize
 
-from bnnmix import checks
 from bnnmix.candidates.given import Candidates
-from bnnmix.checks import Array
-from bnnmix.network import Network, last_hidden, prior_stds, unpack, weight_count
-from bnnmix.notices import TrustWarning, warn
-from bnnmix.parallel import one_blas_thread
-from bnnmix.readout import LOG_2PI, Regression
-from bnnmix.resources import require_memory
+from bnnmix.model.network import Network, last_hidden, prior_stds, unpack, weight_count
+from bnnmix.model.readout import Regression
+from bnnmix.predictive.gaussians import LOG_2PI
+from bnnmix.runtime import checks
+from bnnmix.runtime.checks import Array
+from bnnmix.runtime.notices import TrustWarning, warn
+from bnnmix.runtime.parallel import one_blas_thread
+from bnnmix.runtime.resources import require_memory
 
 
 def optimal_class(
@@ -46,7 +47,7 @@ def optimal_class(
         6
     """
     _check_network(network)
-    inputs = network._check_inputs(X)
+    inputs = network.check_inputs(X)
     target, noise_var = checks.one_target(y, len(inputs)), checks.number("noise_var", noise_var)
     checks.integer("rotations", rotations)
     checks.integer("preimages", preimages, 0)
@@ -89,7 +90,7 @@ def optimal_class(
 
 def _check_network(network: Network) -> None:
     checks.instance("network", network, Network)
-    if network.activation != "relu" or network._mixes_rows:
+    if network.activation != "relu" or network.mixes_rows:
         raise ValueError(
             f"The optimal class needs plain ReLU units, not {network.activation!r} or filtered "
             "ones. Use activation='relu'."

@@ -3,11 +3,11 @@
 from dataclasses import dataclass
 from typing import Any
 
-from bnnmix import checks
 from bnnmix.candidates.given import Candidates, positions
-from bnnmix.checks import Array
-from bnnmix.network import Network, unpack, weight_count
-from bnnmix.resources import require_memory
+from bnnmix.model.network import Network, unpack, weight_count
+from bnnmix.runtime import checks
+from bnnmix.runtime.checks import Array
+from bnnmix.runtime.resources import require_memory
 
 
 @dataclass(frozen=True)
@@ -43,9 +43,9 @@ class PriorDraws:
             f"Holding {len(chosen):,} candidates",
             "Take fewer, or pass the draws themselves to exact, which streams them.",
         )
-        return Candidates(self.network, *self._weights(chosen))
+        return Candidates(self.network, *self.weights_at(chosen))
 
-    def _weights(self, chosen: Array) -> tuple[list[Array], list[Array]]:
+    def weights_at(self, chosen: Array) -> tuple[list[Array], list[Array]]:
         from bnnmix.kernel.generator import normals
 
         return unpack(self.network, normals(self.seed, chosen, weight_count(self.network)))

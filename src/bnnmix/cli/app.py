@@ -1,19 +1,14 @@
 """The `bnnmix` program: registers the commands, and turns errors into plain messages."""
 
+import importlib
 import os
+import pkgutil
 import sys
 import warnings
 
 import typer
 
-from bnnmix.cli.audit import audit
-from bnnmix.cli.demo import demo
-from bnnmix.cli.evaluate import evaluate
-from bnnmix.cli.fit import fit
-from bnnmix.cli.inspect import inspect
-from bnnmix.cli.predict import predict
-from bnnmix.cli.reproduce import reproduce
-from bnnmix.cli.widths import widths
+from bnnmix.cli import commands
 
 app = typer.Typer(
     help="Bayesian neural networks whose uncertainty can be checked.",
@@ -22,8 +17,10 @@ app = typer.Typer(
     rich_markup_mode=None,
     pretty_exceptions_enable=False,
 )
-for command in (demo, inspect, fit, predict, evaluate, widths, audit, reproduce):
-    app.command()(command)
+for module in pkgutil.iter_modules(commands.__path__):
+    app.command()(
+        getattr(importlib.import_module(f"{commands.__name__}.{module.name}"), module.name)
+    )
 
 
 def main(arguments: list[str] | None = None) -> None:

@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal
 import typer
 
 if TYPE_CHECKING:
-    from bnnmix.analysis.task import Task
-    from bnnmix.estimators.tables import ReadOptions, Table
+    from bnnmix.assess.task import Task
+    from bnnmix.tables import ReadOptions, Table
 
 Target = Annotated[
     list[str],
@@ -69,8 +69,8 @@ def read_task(
     group: str | None,
     transform: str | None,
 ) -> tuple["Table", "Task"]:
-    from bnnmix.analysis.task import make_task
-    from bnnmix.estimators.tables import read_table
+    from bnnmix.assess.task import make_task
+    from bnnmix.tables import read_table
 
     if kind == "classification":  # so that labels such as 007 keep their spelling
         options = replace(options, categorical=(*options.categorical, *targets))

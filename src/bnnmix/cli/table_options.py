@@ -74,7 +74,7 @@ def with_reading_options(*, without: tuple[str, ...] = ()) -> Callable[[Command]
 
     def decorate(command: Command) -> Command:
         def run(**arguments: Any) -> None:
-            from bnnmix.estimators.tables import ReadOptions
+            from bnnmix.tables import ReadOptions
 
             given = {name: arguments.pop(name) for name in options}
             chosen: dict[str, Any] = {

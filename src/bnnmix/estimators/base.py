@@ -9,25 +9,27 @@ import numpy as np
 from sklearn.base import BaseEstimator
 from sklearn.utils.validation import check_is_fitted
 
-from bnnmix import checks, storage
 from bnnmix.candidates.prior import PriorDraws
-from bnnmix.checks import Array
 from bnnmix.estimators.encoding import Encoder
 from bnnmix.estimators.familiar import Territory
 from bnnmix.estimators.inputs import InputMap
-from bnnmix.estimators.tables.schema import Schema
-from bnnmix.execution import Execution
+from bnnmix.estimators.training import Training
 from bnnmix.inference.data import Data
-from bnnmix.inference.exact import exact
-from bnnmix.inference.infinite import InfinitePosterior
-from bnnmix.inference.model import build_model
-from bnnmix.inference.sample import run_chains
-from bnnmix.inference.sampled import SampledPosterior
+from bnnmix.inference.exact.posterior import exact
+from bnnmix.inference.infinite.posterior import InfinitePosterior
+from bnnmix.inference.sampling.model import build_model
+from bnnmix.inference.sampling.posterior import SampledPosterior
+from bnnmix.inference.sampling.sample import run_chains
 from bnnmix.inference.stored import restore_posterior
-from bnnmix.network import Network
-from bnnmix.notices import TrustWarning, warn
-from bnnmix.posterior import Posterior
-from bnnmix.storage import PathLike, State
+from bnnmix.model.network import Network
+from bnnmix.posterior.base import Posterior
+from bnnmix.runtime import checks, storage
+from bnnmix.runtime.atomic import PathLike
+from bnnmix.runtime.checks import Array
+from bnnmix.runtime.execution import Execution
+from bnnmix.runtime.notices import announce, muted
+from bnnmix.runtime.storage import State
+from bnnmix.tables.schema import Schema
 
 METHODS = ("mclmc", "nuts", "smc", "exact", "infinite")
 # These have one noise level for all targets, and take the inputs without waves.
@@ -42,7 +44,7 @@ _FEW_ROWS = 10
 
 
 class NetworkEstimator(BaseEstimator):
-    _kind: ClassVar[str]  # names the class in a file
+    kind: ClassVar[str]  # names the class in a file
 
     method: str
     hidden: Sequence[int]
@@ -57,6 +59,9 @@ class NetworkEstimator(BaseEstimator):
 
     posterior_: Posterior
     target_names_: list[str]
+    doubts_: list[str]
+    notes_: list[str]
+    training_: Training | None
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
@@ -69,13 +74,22 @@ class NetworkEstimator(BaseEstimator):
     def network_inputs(self, X: Any) -> Array:
         """X encoded and scaled, as `posterior_.predict` takes it."""
         check_is_fitted(self)
-        return self._input_map.apply(self._encoder.transform(X))
+        return self.input_map_.apply(self.encoder_.transform(X))
 
     def unusual(self, X: Any) -> Array:
         """For each row, whether it is unlike the training data, so that the model extrapolates."""
         check_is_fitted(self)
-        standard = self._input_map.standardise(self._encoder.transform(X))
-        return self._territory.outside(standard) | self._encoder.unfamiliar(X)
+        standard = self.input_map_.standardise(self.encoder_.transform(X))
+        return self.territory_.outside(standard) | self.encoder_.unfamiliar(X)
+
+    def training_rows(self, purpose: str) -> Training:
+        check_is_fitted(self)
+        if self.training_ is None:
+            raise ValueError(
+                f"{purpose} needs the training rows, and this model's file does not hold them. "
+                "Fit it again, and save it with its data."
+            )
+        return self.training_
 
     def save(self, path: PathLike) -> None:
         """Write a file that `bnnmix.load` and `bnnmix predict` read."""
@@ -85,29 +99,34 @@ class NetworkEstimator(BaseEstimator):
             for name, value in self.get_params().items()
         }
         state = {
-            "kind": self._kind,
+            "kind": self.kind,
             "settings": settings | {"random_state": self._seed},
-            "schema": self._schema.to_json(),
-            "encoder": self._encoder.to_json(),
-            "inputs": asdict(self._input_map),
-            "territory": asdict(self._territory),
+            "schema": self.schema_.to_json(),
+            "encoder": self.encoder_.to_json(),
+            "inputs": asdict(self.input_map_),
+            "territory": asdict(self.territory_),
             "target_names": self.target_names_,
-            "posterior": self.posterior_._tagged_state(),
+            "posterior": self.posterior_.tagged_state(),
+            "training": self.training_ and self.training_.to_state(),
+            "doubts": self.doubts_,
+            "notes": self.notes_,
         }
         storage.write(path, state | self._own_state())
 
     @classmethod
-    def _from_state(cls, state: State) -> Self:
+    def from_state(cls, state: State) -> Self:
         settings = state["settings"]
         if isinstance(settings["hidden"], list):
             settings["hidden"] = tuple(settings["hidden"])
         model = cls(**settings)
         model._seed, model.target_names_ = settings["random_state"], state["target_names"]
         model._adopt(Encoder.from_json(state["encoder"]))
-        model._schema = Schema.from_json(state["schema"])
-        model._input_map = InputMap(**state["inputs"])
-        model._territory = Territory(**state["territory"])
+        model.schema_ = Schema.from_json(state["schema"])
+        model.input_map_ = InputMap(**state["inputs"])
+        model.territory_ = Territory(**state["territory"])
         model.posterior_ = restore_posterior(state["posterior"])
+        model.doubts_, model.notes_ = state.get("doubts", []), state.get("notes", [])
+        model.training_ = Training.from_state(state["training"]) if state.get("training") else None
         model._restore(state)
         return model
 
@@ -119,7 +138,7 @@ class NetworkEstimator(BaseEstimator):
 
     def _adopt(self, encoder: Encoder) -> None:
         # The command line replaces the schema with its file's, which knows the file's conventions.
-        self._encoder, self._schema = encoder, encoder.schema
+        self.encoder_, self.schema_ = encoder, encoder.schema
         self.n_features_in_ = len(encoder.source_names)
         if encoder.named:
             self.feature_names_in_ = np.array(encoder.source_names, dtype=object)
@@ -135,19 +154,26 @@ class NetworkEstimator(BaseEstimator):
         if y is None:
             raise ValueError(f"{name} requires y to be passed, but the target y is None.")
         self._adopt(Encoder.fit(X, self.ignore, self.categorical, owner=name))
-        encoded = self._encoder.transform(X)
-        self._input_map = InputMap.fit(encoded, self._encoder.continuous, waves)
-        self._territory = Territory.fit(self._input_map.standardise(encoded))
+        self.doubts_, self.notes_ = [], list(self.encoder_.notes)
+        with muted():
+            encoded = self.encoder_.transform(X)
+        self.input_map_ = InputMap.fit(encoded, self.encoder_.continuous, waves)
+        self.territory_ = Territory.fit(self.input_map_.standardise(encoded))
         if len(encoded) < _FEW_ROWS:
-            warn(
+            self.doubts_.append(
                 f"With only {len(encoded)} row(s), predictions rest mostly on the prior. "
-                "Take them as a rough guide, and add rows.",
-                TrustWarning,
+                "Take them as a rough guide, and add rows."
             )
         return encoded
 
+    def _end_fit(self, posterior: Posterior) -> Self:
+        self.posterior_ = posterior
+        self.doubts_ += posterior.doubts
+        announce(self.doubts_, self.notes_)
+        return self
+
     def _network(self, readout_var: float = 1.0) -> Network:
-        width = self._input_map.width
+        width = self.input_map_.width
         usual = "relu" if self.method == "infinite" else "silu"  # ReLU's limit has a closed form
         return Network(width, self.hidden, self.activation or usual, 2.0, 1.0, readout_var, 1.0)
 
@@ -168,14 +194,15 @@ class NetworkEstimator(BaseEstimator):
         network, work = self._network(), self._work(len(inputs))
         if self.method == "exact":
             draws = PriorDraws(network, work, self._seed)
-            return exact(
-                draws, inputs, Y, known, noise_grid=noise_grid, tolerance=1e-4, **vars(how)
-            )
-        from bnnmix.inference.evidence_fit import fit_by_evidence
+            with muted():
+                return exact(
+                    draws, inputs, Y, known, noise_grid=noise_grid, tolerance=1e-4, **vars(how)
+                )
+        from bnnmix.inference.infinite.evidence_fit import fit_by_evidence
 
         own = np.zeros(len(Y)) if known is None else known[:, 0]
         best = fit_by_evidence(network, inputs, Y, own, noise_grid[0], work, self.progress)
-        self._input_map = replace(self._input_map, gains=best.input_scales)
+        self.input_map_ = replace(self.input_map_, gains=best.input_scales)
         data = Data(inputs * best.input_scales, Y, own, np.array([best.noise_var]))
         return InfinitePosterior(best.network, data, None)
 

@@ -3,10 +3,10 @@
 import numpy as np
 from scipy import optimize, special
 
-from bnnmix.checks import Array
-from bnnmix.classes import squash
-from bnnmix.posterior import Posterior
-from bnnmix.readout import normal_logpdf
+from bnnmix.posterior.base import Posterior
+from bnnmix.predictive.classes import squash
+from bnnmix.predictive.gaussians import normal_logpdf
+from bnnmix.runtime.checks import Array
 
 _MAX_ENTRIES = 2**21
 
@@ -15,10 +15,10 @@ def leave_one_out_scale(posterior: Posterior, inputs: Array, codes: Array, label
     """The scale with the best leave-one-out log loss. `labels` numbers the classes from 0."""
     codes = codes.reshape(len(codes), -1)
     counts = np.bincount(labels)
-    members = posterior._mixtures(inputs[:1], True, np.zeros(1))[0]._source.members
+    members = posterior.mixtures(inputs[:1], True, np.zeros(1))[0].source.members
     affordable = max(200, _MAX_ENTRIES // (members * codes.shape[1] ** 2))
     rows = np.random.default_rng(0).permutation(len(codes))[:affordable]
-    outputs = [m._everything() for m in posterior._mixtures(inputs[rows], True, np.zeros(1))]
+    outputs = [m.components() for m in posterior.mixtures(inputs[rows], True, np.zeros(1))]
     means = np.stack([output.means for output in outputs], axis=-1)
     latent_var, noise_var = outputs[0].latent_var[..., None], outputs[0].noise_var[..., None]
 
@@ -36,7 +36,7 @@ def leave_one_out_scale(posterior: Posterior, inputs: Array, codes: Array, label
     def loss(log_scale: float) -> float:
         scale = np.exp(log_scale)
         each = squash(scale * means, scale**2 * (variances - noise_var))
-        return float(-(truth * np.log(np.vecmat(weights, each) + 1e-300)).sum())
+        return float(-(truth * np.log((weights[:, None] @ each)[:, 0] + 1e-300)).sum())
 
     best = optimize.minimize_scalar(loss, bounds=(-2, 4), method="bounded", options={"xatol": 0.02})
     return float(np.exp(best.x))

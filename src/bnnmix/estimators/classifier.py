@@ -1,6 +1,6 @@
 """A classifier that needs no tuning."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any, Self
 
 import numpy as np
@@ -8,17 +8,19 @@ from sklearn.base import ClassifierMixin
 from sklearn.exceptions import DataConversionWarning
 from sklearn.utils.multiclass import check_classification_targets
 
-from bnnmix import checks
-from bnnmix.checks import Array
-from bnnmix.classes import ClassPrediction, coded
 from bnnmix.estimators.base import CLOSED_FORM, NetworkEstimator, target_names
 from bnnmix.estimators.calibration import leave_one_out_scale
-from bnnmix.execution import Execution
-from bnnmix.inference.sampled import SampledPosterior
-from bnnmix.noise import Noise
-from bnnmix.notices import TrustWarning, warn
-from bnnmix.posterior import Posterior
-from bnnmix.storage import PathLike, State
+from bnnmix.estimators.training import Training
+from bnnmix.model.noise import Noise
+from bnnmix.posterior.base import Posterior
+from bnnmix.posterior.classes import class_prediction, coded
+from bnnmix.predictive.classes import ClassPrediction
+from bnnmix.runtime import checks
+from bnnmix.runtime.atomic import PathLike
+from bnnmix.runtime.checks import Array
+from bnnmix.runtime.execution import Execution
+from bnnmix.runtime.notices import warn
+from bnnmix.runtime.storage import State
 
 _MAX_CLASSES = 100
 _RARE_ROWS = 3
@@ -45,7 +47,7 @@ class BNNClassifier(ClassifierMixin, NetworkEstimator):
         posterior_: The `Posterior`, over `network_inputs(X)`.
     """
 
-    _kind = "classifier"
+    kind = "classifier"
 
     def __init__(
         self,
@@ -82,23 +84,22 @@ class BNNClassifier(ClassifierMixin, NetworkEstimator):
         if self.method in CLOSED_FORM and self.likelihood == "softmax":
             raise ValueError(f"The softmax has no closed form, so {self.method!r} needs 'coded'.")
         encoded = self._begin_fit(X, y, waves=False)
-        inputs, how = self._input_map.apply(encoded), self._execution(client, checkpoint)
+        inputs, how = self.input_map_.apply(encoded), self._execution(client, checkpoint)
         self.classes_, codes, labels = _check_labels(y, len(inputs))
         self.target_names_ = target_names(y, 1)
+        self.training_ = Training(self.encoder_.frame(X), labels)
+        self.doubts_ += _rare_classes(self.classes_, labels)
         if self.likelihood == "coded" or self.method in CLOSED_FORM:
             posterior = self._fit_coded(how, inputs, codes)
-            inputs = self._input_map.apply(encoded)  # the limit fits their scales
+            inputs = self.input_map_.apply(encoded)  # the limit fits their scales
             self._logit_scale: float | None = leave_one_out_scale(posterior, inputs, codes, labels)
         else:
             posterior, self._logit_scale = self._fit_softmax(how, inputs, labels), None
-        if isinstance(posterior, SampledPosterior):
-            posterior._warn_if_doubtful()
-        self.posterior_ = posterior
-        return self
+        return self._end_fit(posterior)
 
     def _fit_softmax(self, how: Execution, inputs: Array, labels: Array) -> Posterior:
         one_hot = np.eye(len(self.classes_))[labels]
-        scales = self._input_map.scales(self._encoder, _LOGIT_SPREAD, _INPUT_SPREAD)
+        scales = self.input_map_.scales(self.encoder_, _LOGIT_SPREAD, _INPUT_SPREAD)
         network = self._network(readout_var=_LOGIT_VAR)
         return self._sample(how, network, inputs, one_hot, scales=scales, likelihood="softmax")
 
@@ -107,7 +108,7 @@ class BNNClassifier(ClassifierMixin, NetworkEstimator):
             grid = np.geomspace(_CODE_NOISE_FLOOR, 1.5, 12) ** 2
             return self._closed_form(how, inputs, codes.reshape(len(codes), -1), None, grid)
         noise = Noise(floor=_CODE_NOISE_FLOOR, shared=True)
-        scales = self._input_map.scales(self._encoder, 1.0)
+        scales = self.input_map_.scales(self.encoder_, 1.0)
         return self._sample(how, self._network(), inputs, codes, noise=noise, scales=scales)
 
     def predict(self, X: Any) -> Array:
@@ -122,7 +123,7 @@ class BNNClassifier(ClassifierMixin, NetworkEstimator):
     def predict_dist(self, X: Any) -> ClassPrediction:
         """The probabilities, with credible intervals and a split of their uncertainty."""
         inputs = self.network_inputs(X)
-        return ClassPrediction._at(self.posterior_, inputs, self._logit_scale, noise=False)
+        return class_prediction(self.posterior_, inputs, self._logit_scale, noise=False)
 
     def _own_state(self) -> State:
         return {
@@ -159,10 +160,12 @@ def _check_labels(y: Any, rows: int) -> tuple[Array, Array, Array]:
             "Merge the rare ones, or use BNNRegressor if y is a quantity."
         )
     labels = codes.argmax(axis=1) if codes.ndim == 2 else (codes > 0).astype(int)
-    if rare := classes[np.bincount(labels) < _RARE_ROWS].tolist():
-        warn(
-            f"Fewer than {_RARE_ROWS} rows have the class {', '.join(map(repr, rare[:5]))}, so its "
-            "probabilities are rough. Check its spelling, or add rows.",
-            TrustWarning,
-        )
     return classes, codes, labels
+
+
+def _rare_classes(classes: Array, labels: Array) -> Iterator[str]:
+    if rare := classes[np.bincount(labels) < _RARE_ROWS].tolist():
+        yield (
+            f"Fewer than {_RARE_ROWS} rows have the class {', '.join(map(repr, rare[:5]))}, so its "
+            "probabilities are rough. Check its spelling, or add rows."
+        )

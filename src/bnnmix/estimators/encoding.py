@@ -1,5 +1,6 @@
 """Turns a frame or an array into the finite matrix that a network takes."""
 
+import dataclasses
 from collections.abc import Hashable, Iterable
 from dataclasses import dataclass
 from typing import Any
@@ -7,16 +8,16 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from bnnmix.estimators.tables import limits
-from bnnmix.estimators.tables.arrays import as_frame, as_matrix, check_finite, column_names
-from bnnmix.estimators.tables.conversion import Converter
-from bnnmix.estimators.tables.inputs import Input, Values
-from bnnmix.estimators.tables.learning import learn
-from bnnmix.estimators.tables.names import locate
-from bnnmix.estimators.tables.options import ReadOptions
-from bnnmix.estimators.tables.origin import Origin, counted, listed
-from bnnmix.estimators.tables.schema import Field, Schema
-from bnnmix.notices import DataWarning, warn
+from bnnmix.estimators.arrays import as_frame, as_matrix, check_finite, column_names
+from bnnmix.estimators.columns import Input, Values
+from bnnmix.runtime.notices import DataWarning, warn
+from bnnmix.tables import limits
+from bnnmix.tables.conversion import Converter
+from bnnmix.tables.learning import learn
+from bnnmix.tables.names import locate
+from bnnmix.tables.options import ReadOptions
+from bnnmix.tables.origin import Origin, counted, listed
+from bnnmix.tables.schema import Field, Schema
 
 _X = Origin("X", "row", in_python=True)
 
@@ -35,6 +36,7 @@ class Encoder:
     inputs: list[Input]
     ignored: dict[str, str]
     owner: str = "Encoder"
+    notes: list[str] = dataclasses.field(default_factory=list, compare=False)  # from `fit`
 
     @classmethod
     def fit(
@@ -68,11 +70,9 @@ class Encoder:
             inputs.append(Input.fit(field, values, width))
             width += len(inputs[-1].names)
         _check_size(len(cells), width)
-        encoder = cls(names, frame is not None, schema, inputs, ignored, owner)
+        encoder = cls(names, frame is not None, schema, inputs, ignored, owner, notes)
         if gaps := encoder._gaps(columns, expected=True):
             notes.append(f"Missing inputs are imputed, and marked by an indicator: {gaps}.")
-        for note in notes:
-            warn(note, DataWarning)
         return encoder
 
     @property
@@ -107,6 +107,11 @@ class Encoder:
         for note in notes:
             warn(note, DataWarning)
         return encoded
+
+    def frame(self, X: Any) -> pd.DataFrame:
+        """A copy of the columns that are used, typed, with rows numbered from 0."""
+        rows, columns = self._typed(X, [])
+        return pd.DataFrame(dict(zip(self.schema.names, columns, strict=True)), pd.RangeIndex(rows))
 
     def unfamiliar(self, X: Any) -> np.ndarray:
         """Which rows have an unseen category, or a gap in a column that had none."""

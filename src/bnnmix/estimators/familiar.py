@@ -4,8 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from bnnmix.checks import Array
-from bnnmix.parallel import spans
+from bnnmix.runtime.checks import Array
+from bnnmix.runtime.parallel import spans
 
 _LANDMARKS = 400
 _RANGE_MARGIN = 0.1

@@ -4,9 +4,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from bnnmix.checks import Array
 from bnnmix.estimators.encoding import Encoder
-from bnnmix.inference.scales import Scales
+from bnnmix.model.scales import Scales
+from bnnmix.runtime.checks import Array
 
 # A column whose deviation is this many times that of its middle half is compressed by asinh.
 _HEAVY_TAIL = 3.0

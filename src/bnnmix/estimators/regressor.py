@@ -9,17 +9,18 @@ import numpy as np
 from sklearn.base import RegressorMixin
 from sklearn.utils.validation import check_is_fitted
 
-from bnnmix import checks
-from bnnmix.checks import Array
 from bnnmix.estimators.base import CLOSED_FORM, NetworkEstimator, target_names
 from bnnmix.estimators.targets import TargetMap, copies, error_bars, rounding_step
-from bnnmix.execution import Execution
-from bnnmix.mixture import Mixture
-from bnnmix.noise import Noise
-from bnnmix.notices import DataWarning, TrustWarning, warn
-from bnnmix.posterior import Posterior
-from bnnmix.readout import LOG_2PI
-from bnnmix.storage import PathLike, State
+from bnnmix.estimators.training import Training
+from bnnmix.model.noise import Noise
+from bnnmix.posterior.base import Posterior
+from bnnmix.predictive.gaussians import LOG_2PI
+from bnnmix.predictive.mixture import Mixture
+from bnnmix.runtime import checks
+from bnnmix.runtime.atomic import PathLike
+from bnnmix.runtime.checks import Array
+from bnnmix.runtime.execution import Execution
+from bnnmix.runtime.storage import State
 
 # As shares of the target's deviation.
 _LEAST_NOISE, _MOST_NOISE = 1e-4, 2.0
@@ -53,7 +54,7 @@ class BNNRegressor(RegressorMixin, NetworkEstimator):
         target_names_: The name of each target.
     """
 
-    _kind = "regressor"
+    kind = "regressor"
 
     def __init__(
         self,
@@ -126,30 +127,32 @@ class BNNRegressor(RegressorMixin, NetworkEstimator):
         how = self._execution(client, checkpoint)
         Y = checks.targets(y, len(encoded), gaps=sampled)
         self.target_names_ = target_names(y, Y.shape[1])
-        self._target_map = TargetMap.fit(Y, self._transform)
-        standard = self._target_map.standardise(Y)
-        stretch = self._target_map.stretch(standard)
+        self.target_map_ = TargetMap.fit(Y, self._transform)
+        standard = self.target_map_.standardise(Y)
+        stretch = self.target_map_.stretch(standard)
         if len(Y) > 1 and np.any(np.nanmax(Y, axis=0) == np.nanmin(Y, axis=0)):
-            warn("The target is constant, so its scale is unknown. Check the column.", TrustWarning)
+            self.doubts_.append(
+                "The target is constant, so its scale is unknown. Check the column."
+            )
 
         kept = ~copies(encoded, Y)
         if not kept.all():
-            warn(
+            self.notes_.append(
                 f"{np.sum(~kept):,} row(s) repeat an earlier row exactly, target included. Each is "
-                "counted once, or the noise would look smaller than it is.",
-                DataWarning,
+                "counted once, or the noise would look smaller than it is."
             )
-        known, self._typical_error_var = None, None
+        known, bars, self.error_var_ = None, None, None
         if y_std is not None:
             measured = ~np.isnan(Y)
-            known = ((error_bars(y_std, len(Y), Y.shape[1], measured) / stretch) ** 2)[kept]
-            self._typical_error_var = known.mean(axis=0, where=measured[kept])
+            bars = error_bars(y_std, len(Y), Y.shape[1], measured)
+            known = ((bars / stretch) ** 2)[kept]
+            self.error_var_ = known.mean(axis=0, where=measured[kept])
+        self.training_ = Training(self.encoder_.frame(X), Y, bars)
         rounding = np.array([rounding_step(column) for column in Y.T]) / np.sqrt(12)
         floor = np.maximum(rounding / np.median(stretch, axis=0), _LEAST_NOISE)
-        inputs = self._input_map.apply(encoded[kept])
+        inputs = self.input_map_.apply(encoded[kept])
         infer = self._sample_noise if sampled else self._fit_noise_level
-        self.posterior_ = infer(how, inputs, standard[kept], known, floor)
-        return self
+        return self._end_fit(infer(how, inputs, standard[kept], known, floor))
 
     def _fit_noise_level(
         self, how: Execution, inputs: Array, Y: Array, known: Array | None, floor: Array
@@ -167,18 +170,17 @@ class BNNRegressor(RegressorMixin, NetworkEstimator):
         def run(how: Execution, floor: Array) -> Any:
             components = 1 if self.method == "smc" else _NOISE_COMPONENTS
             noise = Noise(Noise.scale, _NOISE_SPREAD, True, components, tuple(floor))
-            scales = self._input_map.scales(self._encoder, _READOUT_SPREAD)
+            scales = self.input_map_.scales(self.encoder_, _READOUT_SPREAD)
             return self._sample(how, self._network(), inputs, Y, known, noise=noise, scales=scales)
 
         posterior = run(how, floor)
         # Rounding errors cost half a nat against a perfect score at the floor. If rows left out
         # do not pay it, the targets are exact values on a grid, and the floor is all the spread.
         perfect = np.mean(~np.isnan(Y) @ (-np.log(floor) - LOG_2PI / 2))
-        left_out = posterior._draws.trace["left_out"].mean()
+        left_out = posterior.draws.trace["left_out"].mean()
         if floor.max() > 10 * _LEAST_NOISE and left_out > perfect - 0.15:
             folder = None if how.checkpoint is None else Path(how.checkpoint) / "without-floor"
             posterior = run(replace(how, checkpoint=folder), np.full_like(floor, _LEAST_NOISE))
-        posterior._warn_if_doubtful()
         return posterior
 
     def predict(self, X: Any, return_std: bool = False) -> Any:
@@ -208,39 +210,39 @@ class BNNRegressor(RegressorMixin, NetworkEstimator):
             the same draws at every call.
         """
         check_is_fitted(self)
-        draws, target_map = self.posterior_.sample_functions(count, seed), self._target_map
-        encoder, input_map = self._encoder, self._input_map
+        draws, target_map = self.posterior_.sample_functions(count, seed), self.target_map_
+        encoder, input_map = self.encoder_, self.input_map_
         return lambda X: target_map.restore(draws(input_map.apply(encoder.transform(X))))
 
     def _mixtures(self, X: Any, noise: bool, y_std: Any) -> list[Mixture]:
         inputs = self.network_inputs(X)
-        posterior, targets = self.posterior_, self._target_map
+        posterior, targets = self.posterior_, self.target_map_
         known = np.zeros((len(inputs), posterior.outputs))
         if y_std is not None:
-            if self._typical_error_var is None or not noise:
+            if self.error_var_ is None or not noise:
                 raise ValueError(
                     "y_std applies only with noise, and to a model that was fitted with error "
                     "bars. Leave it out."
                 )
             centres = known
             if targets.transform:  # an error bar's size on that scale depends on the value
-                latent = posterior._mixtures(inputs, False, known)
+                latent = posterior.mixtures(inputs, False, known)
                 centres = np.column_stack([mixture.mean() for mixture in latent])
             known = (error_bars(y_std, *known.shape) / targets.stretch(centres)) ** 2
-        elif noise and self._typical_error_var is not None:
-            known += self._typical_error_var
-        standard = posterior._mixtures(inputs, noise, known)
+        elif noise and self.error_var_ is not None:
+            known += self.error_var_
+        standard = posterior.mixtures(inputs, noise, known)
         return [
-            Mixture._from_source(mixture._source.rescale(scale, centre), targets.transform)
+            Mixture.from_source(mixture.source.rescale(scale, centre), targets.transform)
             for mixture, scale, centre in zip(standard, targets.scale, targets.centre, strict=True)
         ]
 
     def _own_state(self) -> State:
-        return {"targets": asdict(self._target_map), "error_var": self._typical_error_var}
+        return {"targets": asdict(self.target_map_), "error_var": self.error_var_}
 
     def _restore(self, state: State) -> None:
-        self._target_map = TargetMap(**state["targets"])
-        self._typical_error_var = state["error_var"]
+        self.target_map_ = TargetMap(**state["targets"])
+        self.error_var_ = state["error_var"]
 
 
 def _squeezed(columns: Array) -> Array:

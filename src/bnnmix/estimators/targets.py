@@ -5,9 +5,9 @@ from typing import Any
 
 import numpy as np
 
-from bnnmix import checks
-from bnnmix.checks import Array
-from bnnmix.mixture.warps import WARPS
+from bnnmix.predictive.warps import WARPS
+from bnnmix.runtime import checks
+from bnnmix.runtime.checks import Array
 
 _DOMAINS = {"log": "above 0", "logit": "strictly between 0 and 1"}
 

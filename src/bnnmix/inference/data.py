@@ -6,11 +6,12 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import ArrayLike
 
-from bnnmix import checks
-from bnnmix.checks import Array
-from bnnmix.fitted import Fitted
-from bnnmix.network import Network, last_hidden, readout_features
-from bnnmix.readout import Regression, normal_logpdf
+from bnnmix.model.network import Network, last_hidden, readout_features
+from bnnmix.model.readout import Regression
+from bnnmix.posterior.fitted import Fitted
+from bnnmix.predictive.gaussians import normal_logpdf
+from bnnmix.runtime import checks
+from bnnmix.runtime.checks import Array
 
 
 @dataclass(frozen=True)
@@ -30,7 +31,7 @@ class Data:
         noise_var: ArrayLike | None,
         noise_grid: ArrayLike | None = None,
     ) -> "Data":
-        inputs = network._check_inputs(X)
+        inputs = network.check_inputs(X)
         rows = len(inputs)
         targets = checks.targets(y, rows)
         levels, known = np.zeros(1), np.zeros(rows)

@@ -1,15 +1,15 @@
 """Rebuild any method's posterior from a file's contents."""
 
-from bnnmix.inference.approximations.posteriors import (
+from bnnmix.inference.approximate.posteriors import (
     FixedPosterior,
     LaplacePosterior,
     MatchedPosterior,
 )
-from bnnmix.inference.exact import ExactPosterior
-from bnnmix.inference.infinite import InfinitePosterior
-from bnnmix.inference.sampled import SampledPosterior
-from bnnmix.posterior import Posterior
-from bnnmix.storage import State
+from bnnmix.inference.exact.posterior import ExactPosterior
+from bnnmix.inference.infinite.posterior import InfinitePosterior
+from bnnmix.inference.sampling.posterior import SampledPosterior
+from bnnmix.posterior.base import Posterior
+from bnnmix.runtime.storage import State
 
 _CLASSES: list[type[Posterior]] = [
     ExactPosterior,
@@ -19,8 +19,10 @@ _CLASSES: list[type[Posterior]] = [
     LaplacePosterior,
     MatchedPosterior,
 ]
-_KINDS = {cls._kind: cls for cls in _CLASSES}
+_KINDS = {cls.kind: cls for cls in _CLASSES}
 
 
 def restore_posterior(state: State) -> Posterior:
-    return _KINDS[state["kind"]]._from_state(state)
+    if "reference" in state:  # a summary holds the posterior that it summarises
+        state = state | {"reference": restore_posterior(state["reference"])}
+    return _KINDS[state["kind"]].from_state(state)

@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from bnnmix.checks import Array
 from bnnmix.kernel.blas import gemm, syrk
 from bnnmix.kernel.simd import VECTOR_BYTES, compiled
 from bnnmix.kernel.tile import TILE_ROWS, tile
+from bnnmix.runtime.checks import Array
 
 _three, _two, _one = (tile(TILE_ROWS, vectors) for vectors in (3, 2, 1))
 _row = tile(1, 1)

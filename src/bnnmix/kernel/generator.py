@@ -13,7 +13,6 @@ from llvmlite import ir
 from numba import types
 from numba.core import cgutils
 
-from bnnmix.checks import Array
 from bnnmix.kernel.simd import (
     DOUBLE,
     SINGLE,
@@ -24,6 +23,7 @@ from bnnmix.kernel.simd import (
     compiled,
     intrinsic,
 )
+from bnnmix.runtime.checks import Array
 
 # A run of counters gives their first normals and then their second ones.
 _COUNTERS = 64

@@ -10,10 +10,8 @@ import numpy as np
 from jax import lax
 from jax.scipy.linalg import solve_triangular
 
-from bnnmix.checks import Array
-from bnnmix.execution import jax_device
 from bnnmix.kernel import generator
-from bnnmix.network import (
+from bnnmix.model.network import (
     Network,
     feature_count,
     last_hidden,
@@ -21,8 +19,10 @@ from bnnmix.network import (
     unpack,
     weight_count,
 )
-from bnnmix.parallel import spans
-from bnnmix.readout import LOG_2PI
+from bnnmix.predictive.gaussians import LOG_2PI
+from bnnmix.runtime.checks import Array
+from bnnmix.runtime.execution import jax_device
+from bnnmix.runtime.parallel import spans
 
 _HOST_BATCH_BYTES = 2**25
 _DEVICE_MEMORY_SHARE = 0.25

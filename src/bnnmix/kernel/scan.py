@@ -10,13 +10,13 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from bnnmix.checks import Array
 from bnnmix.kernel.activations import ACTIVATIONS, activate
 from bnnmix.kernel.algebra import factor, multiply, padded
 from bnnmix.kernel.generator import RUN, fill
 from bnnmix.kernel.simd import compiled
-from bnnmix.network import Network, feature_count, prior_stds
-from bnnmix.readout import LOG_2PI
+from bnnmix.model.network import Network, feature_count, prior_stds
+from bnnmix.predictive.gaussians import LOG_2PI
+from bnnmix.runtime.checks import Array
 
 
 class _Problem(NamedTuple):
@@ -211,9 +211,9 @@ class Scanner:
             row_stride=row_stride,
             stride=stride,
         )
-        self._weights = int(layers.prod(axis=1).sum())
+        self.weights_at = int(layers.prod(axis=1).sum())
         activity = row_stride * padded(max(network.hidden) + 1 + outputs, itemsize)
-        self._sizes = (self._weights + 2 * RUN, activity, activity, stride**2, stride**2, stride)
+        self._sizes = (self.weights_at + 2 * RUN, activity, activity, stride**2, stride**2, stride)
         log_noise = np.zeros(len(noise)) if by_rows else np.log(noise).sum(axis=1)
         self._constant = -outputs * (n * LOG_2PI + log_noise) / 2
         if prefixes:
@@ -221,7 +221,7 @@ class Scanner:
 
     def drawn(self, seed: int, indices: Array) -> Array:
         """log L of the prior draws `indices`, (candidates, levels); NaN where factoring failed."""
-        return self._run(seed, np.array(indices, dtype=np.int64), np.empty((0, self._weights)))
+        return self._run(seed, np.array(indices, dtype=np.int64), np.empty((0, self.weights_at)))
 
     def given(self, layers: tuple[Array, ...], biases: tuple[Array, ...]) -> Array:
         """The same for candidates that are in memory."""

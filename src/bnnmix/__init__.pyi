@@ -1,0 +1,36 @@
+from . import functions as functions
+from .assess import problems as problems
+from .assess.audit.compare import audit as audit
+from .assess.audit.compare import audit_functions as audit_functions
+from .assess.widths import compare_widths as compare_widths
+from .candidates.given import Candidates as Candidates
+from .candidates.imported import import_networks as import_networks
+from .candidates.optimal import optimal_class as optimal_class
+from .candidates.optimal import search_optimum as search_optimum
+from .candidates.prior import PriorDraws as PriorDraws
+from .decide.explanation import explain as explain
+from .decide.propagation import propagate as propagate
+from .decide.suggestion import suggest as suggest
+from .estimators.classifier import BNNClassifier as BNNClassifier
+from .estimators.regressor import BNNRegressor as BNNRegressor
+from .files.loading import load as load
+from .inference.approximate import approximate as approximate
+from .inference.exact.posterior import exact as exact
+from .inference.infinite.posterior import infinite_width as infinite_width
+from .inference.reference import reference as reference
+from .inference.sampling.density import log_density as log_density
+from .inference.sampling.posterior import from_draws as from_draws
+from .inference.sampling.sample import sample as sample
+from .model import priors as priors
+from .model.network import Network as Network
+from .model.noise import Noise as Noise
+from .model.scales import Scales as Scales
+from .papers.sweep import sweep as sweep
+from .posterior.base import Posterior as Posterior
+from .posterior.classes import code_labels as code_labels
+from .posterior.classes import predict_classes as predict_classes
+from .predictive.mixture import Mixture as Mixture
+from .runtime.notices import DataWarning as DataWarning
+from .runtime.notices import TrustWarning as TrustWarning
+
+__version__: str

@@ -1,1 +1,0 @@
-"""What can be learned about a fitted model."""

@@ -1,0 +1,99 @@
+"""The columns of predictions that go beside a table's own."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from sklearn.base import is_classifier
+
+from bnnmix.assess.evaluation import as_list
+from bnnmix.runtime.checks import Array
+
+_QUANTILES = (0.05, 0.5, 0.95)
+
+
+@dataclass(frozen=True)
+class Request:
+    quantiles: list[float] | None
+    above: list[float]
+    below: list[float]
+    noise: bool
+    errors: list[str]
+    uncertainty: bool
+
+    def check(self, model: Any) -> None:
+        numeric = self.quantiles or self.above or self.below or self.errors or not self.noise
+        if is_classifier(model) and numeric:
+            raise ValueError(
+                "This model predicts classes, so --quantiles, --above, --below, --error and "
+                "--no-noise do not apply. Leave them out."
+            )
+        if self.errors and len(self.errors) != len(model.target_names_):
+            raise ValueError(f"Give --error once for each of {', '.join(model.target_names_)}.")
+        if not np.isfinite(self.above + self.below).all():
+            raise ValueError("--above and --below take finite numbers.")
+
+
+def prediction_columns(
+    model: Any, frame: pd.DataFrame, taken: list[str], request: Request
+) -> dict[str, Array]:
+    """Named so that none clashes with `taken`. The last flags unusual rows."""
+    build = _class_columns if is_classifier(model) else _number_columns
+    groups = build(model, frame, request)
+    flag = {"unusual": model.unusual(frame).astype(int)}
+    if len(groups) == 1:
+        return _renamed(groups[0] | flag, model.target_names_[0], taken, always=False)
+    columns: dict[str, Array] = {}
+    for name, group in zip(model.target_names_, groups, strict=True):
+        columns |= _renamed(group, name, [*taken, *columns], always=True)
+    return columns | _renamed(flag, "row", [*taken, *columns], always=False)
+
+
+def _renamed(
+    columns: dict[str, Array], target: str, taken: list[str], always: bool
+) -> dict[str, Array]:
+    used = {name.casefold() for name in taken}
+    prefix, attempt = f"{target}_" if always else "", int(always)
+    while any((prefix + name).casefold() in used for name in columns):
+        attempt += 1
+        prefix = f"{target}_" if attempt == 1 else f"{target}_{attempt}_"
+    return {prefix + name: values for name, values in columns.items()}
+
+
+def _quantile_name(level: float) -> str:
+    percent = f"{100 * level:.10f}".rstrip("0").rstrip(".")
+    return f"q0{percent}" if level < 0.1 else f"q{percent}"
+
+
+def _number_columns(model: Any, frame: pd.DataFrame, request: Request) -> list[dict[str, Array]]:
+    bars = frame[request.errors].to_numpy() if request.errors else None
+    if bars is not None and not (good := (bars >= 0).all(axis=1)).all():
+        raise ValueError(
+            f"The error bar on {frame.index.name} {frame.index[np.argmin(good)]} is missing or "
+            "negative. Correct it, or leave out --error."
+        )
+    levels, groups = request.quantiles or _QUANTILES, []
+    for dist in as_list(model.predict_dist(frame, request.noise, y_std=bars)):
+        columns = {"mean": dist.mean(), "std": dist.std()}
+        columns |= zip(map(_quantile_name, levels), dist.quantiles(levels), strict=True)
+        columns |= {f"p_above_{limit:.15g}": dist.sf(limit) for limit in request.above}
+        columns |= {f"p_below_{limit:.15g}": dist.cdf(limit) for limit in request.below}
+        if request.uncertainty:
+            split = dist.variance_split()
+            columns["noise_share"] = split.noise / np.sum(split, axis=0)
+        groups.append(columns)
+    return groups
+
+
+def _class_columns(model: Any, frame: pd.DataFrame, request: Request) -> list[dict[str, Array]]:
+    prediction = model.predict_dist(frame)
+    probabilities, names = prediction.probabilities(), [f"p_{c}" for c in model.classes_]
+    columns = {"label": model.classes_[probabilities.argmax(axis=1)]}
+    columns |= zip(names, probabilities.T, strict=True)
+    if request.uncertainty:
+        low, high = prediction.interval(0.9)
+        for k, name in enumerate(names):
+            columns |= {f"{name}_q05": low[:, k], f"{name}_q95": high[:, k]}
+        columns |= prediction.uncertainty()._asdict()
+    return [columns]

@@ -1,0 +1,74 @@
+"""`bnnmix inspect`: shows how a table is understood."""
+
+import json
+import sys
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from bnnmix.cli import table_options as opt
+
+if TYPE_CHECKING:
+    from bnnmix.tables import Column, ReadOptions, Table
+
+
+@opt.with_reading_options()
+def inspect(
+    path: opt.TablePath,
+    reading: "ReadOptions",
+    as_json: Annotated[bool, typer.Option("--json", help="Print JSON.")] = False,
+) -> None:
+    """Show how a table is understood: its rows, and each column's kind."""
+    from bnnmix.tables import read_table
+
+    table = read_table(path, reading)
+    if as_json:
+        print(json.dumps({"rows": len(table.frame), "columns": list(map(_summary, table.columns))}))
+    else:
+        _show(table)
+    for note in table.notes:
+        print(f"note: {note}", file=sys.stderr)
+
+
+def _summary(column: "Column") -> dict[str, Any]:
+    summary = {"name": column.name, "kind": column.kind, "missing": column.missing}
+    return summary | {"mean": column.mean} if column.kind == "number" else summary
+
+
+def _show(table: "Table") -> None:
+    from rich import box
+    from rich.console import Console
+    from rich.table import Table as Grid
+    from rich.text import Text
+
+    from bnnmix.tables.origin import counted
+
+    grid = Grid(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False)
+    grid.add_column("column", overflow="fold")
+    grid.add_column("kind", no_wrap=True)
+    grid.add_column("missing", justify="right", no_wrap=True)
+    grid.add_column("values", overflow="fold")
+    console = Console(highlight=False)
+    for column in table.columns:
+        cells = (column.name, column.kind, f"{column.missing:,}", _values(table, column))
+        printable = (
+            cell.encode(console.encoding, "backslashreplace").decode(console.encoding)
+            for cell in cells
+        )
+        grid.add_row(*map(Text, printable))
+    console.print(f"{counted(len(table.frame), 'row')}, {counted(len(table.columns), 'column')}")
+    console.print(grid)
+
+
+def _values(table: "Table", column: "Column") -> str:
+    if column.reason is not None:
+        return column.reason
+    values = table.frame[column.name]
+    if column.kind == "number":
+        return f"{values.min():.6g} to {values.max():.6g}, mean {column.mean:.6g}"
+    if column.kind == "date":
+        return " to ".join(
+            str(end).removesuffix(" 00:00:00") for end in (values.min(), values.max())
+        )
+    levels = list(values.cat.categories)
+    return ", ".join(levels[:6]) + (f" and {len(levels) - 6} more" if len(levels) > 6 else "")

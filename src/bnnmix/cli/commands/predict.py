@@ -1,0 +1,117 @@
+"""`bnnmix predict`: a model's predictions beside each row of a table, as CSV."""
+
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import replace
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any, TextIO
+
+import typer
+
+from bnnmix.cli import table_options as opt
+from bnnmix.cli.model_options import note
+
+if TYPE_CHECKING:
+    from bnnmix.tables import ReadOptions
+
+_CHUNK_ROWS = 3000
+
+
+@opt.with_reading_options(without=("ignore", "categorical"))
+def predict(
+    model_path: Annotated[Path, typer.Argument(metavar="MODEL", help="A file from bnnmix fit.")],
+    path: opt.TablePath,
+    reading: "ReadOptions",
+    out: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Write here, not to standard output.")
+    ] = None,
+    quantiles: Annotated[
+        str | None,
+        typer.Option(metavar="LIST", help="Levels with commas between. Default: 0.05,0.5,0.95."),
+    ] = None,
+    above: Annotated[
+        list[float] | None,
+        typer.Option(metavar="LIMIT", help="Add the probability of exceeding this. Repeatable."),
+    ] = None,
+    below: Annotated[
+        list[float] | None,
+        typer.Option(metavar="LIMIT", help="Add the probability of not exceeding it. Repeatable."),
+    ] = None,
+    noise: Annotated[
+        bool, typer.Option(help="Predict a new measurement, or only the underlying function.")
+    ] = True,
+    error: Annotated[
+        list[str] | None,
+        typer.Option(metavar="COLUMN", help="These rows' error bars, if the fit had --error."),
+    ] = None,
+    uncertainty: Annotated[
+        bool,
+        typer.Option("--uncertainty", help="Add its sources, and for classes 90 % intervals."),
+    ] = False,
+) -> None:
+    """Predict every row of a table."""
+    from bnnmix.cli.columns import Request, prediction_columns
+    from bnnmix.estimators.base import NetworkEstimator
+    from bnnmix.files.loading import load
+    from bnnmix.runtime import atomic
+    from bnnmix.runtime.notices import TrustWarning, warn
+    from bnnmix.runtime.progress import progress_bar
+    from bnnmix.tables import CsvWriter, Field, stream_table
+
+    if out:
+        atomic.check_writable(out, path, model_path)
+        if out.suffix.lower() in (".xlsx", ".xls", ".parquet", ".gz"):
+            raise ValueError(f"predict writes CSV, so {out} would not open. Name it .csv.")
+    model: Any = load(model_path)
+    if not isinstance(model, NetworkEstimator):
+        raise ValueError(
+            f"{model_path} holds a bare posterior, which knows no columns. Open it in Python "
+            "with bnnmix.load, or use a model from bnnmix fit."
+        )
+    request = Request(_levels(quantiles), above or [], below or [], noise, error or [], uncertainty)
+    request.check(model)
+    if noise and not error and getattr(model, "error_var_", None) is not None:
+        note("Predictions assume the training rows' typical error bar. To change it, pass --error.")
+    bars = tuple(Field(name, "number") for name in dict.fromkeys(request.errors))
+    schema = replace(model.schema_, fields=model.schema_.fields + bars)
+
+    rows, unusual = 0, 0
+    with _output(out) as stream, progress_bar("Predicting", None, show=bool(out)):
+        writer = CsvWriter(stream)
+        for chunk in stream_table(path, schema, reading, _CHUNK_ROWS):
+            columns = prediction_columns(model, chunk.frame, chunk.header, request)
+            writer.write(chunk, columns)
+            flag = list(columns)[-1]
+            rows, unusual = rows + len(chunk.frame), unusual + int(columns[flag].sum())
+    if unusual:
+        warn(
+            f"{unusual:,} of {rows:,} rows are unlike the training data, so their predictions are "
+            f"extrapolations. They have 1 in the column {flag!r}.",
+            TrustWarning,
+        )
+
+
+def _levels(text: str | None) -> list[float] | None:
+    if text is None:
+        return None
+    try:
+        levels = [float(word) for word in text.replace(",", " ").split()]
+    except ValueError:
+        levels = []
+    if not levels or not all(0 < level < 1 for level in levels):
+        raise ValueError(
+            f"--quantiles takes levels between 0 and 1, such as 0.025,0.5,0.975, not {text!r}."
+        )
+    return levels
+
+
+@contextmanager
+def _output(path: Path | None) -> Iterator[TextIO]:
+    from bnnmix.runtime.atomic import replacing
+
+    if path is None:
+        yield sys.stdout
+        return
+    with replacing(path) as partial, partial.open("w", encoding="utf-8", newline="") as stream:
+        yield stream

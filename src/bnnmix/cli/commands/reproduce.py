@@ -1,0 +1,57 @@
+"""`bnnmix reproduce`: rerun the experiments of both papers, with verdicts."""
+
+from pathlib import Path
+from typing import Annotated, Literal
+
+import typer
+
+from bnnmix.cli import model_options as model
+
+
+def reproduce(
+    names: Annotated[
+        list[str] | None,
+        typer.Argument(
+            metavar="[NAME]...",
+            help="Experiments, or the groups fisher-marzouk and yao. The default is all.",
+        ),
+    ] = None,
+    out: Annotated[
+        Path, typer.Option(metavar="FOLDER", help="Finished cells are kept here, and reused.")
+    ] = Path("reproduction"),
+    size: Annotated[
+        Literal["quick", "full"], typer.Option(help="Minutes, or the papers' own sizes.")
+    ] = "quick",
+    count: Annotated[
+        int | None, typer.Option(min=20, help="Candidates a scan (J), below d = 1000.")
+    ] = None,
+    large_count: Annotated[
+        int | None, typer.Option(min=0, help="Candidates at d = 1000. 0 leaves that size out.")
+    ] = None,
+    data_sets: Annotated[
+        int | None, typer.Option(min=2, help="Data sets for the poster's experiments.")
+    ] = None,
+    teacher: Annotated[
+        Literal["noise", "linear", "relu"], typer.Option(help="What makes y in the scans.")
+    ] = "noise",
+    scheduler: model.Scheduler = None,
+    device: model.Device = "cpu",
+    listing: Annotated[bool, typer.Option("--list", help="Only list the experiments.")] = False,
+) -> None:
+    """Rerun both papers: figures, numbers, and a verdict on each claim."""
+    from dataclasses import replace
+
+    from bnnmix.papers import runner, sizes
+
+    chosen = runner.select(names or [])
+    if listing:
+        for experiment in chosen:
+            print(f"{experiment.name:24}{experiment.about}")
+        return
+    given = {"count": count, "large_count": large_count, "data_sets": data_sets}
+    changes = {name: value for name, value in given.items() if value is not None}
+    scale = replace(sizes.SIZES[size], teacher=teacher, device=device, **changes)  # type: ignore[arg-type]
+    model.note(runner.cost(chosen, scale, out))
+    for claim in runner.run(chosen, scale, out, scheduler):
+        print(f"{claim['verdict']:9}{claim['id']:28}{claim['statement']}")
+    print(f"Wrote {out / 'index.html'}.")

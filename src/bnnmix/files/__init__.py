@@ -1,0 +1,1 @@
+"""Open a model file of any kind or version."""

@@ -1,0 +1,50 @@
+"""Approximations that rest on modes of the posterior: MAP, last layer only, and ensembles."""
+
+import numpy as np
+
+from bnnmix.inference.approximate.posteriors import FixedPosterior
+from bnnmix.inference.approximate.problem import Problem
+from bnnmix.inference.data import Conditioned
+from bnnmix.model.network import unpack
+from bnnmix.posterior.base import Posterior
+from bnnmix.runtime import checks, storage
+from bnnmix.runtime.checks import Array
+
+_RESTARTS = 3
+# The latest problem's modes, since several methods start from the same ones.
+_found: dict[str, list[tuple[float, Array]]] = {}
+
+
+def local_modes(problem: Problem, count: int) -> list[tuple[float, Array]]:
+    """The loss and the vector of a mode from each of `count` random starts."""
+    from bnnmix.inference.approximate.optimisers import find_mode
+
+    key = storage.fingerprint({"problem": [repr(problem.network), problem.seed, problem.arrays]})
+    found = list(_found.get(key, []))
+    for number in range(len(found), count):
+        found.append(find_mode(problem, np.random.default_rng([problem.seed, number])))
+    _found.clear()
+    _found[key] = found
+    return found[:count]
+
+
+def best_mode(problem: Problem) -> Array:
+    return min(local_modes(problem, _RESTARTS), key=lambda mode: mode[0])[1]
+
+
+def with_exact_readout(problem: Problem, layers: list[Array], biases: list[Array]) -> Posterior:
+    fit = Conditioned(problem.network, layers, biases, problem.data, problem.data.levels)
+    return FixedPosterior(fit.fitted(), bool(problem.data.row_noise.any()))
+
+
+def map_estimate(problem: Problem) -> Posterior:
+    return FixedPosterior.of(problem, best_mode(problem)[None])
+
+
+def last_layer(problem: Problem) -> Posterior:
+    return with_exact_readout(problem, *unpack(problem.network, best_mode(problem)[None]))
+
+
+def ensemble(problem: Problem, members: int = 10) -> Posterior:
+    found = local_modes(problem, checks.integer("members", members))
+    return FixedPosterior.of(problem, np.array([vector for _, vector in found]))

@@ -1,0 +1,5 @@
+"""The network, its priors and its likelihoods."""
+
+import lazy_loader
+
+__getattr__, __dir__, __all__ = lazy_loader.attach(__name__, ["priors"])

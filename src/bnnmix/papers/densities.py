@@ -1,0 +1,112 @@
+"""The predictive under prior draws: its modes, its best candidate, and how many draws it needs."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+import bnnmix as bm
+from bnnmix.papers import drawing, grid, setting
+from bnnmix.papers.claims import Claim
+from bnnmix.papers.experiment import Experiment, Result, Run, combinations, records
+from bnnmix.runtime.storage import State
+
+_SHAPES = ((10, 10, 10), (100, 70, 100), (100, 70, 170), (100, 140, 170))
+_POINTS = 30
+
+
+def _predictives(shape: list[int], seed: int, count: int, teacher: str, **where: Any) -> State:
+    d, n, p = shape
+    X, y, X_test, _ = setting.data(teacher, seed, d, n)
+    draws = bm.PriorDraws(setting.network(d, p), count, seed)
+    posterior = bm.exact(draws, X, y, setting.NOISE_VAR, tolerance=1e-3, **where)
+    dist = posterior.predict(X_test[:_POINTS])
+
+    def predict_with(candidates: bm.Candidates | bm.PriorDraws) -> bm.Mixture:
+        return bm.exact(candidates, X, y, setting.NOISE_VAR).predict(X_test[:_POINTS])
+
+    best = predict_with(draws[int(posterior.weights.argmax())])
+    fewer = predict_with(bm.PriorDraws(draws.network, max(count // 100, 1), seed))
+    low, high = fewer.interval(0.9)
+    row: State = {"seed": seed, "d": d, "n": n, "p": p, "count": count}
+    row["multimodal_share"] = np.mean(setting.mode_counts(dist) > 1)
+    row["best_variance_ratio"] = np.median(best.var() / dist.var())
+    row["mass_captured"] = np.mean(dist.cdf(high) - dist.cdf(low))
+    return {"rows": [row], "mixture": drawing.shown(dist)}
+
+
+def _cells(run: Run) -> list[State]:
+    size = run.size
+    cases = combinations(
+        seed=setting.SEEDS, shape=_SHAPES, count=[size.count], teacher=[size.teacher]
+    )
+    return run.cells(_predictives, cases, "scan")
+
+
+def _densities(run: Run) -> Result:
+    cells, sizes = _cells(run), f"J = {run.size.count:,}, γ² = {setting.NOISE_VAR}"
+    rows = [
+        [(f"d = {d}, n = {n}, p = {p}; test point {i + 1}", cell["mixture"], i) for i in range(3)]
+        for (d, n, p), cell in zip(_SHAPES, cells, strict=False)
+    ]
+    figure = drawing.densities(f"The exact predictive over prior draws ({sizes})", rows)
+    return Result(sizes, records(cells), {"densities": figure})
+
+
+def _variance_by_count(run: Run) -> Result:
+    table = grid.scan(run)
+    table = table[(table["noise_var"] == setting.NOISE_VAR) & (table["n"] == 0.7 * table["d"])]
+    title = f"Predictive variance over 100 test points, at n = 0.7 d (γ² = {setting.NOISE_VAR})"
+    figure, [axes] = drawing.panels(title, 1, table["d"].nunique(), 3.2, sharey=True)
+    for ax, (d, rows) in zip(axes, table.groupby("d"), strict=True):
+        for p, own in rows.groupby("p"):
+            drawing.mean_curve(ax, own, "count", "variance", label=f"p = {p / d:g} d")
+        drawing.log_x(ax, rows["count"], "candidates, J")
+        ax.set_title(f"d = {d}")
+    axes[0].set(ylabel="variance", ylim=0)
+    figure.legend(*axes[0].get_legend_handles_labels(), loc="outside right center", frameon=False)
+    figures, more = {"variance-by-count": figure}, {"variance-by-count-curves": table}
+    return Result(grid.described(run.size), records(_cells(run)), figures, more)
+
+
+def _mean_of(rows: pd.DataFrame, column: str) -> float:
+    return float(rows[column].mean())
+
+
+EXPERIMENTS = [
+    Experiment(
+        "densities",
+        "The predictive density over its components, at three test points (figures 1 and 3 to 6).",
+        _densities,
+        (
+            Claim(
+                "multimodal",
+                "The predictive often has several modes.",
+                "Over the four sizes, more than a quarter of 30 test points have two modes that "
+                "each hold 5 % of the mass.",
+                lambda rows: {"share − 0.25": _mean_of(rows, "multimodal_share") - 0.25},
+            ),
+            Claim(
+                "overconfident",
+                "The best single candidate understates the variance.",
+                "Over the four sizes, its variance at the median test point is under 0.9 times "
+                "the mixture's.",
+                lambda rows: {"0.9 − ratio": 0.9 - _mean_of(rows, "best_variance_ratio")},
+            ),
+        ),
+    ),
+    Experiment(
+        "variance-by-count",
+        "Predictive variance against the number of candidates (figure 9).",
+        _variance_by_count,
+        (
+            Claim(
+                "few-candidates-suffice",
+                "A finite set of candidates captures much of the predictive's mass.",
+                "Over the four sizes of the densities, the 90 % interval from J / 100 candidates "
+                "holds more than half of the mass that all J give.",
+                lambda rows: {"mass − 0.5": _mean_of(rows, "mass_captured") - 0.5},
+            ),
+        ),
+    ),
+]

@@ -1,0 +1,110 @@
+"""Run experiments, and gather all that their folder holds into one page."""
+
+import difflib
+import json
+from pathlib import Path
+from typing import Any
+
+from bnnmix.papers import (
+    approximations,
+    continuous,
+    densities,
+    grid,
+    optimal,
+    poster_evidence,
+    poster_fits,
+    poster_priors,
+)
+from bnnmix.papers.experiment import Experiment, Run
+from bnnmix.papers.sizes import Size
+from bnnmix.predictive.plots import save_figure
+from bnnmix.report.pages import write_page
+from bnnmix.runtime import atomic
+from bnnmix.runtime.notices import TrustWarning, muted
+from bnnmix.runtime.parallel import connected, worker_count
+
+
+def _from(*modules: Any) -> list[Experiment]:
+    return [experiment for module in modules for experiment in module.EXPERIMENTS]
+
+
+GROUPS = {
+    "fisher-marzouk": _from(densities, grid, optimal, continuous),
+    "approximations": _from(approximations),
+    "yao": _from(poster_priors, poster_fits, poster_evidence),
+}
+EXPERIMENTS = [experiment for group in GROUPS.values() for experiment in group]
+
+
+def select(names: list[str]) -> list[Experiment]:
+    known = {experiment.name: [experiment] for experiment in EXPERIMENTS} | GROUPS
+    for name in names:
+        if name not in known:
+            near = "".join(
+                f" Did you mean {n!r}?" for n in difflib.get_close_matches(name, known, 1)
+            )
+            raise ValueError(f"There is no experiment {name!r}.{near} See bnnmix reproduce --list.")
+    return [e for e in EXPERIMENTS if not names or any(e in known[name] for name in names)]
+
+
+def cost(chosen: list[Experiment], size: Size, folder: Path) -> str:
+    """What the run will cost, said before it starts."""
+    kept = f"Finished cells are kept in {folder}, and the same command continues from them."
+    hours = grid.core_seconds(size) / 3600
+    if hours < 0.25 or not any(experiment in grid.EXPERIMENTS for experiment in chosen):
+        return kept
+    return (
+        f"The grid of scans needs about {hours:,.1f} core-hours: {hours / worker_count(None):,.1f} "
+        "hours on this machine. To shorten it, lower --large-count and --count, or use "
+        f"--scheduler or --device gpu. {kept}"
+    )
+
+
+def run(chosen: list[Experiment], size: Size, folder: Path, client: Any) -> list[dict[str, Any]]:
+    """Returns the chosen experiments' claims. The folder keeps those of earlier runs too."""
+    (folder / "cells").mkdir(parents=True, exist_ok=True)
+    atomic.check_writable(folder / "index.html")
+    claims = []
+    # Collapsed weights are the subject here, and convergence is a column of the results.
+    with connected(client) as cluster, muted(TrustWarning):
+        for experiment in chosen:
+            claims += _run_one(experiment, Run(size, folder, cluster))
+            _write_index(folder)
+    return claims
+
+
+def _summary_path(folder: Path, experiment: Experiment) -> Path:
+    return folder / "cells" / f"{experiment.name}.json"
+
+
+def _write_text(path: Path, text: str) -> None:
+    with atomic.replacing(path) as partial:
+        partial.write_text(text, encoding="utf-8")
+
+
+def _run_one(experiment: Experiment, context: Run) -> list[dict[str, Any]]:
+    result, folder = experiment.make(context), context.folder
+    for name, figure in result.figures.items():
+        save_figure(figure, folder / f"{name}.png")
+    tables = {experiment.name: result.table, **result.more_tables}
+    for name, table in tables.items():
+        _write_text(folder / f"{name}.csv", table.to_csv(index=False, lineterminator="\n"))
+    claims = [claim.judge(result.table) for claim in experiment.claims]
+    summary = {
+        "name": experiment.name,
+        "about": experiment.about,
+        "size": result.sizes,
+        "claims": claims,
+        "figures": list(result.figures),
+        "tables": list(tables),
+    }
+    _write_text(_summary_path(folder, experiment), json.dumps(summary))
+    return claims
+
+
+def _write_index(folder: Path) -> None:
+    paths = (_summary_path(folder, experiment) for experiment in EXPERIMENTS)
+    results = [json.loads(path.read_text("utf-8")) for path in paths if path.exists()]
+    claims = [claim for result in results for claim in result["claims"]]
+    _write_text(folder / "claims.json", json.dumps(claims, indent=1))
+    write_page(folder / "index.html", "claims.html", results=results)

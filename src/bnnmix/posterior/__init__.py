@@ -1,0 +1,1 @@
+"""What every inference method returns."""

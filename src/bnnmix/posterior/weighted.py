@@ -1,0 +1,77 @@
+"""Posteriors that are weighted candidates."""
+
+from abc import abstractmethod
+from collections.abc import Callable
+from dataclasses import replace
+
+import numpy as np
+
+from bnnmix.posterior.base import Posterior
+from bnnmix.posterior.fitted import Fitted, batch_size
+from bnnmix.predictive.mixture import Mixture
+from bnnmix.predictive.source import Components, Source
+from bnnmix.runtime.checks import Array
+from bnnmix.runtime.parallel import map_threads, spans
+
+
+class CandidatePosterior(Posterior):
+    """Weighted candidates with their readouts, fetched a batch at a time."""
+
+    shares: Array  # the probability of each member that prediction uses
+
+    @abstractmethod
+    def members(self, index: Array | slice) -> Fitted: ...
+
+    def _batches(self, members: slice, rows: int) -> list[slice]:
+        size = batch_size(self.network, rows)
+        starts = range(members.start, members.stop, size)
+        return [slice(start, min(start + size, members.stop)) for start in starts]
+
+    def source(self, X: Array, output: int, noise: bool, known_noise: Array) -> Source:
+        def load(rows: Array, members: slice) -> Components:
+            def run(batch: slice) -> Components:
+                return self.members(batch).components(X[rows], output, self.shares[batch], noise)
+
+            batches = map_threads(run, self._batches(members, len(rows)))
+            block = Components.join(list(batches), axis=1)
+            if not np.isfinite(block.latent_var).all():
+                raise ValueError("X is so large that the prediction overflows. Check its units.")
+            return block._replace(noise_var=block.noise_var + known_noise[rows, None])
+
+        per_member = self.members(slice(0, 1)).noise_components if noise else 1
+        return Source(len(X), len(self.shares), per_member, load)
+
+    def latent_moments(self, X: Array, output: int) -> tuple[Array, Array]:
+        mean = Mixture.from_source(self.source(X, output, False, np.zeros(len(X)))).mean()
+
+        def run(batch: slice) -> Array:
+            members, shares = self.members(batch), self.shares[batch]
+            features, means, _ = members.evaluate(X, output)
+            roots = members.readout_of(output).root_product(features)
+            roots = np.concatenate([roots, (means - mean)[..., None]], axis=-1)
+            return np.tensordot(roots * shares[:, None, None], roots, axes=([0, 2], [0, 2]))
+
+        batches = self._batches(slice(0, len(self.shares)), len(X))
+        return mean, sum(map_threads(run, batches), np.zeros((len(X), len(X))))
+
+    def draw_functions(self, count: int, rng: np.random.Generator) -> Callable[[Array], Array]:
+        chosen = rng.choice(len(self.shares), count, p=self.shares)
+        drawn = []
+        for batch in spans(count, batch_size(self.network, max(self.network.hidden))):
+            members = self.members(chosen[batch])
+            readout = members.readout
+            normals = rng.standard_normal(readout.mean.shape)
+            mean = readout.mean + readout.deviations(normals[..., None, :])[..., 0, :]
+            exact = readout._replace(mean=mean, factor=readout.factor[..., :0, :])
+            drawn.append(replace(members, readout=exact))
+        networks = Fitted.join(drawn)
+
+        def evaluate(X: Array) -> Array:
+            values = np.empty((count, len(X), self.outputs))
+            for rows in spans(len(X), 4096):
+                for batch in spans(count, batch_size(self.network, len(X[rows]))):
+                    for output in range(self.outputs):
+                        values[batch, rows, output] = networks[batch].evaluate(X[rows], output)[1]
+            return values
+
+        return evaluate

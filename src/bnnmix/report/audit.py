@@ -1,0 +1,72 @@
+"""The audit of a table, as one page."""
+
+from typing import Any
+
+import pandas as pd
+
+from bnnmix.assess.audit.result import Audit
+from bnnmix.assess.audit.table import FAR, LABELS, Comparison, readable
+from bnnmix.report.pages import Section, picture, write_page
+from bnnmix.runtime import atomic
+
+
+def _closeness_against_score(ax: Any, scores: pd.DataFrame) -> None:
+    methods = scores.drop("reference")
+    for number, (method, row) in enumerate(methods.iterrows()):
+        point = row["kl_near"], row["log_likelihood"]
+        ax.plot(*point, "osD^v<>P*"[number], color=f"C{number}", label=LABELS[method])
+    ax.axhline(scores.at["reference", "log_likelihood"], color="black", linewidth=0.8)
+    ax.axvline(scores.at["reference", "kl_near"], color="grey", linestyle=":")
+    ax.set_xscale("log")
+    ax.xaxis.set_major_formatter("{x:g}")
+    ax.xaxis.set_minor_formatter("")
+    ax.set(xlabel="KL from the reference", ylabel="held-out log-likelihood")
+    ax.figure.set_size_inches(4.6, 4.6)
+    ax.figure.legend(loc="outside lower center", ncols=2, fontsize=8)
+
+
+def _overlay(ax: Any, found: Audit, row: int) -> None:
+    found.plot(row, ax).set(xlabel="standardised target")
+
+
+def write_audit(path: atomic.PathLike, title: str, found: Comparison) -> None:
+    network, health = found.reference.network, found.reference.diagnostics
+    sections = [
+        Section(
+            "Ranked by closeness to the posterior",
+            "KL is the divergence from the reference's predictive, in nats: near the data at "
+            f"held-out rows, and far from it at the same rows moved {FAR:g} times as far from the "
+            "centre. Variance is the method's over the reference's. The first line is the "
+            "reference's own noise floor, and its held-out score. MAP's time includes the search "
+            "that Laplace, last layer and the variational fit start from.",
+            table=readable(found.scores),
+        ),
+        Section(
+            "Close is not the same as good",
+            "A method can predict held-out rows well and still be far from the posterior.",
+            (
+                picture(
+                    "The solid line is the reference's score, and the dotted one its noise floor.",
+                    _closeness_against_score,
+                    found.scores,
+                ),
+            ),
+        ),
+    ]
+    for side, place in enumerate(("near the data", "far from the data")):
+        row = int(found.audits["moment_matched"][side].kl.argmax())
+        pictures = tuple(
+            picture(LABELS[method], _overlay, found.audits[method][side], row)
+            for method in found.scores.index.drop("reference")
+        )
+        text = "At the row where the reference is least Gaussian."
+        sections.append(Section(f"Each method {place}", text, pictures))
+    model = (
+        f"Every method approximates one model: hidden layers of {list(network.hidden)} "
+        f"{network.activation} units, and noise of deviation {found.noise_var**0.5:.3g} on the "
+        f"standardised target. The reference is {health.chains} chains of NUTS, with R-hat "
+        f"{health.rhat or 0:.3f} and an effective sample size of {health.ess or 0:.0f}."
+    )
+    write_page(
+        path, "sections.html", title=title, lead=model, doubts=found.doubts, sections=sections
+    )

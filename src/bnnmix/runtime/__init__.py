@@ -1,0 +1,1 @@
+"""Checks, warnings, progress, memory, parallel work and atomic files."""

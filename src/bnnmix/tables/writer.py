@@ -1,0 +1,91 @@
+"""Writes a table's own cells, and results beside them, as CSV that is safe to open."""
+
+import re
+from collections.abc import Mapping
+from typing import TextIO
+
+import numpy as np
+import pandas as pd
+
+from bnnmix.tables.cells import texts, tidy
+from bnnmix.tables.numbers import is_number
+from bnnmix.tables.streaming import Chunk
+
+_DIGITS = 8
+_MAYBE_FORMULA = re.compile(r"\n(?:-(?![0-9]++[.,]?+[0-9]*+(?:[eE][-+]?[0-9]+)?\n)|[=+@]|[^\S\n])")
+_NEEDS_QUOTES = re.compile(r'[,"\r\n]')
+
+
+class CsvWriter:
+    """Writes chunks to a text stream, which should be opened with newline=""."""
+
+    def __init__(self, stream: TextIO) -> None:
+        self._stream = stream
+        self._started = False
+
+    def write(self, chunk: Chunk, results: Mapping[str, np.ndarray]) -> None:
+        """Write the chunk's rows, each followed by its entry in every column of results."""
+        arrays = {name: _checked(name, values, chunk) for name, values in results.items()}
+        floats = {name: values for name, values in arrays.items() if values.dtype.kind == "f"}
+        columns = [_safe_column(cells) for cells in chunk.columns_as_text()]
+        formats = ["%s"] * len(columns)
+        for name, values in arrays.items():
+            if name in floats:
+                others = [other for key, other in floats.items() if key != name]
+                formats.append(f"%.{_digits(values, others)}g")
+                columns.append(values.tolist())
+            else:
+                formats.append("%s")
+                columns.append(_safe_column(texts(pd.Series(values))))
+        if not self._started:
+            self._started = True
+            self._stream.write(",".join(map(_safe, [*chunk.header, *results])) + "\n")
+        line = ",".join(formats) + "\n"
+        self._stream.write("".join(map(line.__mod__, zip(*columns, strict=True))))
+
+
+def _checked(name: str, values: np.ndarray, chunk: Chunk) -> np.ndarray:
+    values = np.asarray(values)
+    if values.shape != (len(chunk.frame),):
+        raise ValueError(
+            f"The result {name!r} has shape {values.shape}; it needs one entry for each of "
+            f"the {len(chunk.frame)} rows."
+        )
+    if values.dtype.kind == "f" and np.isnan(values).any():
+        line = chunk.frame.index[np.isnan(values).argmax()]
+        raise ValueError(
+            f"The result {name!r} for {chunk.frame.index.name} {line} is not a number. "
+            "Check that row for extreme values."
+        )
+    return values
+
+
+def _digits(values: np.ndarray, others: list[np.ndarray]) -> int:
+    """Enough digits to resolve the column's range, and its distance from the other results."""
+    with np.errstate(all="ignore"):
+        size = np.abs(values)
+        ratios = [size.max() / np.ptp(values)]
+        if others:
+            # The very nearest may be a twin, as the median is of the mean.
+            distances = np.sort(np.abs(np.stack(others[:8]) - values), axis=0)
+            ratios.append(np.median(size / distances[min(1, len(others) - 1)]))
+    needed = [int(np.log10(ratio)) + 6 for ratio in ratios if 1 < ratio < np.inf]
+    return min(max([_DIGITS, *needed]), 17)
+
+
+def _safe_column(cells: list[str]) -> list:
+    """Most columns are bare numbers or words, and a look at their joined text shows that."""
+    text = "\n".join(cells)
+    has_breaks = "\r" in text or text.count("\n") >= len(cells)
+    if has_breaks or '"' in text or _MAYBE_FORMULA.search(f"\n{text}\n"):
+        safe = {cell: _safe(cell) for cell in set(cells)}
+        return list(map(safe.__getitem__, cells))
+    if "," in text:
+        return [f'"{cell}"' if "," in cell else cell for cell in cells]
+    return cells
+
+
+def _safe(cell: str) -> str:
+    if cell.lstrip().startswith(("=", "+", "-", "@")) and not is_number(tidy(cell)):
+        cell = "'" + cell
+    return '"' + cell.replace('"', '""') + '"' if _NEEDS_QUOTES.search(cell) else cell
