@@ -1,6 +1,7 @@
 """Assemble the report."""
 
 import functools
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -10,7 +11,7 @@ import bnnmix
 from bnnmix.assess import evaluation
 from bnnmix.assess.task import Task
 from bnnmix.report import figures
-from bnnmix.report.held_out import MODEL, HeldOut, hold_out
+from bnnmix.report.held_out import MODEL, HeldOut, hold_out, plan_splits
 from bnnmix.report.influence import Effect, effect
 from bnnmix.report.pages import Section, picture, write_page
 from bnnmix.report.verdict import Verdict, judge
@@ -20,6 +21,29 @@ from bnnmix.runtime.notices import DataWarning, muted
 _EFFECTS = 9
 _LISTED_ROWS = 10
 _LISTED_INPUTS = 3
+
+
+def report_on_fit(
+    path: atomic.PathLike,
+    task: Task,
+    estimator: Any,
+    *,
+    source: str | None,
+    notes: Sequence[str] = (),
+    options: Mapping[str, object] | None = None,
+    profiler: bool = True,
+) -> list[Verdict]:
+    """Write the page for an estimator that was fitted to `task`.
+
+    `notes` are the reader's and the task's. `options` maps each flag that was typed, such as
+    "--effort", to its value: True for a switch, and a list for a repeated flag.
+    """
+    typed = [f"Option {flag}: {value}." for flag, value in (options or {}).items()]
+    notes = [*notes, *estimator.notes_, *typed]
+    splits = plan_splits(task)
+    return write_report(
+        path, source or "a table", task, estimator, splits, estimator.doubts_, notes
+    )
 
 
 def write_report(
