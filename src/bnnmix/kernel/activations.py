@@ -4,11 +4,11 @@ import math
 from collections.abc import Callable, Sequence
 from typing import Any
 
+import numpy as np
 from llvmlite import ir
 from numba import types
 from numba.core import cgutils
 from numpy.polynomial import Chebyshev, Polynomial
-from scipy.special import erfcx
 
 from bnnmix.kernel.simd import DOUBLE, VECTOR_BYTES, Lanes, address, intrinsic
 
@@ -20,7 +20,8 @@ def _horner(coefficients: Sequence[float], x: Lanes) -> Lanes:
     return total
 
 
-def _exp(x: Lanes) -> Lanes:
+def exp(x: Lanes) -> Lanes:
+    """eˣ, with x held within ±40."""
     width, mantissa, bias, terms = (64, 52, 1023, 14) if x.element == DOUBLE else (32, 23, 127, 8)
     # Activations are flat beyond this, and smaller values would turn into slow subnormals.
     x = x.where(">", 40, 40, x.where("<", -40, -40, x))
@@ -39,16 +40,17 @@ def _erf(z: Lanes) -> Lanes:
     x = x.where(">", 6, 6, x)
     # exp(x²)·erfc(x) is smooth in u = (3 − 2x) / (3 + x), which maps [0, 6] to [−1, 1].
     degree = 17 if z.element == DOUBLE else 9
+    erfcx = np.vectorize(lambda x: math.exp(x * x) * math.erfc(x))
     fitted = Chebyshev.interpolate(lambda u: erfcx(3 * (1 - u) / (2 + u)), degree)
     scaled_tail = _horner(fitted.convert(kind=Polynomial).coef.real.tolist(), (3 - 2 * x) / (3 + x))
-    return (1 - _exp(x * x * -1) * scaled_tail).call("copysign", z)
+    return (1 - exp(x * x * -1) * scaled_tail).call("copysign", z)
 
 
 ACTIVATIONS: dict[str, Callable[[Lanes], Lanes]] = {
     "relu": lambda z: z.where("<", 0, 0, z),
     "erf": _erf,
-    "tanh": lambda z: 1 - 2 / (1 + _exp(2 * z)),
-    "silu": lambda z: z / (1 + _exp(z * -1)),
+    "tanh": lambda z: 1 - 2 / (1 + exp(2 * z)),
+    "silu": lambda z: z / (1 + exp(z * -1)),
     "gelu": lambda z: 0.5 * z * (1 + _erf(z * math.sqrt(0.5))),
 }
 

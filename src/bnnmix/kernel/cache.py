@@ -1,0 +1,81 @@
+"""Compiled code on disk: one file for each function, signature, processor and state of the source.
+
+numba's own cache watches only the file that defines a function, fails where no folder is writable,
+and shares an index between processes without a lock. Here a file's name says all that it was made
+from, so an entry is never stale and never has to make way for another.
+"""
+
+import contextlib
+import hashlib
+import inspect
+import pickle
+import sys
+from collections.abc import Callable
+from pathlib import Path
+
+import numba
+import numpy as np
+from numba.core import caching, serialize
+from numba.core.base import BaseContext
+from numba.core.codegen import CPUCodegen
+from numba.core.compiler import CompileResult
+
+from bnnmix.runtime.atomic import replacing
+from bnnmix.runtime.resources import cache_folder
+
+_CHECKSUM_BYTES = hashlib.sha256().digest_size
+
+
+def _digest(*parts: object) -> str:
+    return hashlib.sha256(repr(parts).encode()).hexdigest()[:20]
+
+
+def source_digest(folder: Path) -> str:
+    """Changes when any module in the folder or below it does."""
+    modules = sorted(folder.rglob("[!.]*.py"))
+    return _digest(*((path.relative_to(folder).parts, path.read_bytes()) for path in modules))
+
+
+_BUILD = _digest(
+    source_digest(Path(__file__).parent), sys.version, numba.__version__, np.__version__
+)
+
+
+class DiskCache(caching.NullCache):
+    """What a dispatcher asks before it compiles `function`, and tells afterwards.
+
+    `settings` holds whatever else shapes the code, in values whose repr is the same in every run.
+    """
+
+    def __init__(self, function: Callable[..., object], settings: object) -> None:
+        self._name = function.__name__
+        source = Path(inspect.getfile(function)).read_bytes()
+        self._origin = _digest(source, function.__code__.co_firstlineno, settings)
+        self._closure = function.__closure__ or ()
+
+    def _path(self, signature: object, codegen: CPUCodegen) -> Path:
+        enclosed = serialize.dumps([cell.cell_contents for cell in self._closure])
+        switches = (numba.config.BOUNDSCHECK, numba.config.DEBUGINFO_DEFAULT, numba.config.OPT)
+        key = _digest(self._origin, enclosed, str(signature), codegen.magic_tuple(), switches)
+        return cache_folder() / "kernel" / _BUILD / f"{self._name}-{key}"
+
+    def load_overload(self, sig: object, target_context: BaseContext) -> CompileResult | None:
+        target_context.refresh()
+        try:
+            stored = self._path(sig, target_context.codegen()).read_bytes()
+        except OSError:
+            return None
+        checksum, payload = stored[:_CHECKSUM_BYTES], stored[_CHECKSUM_BYTES:]
+        if hashlib.sha256(payload).digest() != checksum:
+            return None  # compiled afresh, and then replaced
+        return CompileResult._rebuild(target_context, *pickle.loads(payload))  # noqa: SLF001
+
+    def save_overload(self, sig: object, cres: CompileResult) -> None:
+        if cres.library.has_dynamic_globals:  # addresses that hold in this process alone
+            return
+        payload = serialize.dumps(cres._reduce())  # noqa: SLF001
+        path = self._path(sig, cres.codegen)
+        with contextlib.suppress(OSError, ValueError):  # with nowhere to write, every run compiles
+            path.parent.mkdir(parents=True, exist_ok=True)
+            with replacing(path) as partial:
+                partial.write_bytes(hashlib.sha256(payload).digest() + payload)
