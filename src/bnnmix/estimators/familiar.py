@@ -1,28 +1,44 @@
 """The region that the training rows cover, to flag rows outside it."""
 
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 
 import numpy as np
+import pandas as pd
 
+from bnnmix.estimators.relations import linear_relations
 from bnnmix.runtime.checks import Array
 from bnnmix.runtime.parallel import spans
+from bnnmix.runtime.storage import State
 
 _LANDMARKS = 400
 _RANGE_MARGIN = 0.1
+# A few values are wild if the gap before them is this many times the range of the rest.
+_WILD_GAP, _WILD_SHARE, _FEWEST_ROWS_FOR_WILD = 3.0, 0.02, 10
 
 
 @dataclass(frozen=True)
 class Territory:
-    """A row is outside if a column leaves its range, or if no landmark is within `radius`."""
+    """A row is outside if a column leaves its range, if no landmark is within `radius`, or if it
+    breaks a linear relation: `row @ normals` is further than `slack` from `levels`.
+
+    Relations and wild values are sought in `encoded`, the rows before scaling, because scaling
+    may bend a column. Pass it to both methods, or to neither.
+    """
 
     low: Array
     high: Array
     landmarks: Array
     radius: float
+    normals: Array | None = None
+    levels: Array | None = None
+    slack: Array | None = None
 
     @staticmethod
-    def fit(standard: Array) -> "Territory":
-        rows = np.unique(standard, axis=0)
+    def fit(standard: Array, encoded: Array | None = None) -> "Territory":
+        encoded = standard if encoded is None else encoded
+        tame = ~np.any([_wild(column) for column in encoded.T], axis=0)
+        tame |= tame.mean() < 0.5  # what most rows have is not wild
+        rows = np.unique(standard[tame], axis=0)
         margin = _RANGE_MARGIN * np.ptp(rows, axis=0) + 1e-9
         chosen = np.random.default_rng(0).permutation(len(rows))[:_LANDMARKS]
         landmarks = rows[np.sort(chosen)]
@@ -34,13 +50,93 @@ class Territory:
             usual[chosen] = nearest[chosen, 1]
             radius = 1.5 * np.quantile(usual, 0.99)
         bounds = rows.min(axis=0) - margin, rows.max(axis=0) + margin
-        return Territory(*bounds, landmarks, float(min(radius, 1e300)))
+        relations = linear_relations(encoded[tame]) or ()
+        return Territory(*bounds, landmarks, float(min(radius, 1e300)), *relations)
 
-    def outside(self, standard: Array) -> Array:
+    def outside(self, standard: Array, encoded: Array | None = None) -> Array:
         beyond = np.asarray(((standard < self.low) | (standard > self.high)).any(axis=1))
+        if self.normals is not None:
+            with np.errstate(over="ignore", invalid="ignore"):
+                sums = (standard if encoded is None else encoded) @ self.normals
+            beyond |= (np.abs(sums - self.levels) > self.slack).any(axis=1)
         if len(self.landmarks) <= 2:
             return beyond
         return beyond | (_nearest_two(standard, self.landmarks)[:, 0] > self.radius)
+
+    def to_state(self) -> State:
+        return asdict(self)
+
+    @staticmethod
+    def from_state(state: State) -> "Territory":
+        relations = (state.get(name) for name in ("normals", "levels", "slack"))
+        return Territory(
+            state["low"], state["high"], state["landmarks"], state["radius"], *relations
+        )
+
+
+def fixed_sums(X: pd.DataFrame) -> list[tuple[list[str], float]]:
+    """The sets of numeric columns that add up to a constant, each with its constant.
+
+    The rows may miss it by their rounding. Rows with gaps are not counted.
+
+    >>> X = pd.DataFrame({"sand": [70, 55, 20, 35, 90], "hours": [1, 2, 4, 8, 3]})
+    >>> fixed_sums(X.assign(clay=100 - X["sand"]))
+    [(['sand', 'clay'], 100.0)]
+    """
+    numbers = X.select_dtypes(["integer", "floating"]).astype(float)
+    numbers = numbers.loc[:, numbers.notna().mean() > 0.5].dropna()
+    values = numbers.to_numpy()
+    relations = linear_relations(values, spare_rows=2) if values.size else None
+    sums = []
+    for normal in () if relations is None else relations.normals.T:
+        members = _summands(values, normal)
+        totals = values[:, members].sum(axis=1)
+        if members.sum() > 1 and _is_constant(totals, values[:, members]):
+            sums.append((list(numbers.columns[members]), _roundest(totals)))
+    return sums
+
+
+def _summands(values: Array, normal: Array) -> Array:
+    """The columns whose coefficients are about that of the relation's largest term."""
+    ratios = normal / normal[np.argmax(np.abs(normal) * np.ptp(values, axis=0))]
+    members = np.abs(ratios - 1) < 0.5
+    # A column that varies less than the others' rounding has a coefficient of chance.
+    total = values[:, members].sum(axis=1)
+    for column in np.flatnonzero(np.ptp(values, axis=0) > 0):
+        other = total + values[:, column] * (-1 if members[column] else 1)
+        if other.std() < total.std() * 0.95:
+            total, members[column] = other, not members[column]
+    return members
+
+
+def _is_constant(totals: Array, parts: Array) -> bool:
+    return bool(totals.std() <= 0.1 * np.linalg.norm(parts.std(axis=0)))
+
+
+def _roundest(totals: Array) -> float:
+    """The number of fewest digits that is as near the totals' median as they typically are."""
+    centre = float(np.median(totals))
+    if abs(centre) <= totals.std() + 1e-12:
+        return 0.0
+    roundings = (float(f"{centre:.{digits}g}") for digits in range(1, 18))
+    reach = totals.std() + 1e-9 * abs(centre)
+    return next(value for value in roundings if abs(value - centre) <= reach)
+
+
+def _wild(column: Array) -> Array:
+    """Which values lie far beyond all but a few of the others."""
+    if len(column) < _FEWEST_ROWS_FOR_WILD:
+        return np.zeros(len(column), bool)
+    ordered, few = np.sort(column), max(1, int(_WILD_SHARE * len(column)))
+    body = ordered[few : len(column) - few]
+    low, high = body[0], body[-1]
+    if len(np.unique(body)) < 3:
+        return np.zeros(len(column), bool)
+    for value in ordered[-few:]:
+        high = value if (value - high) / _WILD_GAP <= high - low else high
+    for value in ordered[:few][::-1]:
+        low = value if (low - value) / _WILD_GAP <= high - low else low
+    return (column < low) | (column > high)
 
 
 def _nearest_two(rows: Array, landmarks: Array) -> Array:

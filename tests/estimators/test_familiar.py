@@ -1,0 +1,90 @@
+import numpy as np
+import pandas as pd
+import pytest
+
+import bnnmix as bm
+from bnnmix.estimators.familiar import Territory, fixed_sums
+from bnnmix.estimators.relations import linear_relations
+
+
+def broken(training, rows):
+    found = linear_relations(training)
+    if found is None:
+        return np.zeros(len(rows), bool)
+    return (np.abs(rows @ found.normals - found.levels) > found.slack).any(axis=1)
+
+
+@pytest.mark.filterwarnings("ignore::bnnmix.TrustWarning")
+def test_fractions_that_no_longer_add_up_are_unusual(rng, tmp_path):
+    X = pd.DataFrame(rng.dirichlet(np.ones(6), 60), columns=list("abcdef")).round(3)
+    bm.BNNRegressor("exact", effort=0.01).fit(X, X["a"] + rng.normal(0, 0.1, 60)).save(
+        tmp_path / "m"
+    )
+    model, even = bm.load(tmp_path / "m"), pd.DataFrame([[1 / 6] * 6], columns=X.columns)
+    assert not model.unusual(even)[0]
+    assert model.unusual(1.3 * even)[0]
+    assert model.unusual(0.9 * even)[0]
+
+
+@pytest.mark.parametrize("rows", [12, 300])
+@pytest.mark.parametrize("unit", [1e-170, 1.0, 1e170])
+def test_any_linear_relation_counts_up_to_its_rounding(rng, rows, unit):
+    X = rng.normal(size=(rows + 500, 4))
+    X = np.c_[X, 2 * X[:, 0] - 3 * X[:, 2] + 7].round(2) * unit
+    assert broken(X[:rows], X[rows:]).mean() < 0.01
+    assert broken(X[:rows], X[rows:] + np.array([0, 0, 0, 0, unit])).all()
+
+
+def test_a_relation_survives_a_scaling_that_bends_its_columns(rng):
+    X = rng.dirichlet([0.1, 3, 3, 3, 3], 100)
+    new = np.array([[0.01, 0.25, 0.25, 0.25, 0.24]]) * [[1.0], [1.1]]
+    bend = lambda rows: np.c_[np.arcsinh(rows[:, 0] * 1e3), rows[:, 1:]]  # noqa: E731
+    assert Territory.fit(bend(X), X).outside(bend(new), new).tolist() == [False, True]
+
+
+@pytest.mark.parametrize("rows", [3, 10, 28, 33, 40])
+def test_few_rows_of_many_columns_raise_no_alarm(rng, rows):
+    X = rng.normal(size=(rows + 500, 30))
+    assert broken(X[:rows], X[rows:]).mean() < 0.02
+
+
+@pytest.mark.parametrize("rows", [10, 25, 60])
+def test_one_hot_and_sparse_columns_raise_no_alarm(rng, rows):
+    count = rows + 500
+    levels = [np.eye(size)[rng.integers(size, size=count)] for size in (3, 8, 12)]
+    sparse = rng.random((count, 5)) * (rng.random((count, 5)) < 0.05)
+    X = np.hstack([rng.normal(size=(count, 2)), sparse, *levels])
+    assert broken(X[:rows], X[rows:]).mean() < 0.02
+
+
+@pytest.mark.parametrize("rows", [30, 300])
+@pytest.mark.parametrize("bend", [lambda a: a / 7000, np.arcsinh])
+def test_one_wild_value_does_not_hide_unusual_rows(rng, rows, bend):
+    a = 2 * rng.random(rows) * (rng.random(rows) < 0.3)
+    a[7] = 123456
+    territory = Territory.fit(np.c_[bend(a), rng.normal(size=(rows, 2))])
+    new = np.c_[bend(np.array([0.0, 0.5, 200.0])), np.zeros((3, 2))]
+    assert territory.outside(new).tolist() == [False, False, True]
+
+
+def test_a_state_without_relations_still_loads(rng):
+    X = rng.dirichlet(np.ones(3), 50)
+    state = Territory.fit(X).to_state()
+    released = {name: state[name] for name in ("low", "high", "landmarks", "radius")}
+    new = np.full((1, 3), 0.35)
+    assert Territory.from_state(state).outside(new)[0]
+    assert not Territory.from_state(released).outside(new)[0]
+
+
+def test_fixed_sums_finds_each_mixture_and_nothing_else(rng):
+    solids = pd.DataFrame(100 * rng.dirichlet([5, 5, 0.2], 30), columns=list("abc")).round(1)
+    liquids = pd.DataFrame(rng.dirichlet(np.ones(4), 30), columns=list("wxyz")).round(2)
+    X = solids.join(liquids).assign(heat=rng.normal(size=30), kind=list("pq") * 15, still=1.0)
+    X["kelvin"] = X["heat"] + 273.15
+    X.loc[3, "a"] = np.nan
+    assert fixed_sums(X[list(rng.permutation(X.columns))].sort_index(axis=1)) == [
+        (list("abc"), 100.0),
+        (list("wxyz"), 1.0),
+    ]
+    assert fixed_sums(X[["a", "w", "heat", "kelvin", "kind"]]) == []
+    assert fixed_sums(X[["kind"]]) == []
