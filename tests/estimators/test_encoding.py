@@ -9,6 +9,7 @@ from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.utils.estimator_checks import check_estimator
 from sklearn.utils.validation import check_is_fitted
 
+from bnnmix.estimators.arrays import check_same_order
 from bnnmix.estimators.encoding import Encoder
 from bnnmix.runtime.notices import DataWarning
 from bnnmix.tables import limits
@@ -85,9 +86,8 @@ def test_arrays_of_any_type_are_float64_and_untouched(dtype):
 def test_gaps_in_every_column_type_are_imputed_with_an_indicator(column, wanted):
     X = pd.DataFrame({("a", 1): column}).set_axis(["r", "r", "s"])
     before = X.copy()
-    with pytest.warns(DataWarning) as caught:
-        encoder = Encoder.fit(X)
-    assert "imputed, and marked by an indicator: 1 value in" in str(caught[-1].message)
+    encoder = Encoder.fit(X)
+    assert "imputed, and marked by an indicator: 1 value in" in encoder.notes[-1]
     np.testing.assert_array_equal(encoder.transform(X).T, [wanted, [0, 1, 0]])
     assert not encoder.unfamiliar(X).any()
     pd.testing.assert_frame_equal(X, before)
@@ -102,8 +102,8 @@ def test_gaps_in_every_column_type_are_imputed_with_an_indicator(column, wanted)
     ],
 )
 def test_gaps_in_arrays(X):
-    with pytest.warns(DataWarning, match="1 value in 'x0', 3 values in 'x1'"):
-        encoder = Encoder.fit(X)
+    encoder = Encoder.fit(X)
+    assert "1 value in 'x0', 3 values in 'x1'" in encoder.notes[-1]
     np.testing.assert_array_equal(encoder.transform(X), [[1, 0, 0, 1], [2, 1, 0, 1], [3, 0, 0, 1]])
 
 
@@ -118,8 +118,8 @@ def test_new_gaps_and_categories_are_warned_of_and_flagged(beams):
 
 def test_frames_lose_useless_columns_and_arrays_keep_them():
     X = pd.DataFrame({"id": range(8), "same": 1.0, "x": np.arange(8.0) ** 2})
-    with pytest.warns(DataWarning, match="is ignored"):
-        encoder = Encoder.fit(X)
+    encoder = Encoder.fit(X)
+    assert ["is ignored" in note for note in encoder.notes] == [True, True]
     assert encoder.ignored == {"id": "it looks like an identifier", "same": "it is constant"}
     np.testing.assert_array_equal(encoder.transform(X.to_numpy()), X[["x"]])
     np.testing.assert_array_equal(Encoder.fit(X.to_numpy()).transform(X), X)
@@ -135,8 +135,8 @@ def test_columns_of_an_array_are_chosen_by_position():
 def test_one_row_or_constants_still_give_a_column(beams):
     np.testing.assert_array_equal(Encoder.fit(beams[:1]).transform(beams[:1]), [[2, 1, 1, 1]])
     X = pd.DataFrame({"a": [1, 1], "b": ["u", "u"]})
-    with pytest.warns(DataWarning, match="constant"):
-        encoder = Encoder.fit(X)
+    encoder = Encoder.fit(X)
+    assert "constant" in encoder.notes[0]
     np.testing.assert_array_equal(encoder.transform(X), [[0], [0]])
     assert (encoder.names, encoder.continuous.tolist()) == (["constant"], [False])
 
@@ -194,13 +194,44 @@ def test_the_encoded_size_is_limited(beams, monkeypatch):
 
 
 def test_an_encoder_survives_json_and_pickle(beams):
-    with pytest.warns(DataWarning, match="imputed"):
-        encoder = Encoder.fit(beams.assign(span=[1, 2, None, 4]), ignore=["dry"])
+    encoder = Encoder.fit(beams.assign(span=[1, "<2", None, 4]), ignore=["dry"])
     stored = json.loads(json.dumps(encoder.to_json(), allow_nan=False))
     assert Encoder.from_json(stored) == pickle.loads(pickle.dumps(encoder)) == encoder
     stored["inputs"][1]["fill"].pop()
     with pytest.raises(ValueError, match="damaged"):
         Encoder.from_json(stored)
+
+
+def test_an_input_with_limits_stays_a_number_with_indicators():
+    X = pd.DataFrame({"lead": ["<0.05", "0.05", ">9", None, "0.3 ± 0.1"]})
+    encoder = Encoder.fit(X)
+    assert encoder.names == ["lead", "lead (below limit)", "lead (above limit)", "lead (missing)"]
+    assert encoder.continuous.tolist() == [True, False, False, False]
+    assert "2 limits such as '<0.05'" in encoder.notes[0]
+    wanted = [[0.05, 1, 0, 0], [0.05, 0, 0, 0], [9, 0, 1, 0], [0.175, 0, 0, 1], [0.3, 0, 0, 0]]
+    typed = encoder.frame(X)
+    for given in (X, typed, X.to_numpy()):
+        np.testing.assert_allclose(encoder.transform(given), wanted)
+    np.testing.assert_allclose(encoder.transform(X[:1]), wanted[:1])
+    assert Encoder.fit(typed).inputs == encoder.inputs
+
+
+def test_a_limit_that_training_did_not_show_is_warned_of_and_flagged():
+    encoder, new = Encoder.fit(pd.DataFrame({"a": [1, 2, 4]})), pd.DataFrame({"a": ["<2", "2"]})
+    with pytest.warns(DataWarning, match="Each counts as its number"):
+        assert encoder.transform(new).tolist() == [[2], [2]]
+    assert encoder.unfamiliar(new).tolist() == [True, False]
+
+
+@pytest.mark.parametrize(
+    "index", [[0, 1, 2], ["a", "a", "b"], pd.MultiIndex.from_arrays([[1, 1, 2], ["u", "v", "u"]])]
+)
+def test_the_same_labels_in_another_order_are_refused(index):
+    X = pd.DataFrame({"a": [1, 2, 4]}, index)
+    with pytest.raises(ValueError, match=r"X and groups have .* another order: row 0"):
+        check_same_order(X, X["a"].iloc[::-1], "groups")
+    for y in (X["a"], X["a"].set_axis([7, 1, 0]), X["a"].to_numpy()[::-1], X["a"].iloc[:2], None):
+        check_same_order(X, y)
 
 
 class Wrapper(TransformerMixin, BaseEstimator):

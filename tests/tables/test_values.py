@@ -26,7 +26,7 @@ def test_numbers_as_people_type_them(column, cells, wanted):
     np.testing.assert_array_equal(column(*cells).frame["x"], wanted)
 
 
-@pytest.mark.parametrize("cell", ["1_000", "10³", "1.2.3", "<0.5", "3 cm", "1,20,0", "5-6", "true"])
+@pytest.mark.parametrize("cell", ["1_000", "10³", "1.2.3", "~0.5", "3 cm", "1,20,0", "5-6", "true"])
 def test_an_odd_cell_among_numbers_is_an_error(column, cell):
     with pytest.raises(ValueError, match=r"line 4, column 'x'.* is not a number"):
         column("1.5", "2.5", cell, "4")
@@ -40,7 +40,6 @@ def test_an_odd_cell_among_numbers_is_an_error(column, cell):
         (["1.5", "2.5", "3,5"], "line 4.*cannot be read with a decimal point"),
         (["2 m", "3 m", "30 cm"], "line 4.*is not a number in m"),
         (["12%", "15%", "0.2"], "line 4.*has no % sign"),
-        (["1", "<0.1", "<0.2", "<0.3"], "line 3.*is not a number"),
         (["2025-01-14", "2025-01-15", "2025-02-30"], "line 4.*is not a date"),
         (["13/01/2025", "14/01/2025", "01/15/2025"], "line 4.*cannot be read with the day first"),
         (["1,200", "850"], "line 2.*'1,200'.*--decimal"),

@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 
 from bnnmix.tables.names import made_distinct
+from bnnmix.tables.schema import FLAGS_SUFFIX
 
 
 def as_frame(X: Any, notes: list[str]) -> pd.DataFrame | None:
@@ -23,6 +24,34 @@ def as_frame(X: Any, notes: list[str]) -> pd.DataFrame | None:
             )
     names = made_distinct([str(name) for name in X.columns], notes)
     return X.set_axis(names, axis="columns").reset_index(drop=True)
+
+
+def split_flags(frame: pd.DataFrame) -> tuple[pd.DataFrame, dict[str, np.ndarray]]:
+    """The frame without its columns of censoring flags, and those by the name of their input."""
+    names = [name for name in frame.columns if name.endswith(FLAGS_SUFFIX)]
+    flags = {
+        name.removesuffix(FLAGS_SUFFIX): frame[name].astype(float).fillna(0).to_numpy(np.int8)
+        for name in names
+    }
+    return (frame.drop(columns=names) if names else frame), flags
+
+
+def check_same_order(X: object, y: object, name: str = "y") -> None:
+    """Rows are paired by position, which is wrong if both carry the same labels in other orders."""
+    if not (isinstance(X, pd.DataFrame | pd.Series) and isinstance(y, pd.DataFrame | pd.Series)):
+        return
+    if len(X) != len(y) or X.index.equals(y.index):
+        return
+    labels = pd.factorize(X.index.to_flat_index().append(y.index.to_flat_index()))[0]
+    ours, theirs = np.split(labels, 2)
+    if (ours != theirs).any() and np.array_equal(np.sort(ours), np.sort(theirs)):
+        row = int(np.argmax(ours != theirs))
+        raise ValueError(
+            f"X and {name} have the same index labels in another order: row {row} is "
+            f"{X.index.tolist()[row]!r} in X and {y.index.tolist()[row]!r} in {name}. Pass "
+            f"{name}.loc[X.index] to pair them by label, or {name}.to_numpy() to pair them by "
+            "position."
+        )
 
 
 def as_matrix(X: Any, owner: str) -> np.ndarray:

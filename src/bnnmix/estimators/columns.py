@@ -15,6 +15,7 @@ PERIODS = {"year": 365.2425, "week": 7.0, "day": 1.0}
 # A cycle is used if the dates span this many of it and fall in this many of its parts.
 _NEEDS = {"year": (2, 12, 4), "week": (4, 7, 4), "day": (2, 24, 4)}
 _FEWEST_DATES_FOR_CYCLES = 20
+_SIDES = {-1: "below", 1: "above"}
 
 
 @dataclass(frozen=True)
@@ -22,7 +23,8 @@ class Input:
     """One source column. `columns` are the positions of its encoded columns.
 
     `fill` stands in for a gap: the median, or each level's share. If `indicator` is set, the
-    last encoded column is 1 in the rows that had a gap.
+    last encoded column is 1 in the rows that had a gap. `limits` are the sides, -1 and 1,
+    on which the training rows had limits such as <0.05; each has an indicator before that one.
     """
 
     name: str
@@ -33,9 +35,10 @@ class Input:
     levels: tuple[str, ...] = ()
     cycles: tuple[str, ...] = ()
     binary: bool = False
+    limits: tuple[int, ...] = ()
 
     @classmethod
-    def fit(cls, field: Field, values: Values, start: int) -> "Input":
+    def fit(cls, field: Field, values: Values, start: int, flags: np.ndarray | None) -> "Input":
         name, kind = field.name, field.kind
         if isinstance(values, pd.Categorical):
             levels = field.levels or ()
@@ -49,7 +52,9 @@ class Input:
         gaps = len(known) < len(numbers)
         if kind == "date":
             return cls(name, kind, start, fill, gaps, cycles=_supported_cycles(known))
-        return cls(name, kind, start, fill, gaps, binary=bool(((known == 0) | (known == 1)).all()))
+        binary = bool(((known == 0) | (known == 1)).all())
+        limits = () if flags is None else tuple(side for side in _SIDES if side in np.sign(flags))
+        return cls(name, kind, start, fill, gaps, binary=binary, limits=limits)
 
     def to_json(self) -> dict[str, Any]:
         """What the column's field does not already say."""
@@ -58,17 +63,19 @@ class Input:
             "indicator": self.indicator,
             "cycles": list(self.cycles),
             "binary": self.binary,
-        }
+        } | ({"limits": list(self.limits)} if self.limits else {})
 
     @classmethod
     def from_json(cls, field: Field, data: dict[str, Any], start: int) -> "Input":
         fill, cycles = tuple(map(float, data["fill"])), tuple(data["cycles"])
         levels = field.levels or ()
         fits = len(fill) == (len(levels) if field.kind == "category" else 1)
+        limits = tuple(data.get("limits", ()))
+        fits &= set(limits) <= set(_SIDES)
         if not (fits and np.isfinite(fill).all() and set(cycles) <= set(PERIODS)):
             raise ValueError(f"input {field.name!r} is not described correctly")
         indicator, binary = bool(data["indicator"]), bool(data["binary"])
-        return cls(field.name, field.kind, start, fill, indicator, levels, cycles, binary)
+        return cls(field.name, field.kind, start, fill, indicator, levels, cycles, binary, limits)
 
     @property
     def names(self) -> list[str]:
@@ -77,6 +84,7 @@ class Input:
         else:
             waves = [f"{wave} of {cycle}" for cycle in self.cycles for wave in ("sine", "cosine")]
             names = [self.name, *(f"{self.name} ({wave})" for wave in waves)]
+        names += [f"{self.name} ({_SIDES[side]} limit)" for side in self.limits]
         return names + [f"{self.name} (missing)"] * self.indicator
 
     @property
@@ -85,7 +93,8 @@ class Input:
 
     @property
     def continuous(self) -> list[bool]:
-        return [not self.binary] * (len(self.names) - self.indicator) + [False] * self.indicator
+        indicators = len(self.limits) + self.indicator
+        return [not self.binary] * (len(self.names) - indicators) + [False] * indicators
 
     @property
     def _first_level(self) -> int:
@@ -96,7 +105,10 @@ class Input:
             return values.codes >= len(self.levels)
         return np.zeros(len(values), dtype=bool)
 
-    def encode(self, values: Values) -> np.ndarray:
+    def new_limits(self, flags: np.ndarray) -> np.ndarray:
+        return ~np.isin(np.sign(flags), (0, *self.limits))
+
+    def encode(self, values: Values, flags: np.ndarray | None = None) -> np.ndarray:
         gaps = pd.isna(values)
         if isinstance(values, pd.Categorical):
             rows = np.vstack([np.eye(len(self.levels)), self.fill])[:, self._first_level :]
@@ -107,6 +119,8 @@ class Input:
             for cycle in self.cycles:
                 angle = 2 * np.pi * (numbers / PERIODS[cycle] % 1)
                 parts += [np.where(gaps, 0.0, wave(angle)) for wave in (np.sin, np.cos)]
+            sides = np.zeros(len(values)) if flags is None else np.sign(flags)
+            parts += [sides == side for side in self.limits]
         return np.column_stack(parts + [gaps] * self.indicator)
 
 

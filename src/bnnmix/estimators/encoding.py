@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from bnnmix.estimators.arrays import as_frame, as_matrix, check_finite, column_names
+from bnnmix.estimators.arrays import as_frame, as_matrix, check_finite, column_names, split_flags
 from bnnmix.estimators.columns import Input, Values
 from bnnmix.runtime.notices import DataWarning, warn
 from bnnmix.tables import limits
@@ -17,7 +17,7 @@ from bnnmix.tables.learning import learn
 from bnnmix.tables.names import locate
 from bnnmix.tables.options import ReadOptions
 from bnnmix.tables.origin import Origin, counted, listed
-from bnnmix.tables.schema import Field, Schema
+from bnnmix.tables.schema import FLAGS_SUFFIX, Field, Schema
 
 _X = Origin("X", "row", in_python=True)
 
@@ -49,6 +49,7 @@ class Encoder:
         """Learn the encoding. `ignore` and `categorical` hold names or positions from 0."""
         notes: list[str] = []
         frame = as_frame(X, notes)
+        frame, flags = (None, {}) if frame is None else split_flags(frame)
         cells = as_matrix(X, owner) if frame is None else frame
         names = [f"x{i}" for i in range(cells.shape[1])] if frame is None else list(frame.columns)
         options = ReadOptions(
@@ -62,12 +63,13 @@ class Encoder:
         else:
             table = _framed(cells, names)
             learnt = learn(table, _X, options, keep_numbers=numeric)
-            schema, ignored, columns = learnt.schema, learnt.ignored, _columns(learnt.frame)
+            schema, ignored, flags = learnt.schema, learnt.ignored, flags | learnt.flags
+            columns = _columns(learnt.frame[schema.names])
             notes += learnt.notes
 
         inputs, width = [], 0
         for field, values in zip(schema.fields, columns, strict=True):
-            inputs.append(Input.fit(field, values, width))
+            inputs.append(Input.fit(field, values, width, flags.get(field.name)))
             width += len(inputs[-1].names)
         _check_size(len(cells), width)
         encoder = cls(names, frame is not None, schema, inputs, ignored, owner, notes)
@@ -88,16 +90,22 @@ class Encoder:
     def transform(self, X: Any) -> np.ndarray:
         """A new float64 matrix of shape (rows, len(names)), all finite."""
         notes: list[str] = []
-        rows, columns = self._typed(X, notes)
+        rows, columns, flags = self._typed(X, notes)
         encoded = np.zeros((rows, len(self.names)))
         for input_, values in zip(self.inputs, columns, strict=True):
-            block = input_.encode(values)
+            block = input_.encode(values, flags.get(input_.name))
             encoded[:, input_.start : input_.start + block.shape[1]] = block
             if (unseen := input_.unseen(values)).any():
                 notes.append(
                     f"Column {input_.name!r} has categories that were not in the training data: "
                     f"{listed(pd.unique(values[unseen]))}. They count as an average of the known "
                     "ones; check their spelling."
+                )
+            if input_.name in flags and input_.new_limits(flags[input_.name]).any():
+                notes.append(
+                    f"Column {input_.name!r} has limits (< or >) of a kind that the training data "
+                    "did not have. Each counts as its number, and the intervals of those rows do "
+                    "not allow for that."
                 )
         if gaps := self._gaps(columns, expected=False):
             notes.append(
@@ -109,17 +117,24 @@ class Encoder:
         return encoded
 
     def frame(self, X: Any) -> pd.DataFrame:
-        """A copy of the columns that are used, typed, with rows numbered from 0."""
-        rows, columns = self._typed(X, [])
-        return pd.DataFrame(dict(zip(self.schema.names, columns, strict=True)), pd.RangeIndex(rows))
+        """A copy of the columns that are used, typed, with rows numbered from 0.
+
+        After them comes a column of flags for each input that has limits such as <0.05.
+        """
+        rows, columns, flags = self._typed(X, [])
+        typed = dict(zip(self.schema.names, columns, strict=True))
+        typed |= {name + FLAGS_SUFFIX: flags[name] for name in self.schema.names if name in flags}
+        return pd.DataFrame(typed, pd.RangeIndex(rows))
 
     def unfamiliar(self, X: Any) -> np.ndarray:
-        """Which rows have an unseen category, or a gap in a column that had none."""
-        rows, columns = self._typed(X, [])
-        flags = np.zeros(rows, dtype=bool)
+        """Which rows have an unseen category, or a gap or limit in a column that had none."""
+        rows, columns, flags = self._typed(X, [])
+        new = np.zeros(rows, dtype=bool)
         for input_, values in zip(self.inputs, columns, strict=True):
-            flags |= input_.unseen(values) | (pd.isna(values) & (not input_.indicator))
-        return flags
+            new |= input_.unseen(values) | (pd.isna(values) & (not input_.indicator))
+            if input_.name in flags:
+                new |= input_.new_limits(flags[input_.name])
+        return new
 
     def to_json(self) -> dict[str, Any]:
         return {
@@ -147,9 +162,10 @@ class Encoder:
                 f"The stored encoding of the inputs is damaged ({error}). Fit the model again."
             ) from None
 
-    def _typed(self, X: Any, notes: list[str]) -> tuple[int, list[Values]]:
-        """The number of rows, and the values of each input."""
+    def _typed(self, X: Any, notes: list[str]) -> tuple[int, list[Values], dict[str, np.ndarray]]:
+        """The number of rows, the values of each input, and the flags of those with limits."""
         cells = as_frame(X, notes)
+        cells, flags = (None, {}) if cells is None else split_flags(cells)
         wanted = self.schema.names
         if cells is not None and (self.named or set(wanted) <= set(cells.columns)):
             positions = locate(wanted, list(cells.columns), "X")
@@ -164,13 +180,13 @@ class Encoder:
             if isinstance(cells, np.ndarray) and cells.dtype == np.float64 and self._all_numbers:
                 used = cells[:, positions] if self.ignored else cells
                 check_finite(used, wanted)
-                return len(used), list(used.T)
+                return len(used), list(used.T), {}
             cells = _framed(cells, self.source_names)
         converter = Converter(self.schema, _X, ReadOptions())
         columns = {name: cells.iloc[:, i] for name, i in zip(wanted, positions, strict=True)}
         typed = converter.convert(columns, cells.index)
         notes += converter.notes
-        return len(cells), _columns(typed)
+        return len(cells), _columns(typed[wanted]), flags | converter.flags
 
     @property
     def _all_numbers(self) -> bool:

@@ -89,4 +89,4 @@ class Referee:
         if not (usual and choice == "." and "." in readings.values) or self.stored.get(name) == ",":
             return False
         rows = readings.ambiguous()
-        return bool((abs(readings.values["."][rows]) < abs(readings.values[","][rows])).all())
+        return bool((abs(readings.values["."][rows]) <= abs(readings.values[","][rows])).all())

@@ -9,11 +9,11 @@ import pandas as pd
 from bnnmix.tables.categories import read_categories
 from bnnmix.tables.conventions import WORDING, Referee
 from bnnmix.tables.dates import read_dates, timestamps
-from bnnmix.tables.numbers import CURRENCIES, marker_values, read_numbers
+from bnnmix.tables.numbers import CURRENCIES, LIMIT, marker_values, read_numbers
 from bnnmix.tables.options import ReadOptions
 from bnnmix.tables.origin import Origin, shown
 from bnnmix.tables.readings import Convention, Readings
-from bnnmix.tables.schema import Field, Schema
+from bnnmix.tables.schema import FLAGS_SUFFIX, Field, Schema
 
 _READERS = {"number": read_numbers, "date": read_dates}
 
@@ -26,6 +26,8 @@ class Converter:
     ) -> None:
         self.fields = {field.name: field for field in schema.fields}
         self.notes: list[str] = []
+        self.flags: dict[str, np.ndarray] = {}  # These two describe the latest chunk.
+        self.bars: dict[str, np.ndarray] = {}
         self._origin = origin
         self._learning = learning
         self._warned: set[str] = set()
@@ -55,12 +57,14 @@ class Converter:
                     read[name] = _READERS[field.kind](columns[name], self._missing)
                 self._referees[field.kind].hear(name, read[name])
         self._consult(list(extras), read)
+        self.flags, self.bars = {}, {}
         typed = {
             name: self._values(field, read[name])
             if field.levels is None
             else read_categories(columns[name], field.levels, self._missing)
             for name, field in self.fields.items()
         }
+        typed |= {name + FLAGS_SUFFIX: flags for name, flags in self.flags.items()}
         return pd.DataFrame(typed, index=index)
 
     def _consult(self, extras: list[pd.Series], read: Mapping[str, Readings]) -> None:
@@ -93,6 +97,10 @@ class Converter:
                 f"{self._place(field, readings, infinite)} is not usable, because infinity "
                 "cannot be modelled. Correct the value, or leave it empty."
             )
+        if readings.flags is not None:
+            self.flags[field.name] = readings.flags
+        if readings.bars is not None:
+            self.bars[field.name] = readings.bars[convention or "."]
         if field.unit == "%":
             self._check_percentages(field, readings, values)
         return values
@@ -113,6 +121,8 @@ class Converter:
         expected = f"a {field.kind}" + (f" in {field.unit}" if field.unit else "")
         marker = str(readings.first(bad)[1]).strip()[:60]
         remedy = f"Correct it or, if it marks a gap, {self._origin.declare_missing(marker)}."
+        if LIMIT.match(marker) or "±" in marker:
+            remedy = "Write a limit as <0.05 or >2000, and an error bar as 1.5 ± 0.1."
         if self._learning:
             remedy += (
                 f" If the column holds no {field.kind}s, pass "

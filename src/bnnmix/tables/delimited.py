@@ -48,6 +48,8 @@ def _sniff(lines: list[str]) -> str:
         except csv.Error:
             continue
     scores = {delimiter: _score(rows, delimiter) for delimiter, rows in tables.items() if rows}
+    if any(len(row) > 1 for row in tables.get("\t", ())) and scores["\t"] >= 1.5:
+        return "\t"  # Spaces would also split at the tabs, and inside cells such as 1.5 ± 0.1.
     best = max(scores, key=scores.__getitem__, default=NO_DELIMITER)
     if not best or scores[best] == 0:
         return NO_DELIMITER

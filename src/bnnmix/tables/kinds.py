@@ -12,7 +12,7 @@ from bnnmix.tables.categories import learn_levels
 from bnnmix.tables.cells import as_text, distinct, is_gap, tidy
 from bnnmix.tables.dates import read_dates
 from bnnmix.tables.numbers import CLOCK, CURRENCIES, TRUTH, marker_values, read_numbers
-from bnnmix.tables.origin import listed
+from bnnmix.tables.origin import counted, listed
 from bnnmix.tables.readings import Readings
 from bnnmix.tables.schema import Field
 
@@ -52,7 +52,7 @@ def guess_column(name: str, column: pd.Series, missing: Collection[str]) -> Gues
         if not (trial.readable().any() or trial.gaps.all()):
             continue
         readings = read(column, missing)
-        unit, fits = _common_unit(readings)
+        unit, fits = common_unit(readings)
         if _mostly_fit(name, readings, fits):
             return _of_values(Field(name, kind, unit=unit), readings, missing)
     return guess_categories(name, column, missing)
@@ -86,7 +86,7 @@ def count_gaps(column: pd.Series, missing: Collection[str]) -> int:
     return int(np.array([is_gap(tidy(as_text(cell)), missing) for cell in cells])[codes].sum())
 
 
-def _common_unit(readings: Readings) -> tuple[str | None, np.ndarray]:
+def common_unit(readings: Readings) -> tuple[str | None, np.ndarray]:
     """The column's unit, and the rows that look like numbers even if their unit is another."""
     fits = readings.readable()
     unit = max(readings.units, key=lambda unit: readings.units[unit].sum(), default=None)
@@ -105,6 +105,8 @@ def _common_unit(readings: Readings) -> tuple[str | None, np.ndarray]:
 def _mostly_fit(name: str, readings: Readings, fits: np.ndarray) -> bool:
     """Whether the cells that do not fit are errors, rather than a sign of another kind."""
     filled = ~readings.gaps
+    if readings.flags is not None and readings.flags[fits].all():
+        return False  # Without one plain number, <30 and >=30 name classes.
     if not fits.any() or fits.sum() == filled.sum():
         return bool(fits.any())
     if useless.names_an_identifier(name) or useless.names_remarks(name):
@@ -122,7 +124,8 @@ def _of_values(found: Field, readings: Readings, missing: Collection[str]) -> Gu
     values = values[~gaps]
     reason = None
     if not np.isnan(values).any() and not np.isinf(values).any() and len(readings.units) < 2:
-        reason = useless.why_blank(len(np.unique(values)), len(values), len(gaps))
+        levels = len(np.unique(values)) + (readings.flags is not None)
+        reason = useless.why_blank(levels, len(values), len(gaps))
     if reason is None and found.kind == "number" and found.unit is None:
         padded = any(re.match(r"0\d", as_text(cell)) for cell in readings.cells.iloc[:100])
         reason = useless.why_not_numbers(found.name, values, padded)
@@ -131,4 +134,17 @@ def _of_values(found: Field, readings: Readings, missing: Collection[str]) -> Gu
         _, cell = readings.first(readings.units[found.unit])
         how = "in seconds" if found.unit == CLOCK else f"without the {found.unit}"
         notes.append(f"Column {found.name!r} is read as numbers: {cell!r} counts {how}.")
+    if readings.flags is not None:
+        _, cell = readings.first(readings.flags != 0)
+        notes.append(
+            f"Column {found.name!r} has {counted(np.count_nonzero(readings.flags), 'limit')} such "
+            f"as {cell!r}. In a target they are censored values; an input takes the number, and "
+            "an indicator marks those rows."
+        )
+    if readings.bars is not None:
+        _, cell = readings.first(readings.bars["."] != 0)
+        notes.append(
+            f"Column {found.name!r} has cells such as {cell!r}. In a target the second part is "
+            "the error bar, in the same unit as the first; an input takes only the first."
+        )
     return Guess(found, int(gaps.sum()), reason, readings, notes)

@@ -28,7 +28,7 @@ class Layout:
 
 def is_value(text: str) -> bool:
     text = tidy(text)
-    return is_number(text) or is_date(text)
+    return is_number(text.partition(" ±")[0].partition("±")[0]) or is_date(text)
 
 
 def is_comment(text: str) -> bool:

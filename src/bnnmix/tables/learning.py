@@ -25,6 +25,8 @@ class Learnt:
     ignored: dict[str, str]
     gaps: dict[str, int]
     notes: list[str]
+    flags: dict[str, np.ndarray]
+    bars: dict[str, np.ndarray]
 
 
 def learn(
@@ -81,7 +83,7 @@ def learn(
         if note := likely_marker(name, frame[name].to_numpy(), origin):
             notes.append(note)
     schema = replace(schema, fields=tuple(converter.fields.values()))
-    return Learnt(frame, schema, ignored, gaps, notes)
+    return Learnt(frame, schema, ignored, gaps, notes, converter.flags, converter.bars)
 
 
 def _as_asked(

@@ -31,6 +31,10 @@ _DIGITS = {
 _CLOCK = re.compile(r"(?:(\d{1,6}) days?,? )?(\d{1,6}):([0-5]\d)(?::([0-5]\d(?:\.\d+)?))?")
 _LOOKALIKES = str.maketrans({"−": "-", "–": "-", "’": "'"})
 _RAISED = re.compile(r"\d[⁰¹²³⁴-⁹⁻]")
+_FLAGS = {"<=": -1, "=<": -1, "≤": -1, "≦": -1, "⩽": -1, "<": -2, "＜": -2}
+_FLAGS |= {">=": 1, "=>": 1, "≥": 1, "≧": 1, "⩾": 1, ">": 2, "＞": 2}
+LIMIT = re.compile(rf"({'|'.join(_FLAGS)}) ?(.+)")
+_ERROR_BAR = re.compile(r"\(?(.+?) ?(?:±|\+ ?/? ?[-−]) ?([\d.,][^)]*)\)?(.*)")
 _UNREADABLE = (math.nan, math.nan, "")
 
 
@@ -72,6 +76,27 @@ def _parse_without_marks(text: str) -> tuple[float, float, str]:
         total = ((days * 24 + hours) * 60 + minutes) * 60 + seconds
         return total, total, CLOCK
     return _UNREADABLE
+
+
+def parse_measurement(text: str) -> tuple[float, float, str, int, float, float]:
+    """As `parse_number`, followed by the censoring flag and the error bar under each mark."""
+    if limit := LIMIT.fullmatch(text):
+        return *parse_number(limit[2]), _FLAGS[limit[1]], 0.0, 0.0
+    if ("±" in text or "+" in text) and (parts := _ERROR_BAR.fullmatch(text)):
+        point, comma, unit = parse_number(parts[1])
+        point_bar, comma_bar, bar_unit = parse_number(parts[2] + parts[3])
+        if unit and bar_unit not in ("", unit):
+            return *_UNREADABLE, 0, 0.0, 0.0
+        # A mark that does not suit the bar does not suit the cell.
+        return (
+            point + 0 * point_bar,
+            comma + 0 * comma_bar,
+            unit or bar_unit,
+            0,
+            point_bar,
+            comma_bar,
+        )
+    return *parse_number(text), 0, 0.0, 0.0
 
 
 def is_number(text: str) -> bool:
@@ -141,6 +166,7 @@ def _read_each(column: pd.Series, missing: Collection[str]) -> Readings:
     codes, cells = distinct(column)
     values = np.full((2, len(cells)), np.nan)
     gaps = np.zeros(len(cells), dtype=bool)
+    flags, bars = np.zeros(len(cells), dtype=np.int8), np.zeros((2, len(cells)))
     units: dict[str, list[int]] = {}
     for position, cell in enumerate(cells):
         if isinstance(cell, Real | Decimal | np.bool_):
@@ -149,7 +175,9 @@ def _read_each(column: pd.Series, missing: Collection[str]) -> Readings:
         elif is_gap(text := tidy(as_text(cell)), missing):
             gaps[position] = True
         else:
-            values[0, position], values[1, position], unit = parse_number(text)
+            values[0, position], values[1, position], unit, *more = parse_measurement(text)
+            if any(more):
+                flags[position], bars[0, position], bars[1, position] = more
             if unit:
                 units.setdefault(unit, []).append(position)
     # Codes such as 12ab have a "unit" each; the commonest few are enough to tell them apart.
@@ -157,4 +185,11 @@ def _read_each(column: pd.Series, missing: Collection[str]) -> Readings:
     for unit in common[20:]:
         values[:, units[unit]] = np.nan
     rows = {unit: np.isin(codes, units[unit]) for unit in common[:20]}
-    return Readings(column, {".": values[0, codes], ",": values[1, codes]}, gaps[codes], rows)
+    return Readings(
+        column,
+        {".": values[0, codes], ",": values[1, codes]},
+        gaps[codes],
+        rows,
+        flags[codes] if flags.any() else None,
+        {".": bars[0, codes], ",": bars[1, codes]} if bars.any() else None,
+    )

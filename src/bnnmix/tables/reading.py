@@ -3,7 +3,7 @@
 import math
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 import numpy as np
@@ -17,7 +17,7 @@ from bnnmix.tables.learning import Learnt, learn
 from bnnmix.tables.names import find
 from bnnmix.tables.options import ReadOptions
 from bnnmix.tables.origin import Origin
-from bnnmix.tables.schema import Schema
+from bnnmix.tables.schema import FLAGS_SUFFIX, Schema
 from bnnmix.tables.shaping import is_blank
 from bnnmix.tables.suspicions import likely_labels
 
@@ -39,17 +39,30 @@ class Column:
 
 @dataclass(frozen=True)
 class Table:
-    """`frame` has the columns that are not ignored; its index is each row's line in the source."""
+    """`frame` has the columns that are not ignored; its index is each row's line in the source.
+
+    An input with limits such as <0.05 has a further column of flags, which the estimators know.
+    """
 
     source: str
     frame: pd.DataFrame
     columns: list[Column]
     notes: list[str]
     schema: Schema
+    _flags: dict[str, np.ndarray] = field(default_factory=dict, repr=False)
+    _bars: dict[str, np.ndarray] = field(default_factory=dict, repr=False)
 
     def find(self, name: str) -> str:
         """The column that a user means, whatever the letter case and spaces."""
         return find(name, [column.name for column in self.columns], self.source)
+
+    def censoring(self, name: str) -> np.ndarray | None:
+        """For each row -2 (<), -1 (≤), 0, 1 (≥) or 2 (>). None if the column has no limits."""
+        return self._flags.get(self.find(name))
+
+    def error_bars(self, name: str) -> np.ndarray | None:
+        """The part after ± in each row, and 0 where there is none. None if no row has one."""
+        return self._bars.get(self.find(name))
 
 
 def read_table(
@@ -76,7 +89,9 @@ def read_table(
         ):
             notes.append(note)
     schema = replace(learnt.schema, header=grid.header)
-    return Table(origin.name, learnt.frame, _describe(list(cells.columns), learnt), notes, schema)
+    frame = learnt.frame.drop(columns=[name + FLAGS_SUFFIX for name in kept & set(learnt.flags)])
+    columns = _describe(list(cells.columns), learnt)
+    return Table(origin.name, frame, columns, notes, schema, learnt.flags, learnt.bars)
 
 
 def _gather(grid: Grid) -> pd.DataFrame:

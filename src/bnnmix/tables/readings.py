@@ -13,13 +13,16 @@ class Readings:
     """`values` holds the column under each convention, with NaN where a cell does not fit it.
 
     The conventions are the two decimal marks for numbers, and day first or not for dates.
-    `units` maps each unit that was typed to the rows that carry it.
+    `units` maps each unit that was typed to the rows that carry it. `flags` mark limits such
+    as <0.05, and `bars` are the second parts of cells such as 1.5 ± 0.1, under each convention.
     """
 
     cells: pd.Series
     values: dict[Convention, np.ndarray]
     gaps: np.ndarray
     units: dict[str, np.ndarray] = field(default_factory=dict)
+    flags: np.ndarray | None = None
+    bars: dict[Convention, np.ndarray] | None = None
 
     def readable(self) -> np.ndarray:
         first, second = self.values.values()
@@ -27,7 +30,10 @@ class Readings:
 
     def ambiguous(self) -> np.ndarray:
         first, second = self.values.values()
-        return (first < second) | (first > second)
+        differ = (first < second) | (first > second)
+        if self.bars is not None:
+            differ |= np.abs(self.bars["."] - self.bars[","]) > 0
+        return differ
 
     def vote(self) -> Convention | None:
         """The convention that fits more cells, if any cell fits only one."""

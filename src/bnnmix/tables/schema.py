@@ -7,6 +7,8 @@ from typing import Any
 from bnnmix.tables.names import find
 
 KINDS = ("number", "category", "date")
+# A typed frame holds 0.05 for <0.05, and the flags in a further column whose name ends like this.
+FLAGS_SUFFIX = " (< or >)"
 
 
 @dataclass(frozen=True)
