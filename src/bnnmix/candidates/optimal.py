@@ -26,6 +26,9 @@ def optimal_class(
     preimages: int = 10,
     null_space: int = 10,
     seed: int = 0,
+    *,
+    scale: str = "optimal",
+    null_draws: str = "independent",
 ) -> Candidates:
     """Networks that share the Gram matrix κ·relu(y yᵀ), and so log L, but predict differently.
 
@@ -37,6 +40,15 @@ def optimal_class(
         rotations: Ways of sharing the positive and negative parts of y among the units.
         preimages: Draws of the pre-activations that ReLU sets to zero. 0 leaves them at zero.
         null_space: Draws of the weights that no training row sees. 0 leaves them at zero.
+        scale: "optimal" reaches the conjectured maximum of log L. "printed" follows the paper's
+            equation 11 to the letter: its Gram matrix is smaller by a factor of the width, and
+            log L is far lower.
+        null_draws: How the units share a null-space draw. "independent" gives each its own prior
+            vector, and these average out to one predictive mode. "shared" gives all the same
+            one. "aligned" scales that one by each unit's signed share of y.
+
+    The predictive has several modes for "printed" with "shared", and for "optimal" with "aligned"
+    and `preimages=0`. The paper does not say how it draws its members.
 
     With more rows than the last layer has inputs, y is replaced by its projection on them. Then
     only rotations differ, and the result need not be optimal; a warning says so.
@@ -52,13 +64,14 @@ def optimal_class(
     checks.integer("rotations", rotations)
     checks.integer("preimages", preimages, 0)
     checks.integer("null_space", null_space, 0)
+    checks.choice("scale", scale, ("optimal", "printed"))
+    checks.choice("null_draws", null_draws, ("independent", "shared", "aligned"))
     count = rotations * max(preimages, 1) * max(null_space, 1)
     work = f"An optimal class of {count:,} networks"
     require_memory(24 * count * weight_count(network), work, "Ask for fewer.")
     # Each choice has its own stream, so that changing one count leaves the others' draws alone.
-    earlier, turning, hiding, unseen = np.random.default_rng(checks.integer("seed", seed, 0)).spawn(
-        4
-    )
+    rng = np.random.default_rng(checks.integer("seed", seed, 0))
+    earlier, turning, hiding, unseen = rng.spawn(4)
     layers, biases = unpack(network, earlier.standard_normal(weight_count(network)))
     below = last_hidden(network, layers[:-1], biases[:-1], inputs)
     (n, d), p, weight_std = below.shape, network.hidden[-1], prior_stds(network)[-1][0]
@@ -70,9 +83,10 @@ def optimal_class(
             TrustWarning,
         )
         target = below @ (inverse @ target)
-    size = np.sqrt(p * _shrinkage(target, noise_var) / network.readout_var)
-    seen = np.empty((rotations, max(preimages, 1), 1, d, p))
-    free = np.zeros((max(null_space, 1), d, p))
+    gain = p if scale == "optimal" else 1
+    size = np.sqrt(gain * _shrinkage(target, noise_var) / network.readout_var)
+    weights = np.empty((rotations, max(preimages, 1), max(null_space, 1), d, p))
+    free = np.zeros((max(null_space, 1), d, p if null_draws == "independent" else 1))
     depths = np.zeros((max(preimages, 1), n, p))
     if n <= d and preimages:
         scales = weight_std * np.linalg.norm(below, axis=1, keepdims=True)
@@ -81,11 +95,15 @@ def optimal_class(
         free[:] = weight_std * unseen.standard_normal(free.shape)
         free -= inverse @ (below @ free)
     for turn in range(rotations):
-        wanted = size * np.outer(target, _signed_directions(p, turning))
-        seen[turn, :, 0] = inverse @ (wanted if n > d else np.where(wanted > 0, wanted, -depths))
+        directions = _signed_directions(p, turning)
+        wanted = size * np.outer(target, directions)
+        seen = inverse @ (wanted if n > d else np.where(wanted > 0, wanted, -depths))
+        # |u − v|² is 2, so aligned weights keep the prior's mean square.
+        shares = np.sqrt(p / 2) * directions if null_draws == "aligned" else 1.0
+        weights[turn] = seen[..., None, :, :] + free * shares
     shared = [np.broadcast_to(layer, (count, *layer.shape)) for layer in layers[:-1]]
     offsets = [np.broadcast_to(bias, (count, len(bias))) for bias in (*biases[:-1], np.zeros(p))]
-    return Candidates(network, [*shared, (seen + free).reshape(count, d, p)], offsets)
+    return Candidates(network, [*shared, weights.reshape(count, d, p)], offsets)
 
 
 def _check_network(network: Network) -> None:
