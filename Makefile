@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: install demo test lint docs wheel-check torch peers lock
+.PHONY: install demo test lint docs oldest wheel-check torch peers lock
 
 install: .venv/installed
 
@@ -16,6 +16,14 @@ demo: install
 
 test: install
 	$(BIN)/pytest --numprocesses logical --maxprocesses 4 --dist worksteal
+
+# Every dependency at the lower bound that pyproject.toml gives it.
+OLDEST := --quiet --compile-bytecode --python .venv-oldest/bin/python
+oldest: install
+	$(PYTHON) -m venv --clear --without-pip .venv-oldest
+	$(BIN)/uv pip install $(OLDEST) --resolution lowest-direct -e ".[dask,parquet]"
+	$(BIN)/uv pip install $(OLDEST) --group test
+	.venv-oldest/bin/pytest --numprocesses logical --maxprocesses 4 --dist worksteal @.ci/quick-tests
 
 lint: install
 	$(BIN)/ruff check .
@@ -35,9 +43,10 @@ torch: install
 	$(BIN)/python -m pip install --quiet --group torch
 	$(BIN)/python -m pip uninstall --quiet --yes torchvision
 
-# The libraries that benchmarks compare against. Two pin older dependencies, so they live apart.
+# The libraries that benchmarks compare against. Some pin older dependencies, so they live apart.
 peers: torch
 	$(PYTHON) -m venv .venv-peers
+	.venv-peers/bin/python -m pip install --quiet torch==2.13.0
 	$(BIN)/uv pip install --quiet --python .venv-peers/bin/python --group pinned-peers
 
 lock:

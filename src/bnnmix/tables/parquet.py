@@ -19,7 +19,7 @@ def parquet_grid(
         import pyarrow.parquet
     except ImportError:
         raise ValueError(
-            f"{name} is a Parquet file, which needs pyarrow: pip install 'bnnmix[parquet]'."
+            f"{name} is a Parquet file, which needs pyarrow. Run: pip install pyarrow"
         ) from None
     try:
         table = pyarrow.parquet.ParquetFile(file, buffer_size=1 << 20, pre_buffer=False)
