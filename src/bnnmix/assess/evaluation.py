@@ -13,6 +13,10 @@ Split = tuple[Array, Array]  # the positions of the training rows, and of the te
 
 # Held-out scores are called flattering when this share of the test inputs was trained on.
 REPEATS_LIMIT = 0.1
+CENSORED_NOTICE = (
+    "A censored row counts only the error that is certain, so RMSE and CRPS are lower limits. "
+    "Compare models by the log-likelihood, which scores such a row by its probability."
+)
 # A class that a split never trained on is scored as if given this probability.
 _LEAST_PROBABILITY = 1e-15
 
@@ -59,14 +63,20 @@ def repeats_notice(share: float) -> str:
     )
 
 
-def regression_scores(dist: Mixture, y: Array) -> dict[str, float]:
-    low, high = dist.interval(0.9)
+def regression_scores(dist: Mixture, y: Array, censored: Array | None = None) -> dict[str, float]:
+    """Mean scores, with flags as in `Mixture.logpdf`. See `CENSORED_NOTICE` if any is set."""
     return {
-        "log_likelihood": float(dist.logpdf(y).mean()),
-        "rmse": float(np.sqrt(np.mean((dist.mean() - y) ** 2))),
-        "crps": float(dist.crps(y).mean()),
-        "coverage_90": float(np.mean((low <= y) & (y <= high))),
+        "log_likelihood": float(dist.logpdf(y, censored).mean()),
+        "rmse": float(np.sqrt(np.mean(least_errors(dist.mean(), y, censored) ** 2))),
+        "crps": float(dist.crps(y, censored).mean()),
+        "coverage_90": float(np.mean(np.abs(dist.pit(y, censored) - 0.5) <= 0.45)),
     }
+
+
+def least_errors(predicted: Array, y: Array, censored: Array | None = None) -> Array:
+    """predicted − y, but 0 where a censored row's true value could equal the prediction."""
+    errors = predicted - y
+    return errors if censored is None else np.where(errors * censored > 0, 0.0, errors)
 
 
 def over_classes(probabilities: Array, own_classes: Array, classes: Array) -> Array:

@@ -1,30 +1,49 @@
-"""The shape of one row's density: its peaks, its highest-density region, and integrals."""
+"""The shape of one row's density: its peaks and its highest-density region."""
 
+import functools
 from collections.abc import Callable
 
 import numpy as np
 from scipy import special
 from scipy.optimize import brentq
 
+from bnnmix.predictive.cells import Cells
 from bnnmix.predictive.gaussians import Gaussians
-from bnnmix.predictive.warps import Warp
+from bnnmix.predictive.support import Support
 from bnnmix.runtime.checks import Array
 from bnnmix.runtime.parallel import spans
 
-_NODES, _NODE_WEIGHTS = np.polynomial.legendre.leggauss(4)
+# A bound with less than this share of a region's complement is left out of the region.
+_FAINT = 0.01
 
 
 class Density:
-    """One row of a mixture. Positions are on the Gaussian scale z; heights are densities of y."""
+    """One row of a mixture. Positions are on the Gaussian scale z; heights are densities of y.
 
-    def __init__(self, weights: Array, means: Array, stds: Array, warp: Warp) -> None:
+    `atoms` are the point masses, a bound's among them; `smooth` counts between the bounds only.
+    """
+
+    def __init__(self, weights: Array, means: Array, stds: Array, support: Support) -> None:
         present = weights > 1e-15 / len(weights)
         smooth, atoms = present & (stds > 0), present & (stds == 0)
         self.whole = Gaussians(weights[present], means[present], stds[present])
         self.smooth = Gaussians(weights[smooth], means[smooth], stds[smooth])
-        self.atoms, owner = np.unique(means[atoms], return_inverse=True)
-        self.atom_masses = np.bincount(owner, weights[atoms])
-        self.warp = warp
+        self.support, self.warp = support, support.warp
+        positions, masses = np.clip(means[atoms], *support.z_ends), weights[atoms]
+        for end, side in zip(support.z_ends, (1, -1), strict=True):
+            if np.isfinite(end) and (mass := self.smooth.tail(np.array(end), side)) > 0:
+                positions, masses = np.r_[positions, end], np.r_[masses, mass]
+        if not support.is_smooth and np.diff(self.smooth.tail(np.array(support.z_ends))) < 1e-13:
+            self.smooth = self.smooth.rows(slice(0))
+        self.atoms, owner = np.unique(positions, return_inverse=True)
+        self.atom_masses = np.bincount(owner, masses)
+
+    @functools.cached_property
+    def cells(self) -> Cells | None:
+        return Cells.of(self.whole, self.support)
+
+    def cdf(self, y: Array) -> Array:
+        return self.in_pieces(self.whole.tail, self.support.z_at_most(y))
 
     def grid(self, fineness: int) -> Array:
         """Points at most std/fineness apart, for at least 8 deviations around each component.
@@ -34,7 +53,8 @@ class Density:
         spacing = 2.0 ** np.floor(np.log2(self.smooth.stds))
         cells = np.unique(spacing + 1j * np.round(self.smooth.means / spacing))
         steps = np.arange(-17 * fineness, 17 * fineness + 1) / fineness
-        return np.unique(cells.real[:, None] * (cells.imag[:, None] + steps))
+        points = cells.real[:, None] * (cells.imag[:, None] + steps)
+        return np.unique(np.clip(points, *self.support.z_ends))
 
     def in_pieces(self, function: Callable[[Array], Array], z: Array) -> Array:
         pieces = spans(len(z), 2**17 // len(self.whole.means))
@@ -63,12 +83,14 @@ class Density:
         return np.array([*first, *turns, *last])
 
     def modes(self, min_mass: float) -> Array:
+        if self.cells:
+            return self.cells.modes(min_mass)
         peaks = self.atoms[self.atom_masses >= min_mass]
         if self.smooth.means.size:
             turns = self._turning_points()
             masses = np.diff(self.in_pieces(self.smooth.tail, turns[::2]))
             peaks = np.union1d(peaks, turns[1::2][masses >= min_mass])
-        return self.warp.to_y(peaks)
+        return np.unique(self.support.observe(peaks))
 
     def basins(self, min_mass: float) -> Array:
         """The (modes, 2) ends in y of the ground under each smooth peak, less the far tails."""
@@ -82,14 +104,18 @@ class Density:
 
     def highest_region(self, level: float) -> Array:
         """The (intervals, 2) ends of the shortest set with this probability."""
+        if self.cells:
+            return self.cells.highest_region(level)
         # Point masses are infinitely dense, so they come first, heaviest first.
+        faint = np.isin(self.atoms, self.support.z_ends) & (self.atom_masses < _FAINT * (1 - level))
         order = np.argsort(-self.atom_masses)
+        order = order[~faint[order]]
         needed = order[: np.searchsorted(np.cumsum(self.atom_masses[order]), level - 1e-12) + 1]
         atoms, remaining = self.atoms[needed], level - self.atom_masses[needed].sum()
         intervals = self._smooth_region(remaining) if remaining > 1e-12 else np.empty((0, 2))
         covered = (intervals[:, :1] <= atoms) & (atoms <= intervals[:, 1:])
         intervals = np.vstack([intervals, np.repeat(atoms[~covered.any(axis=0), None], 2, axis=1)])
-        return self.warp.to_y(np.sort(intervals, axis=0))
+        return self.support.observe(np.sort(intervals, axis=0))
 
     def _smooth_region(self, mass: float) -> Array:
         turns = self._turning_points()
@@ -108,24 +134,6 @@ class Density:
 
         lowest = max(heights.min(), heights[1::2].min() - 200)
         return above(brentq(excess, lowest, heights.max() + 1, xtol=1e-11))
-
-    def crps(self, y: float) -> float:
-        """∫ (F(t) − [t ≥ y])² dt by Gauss–Legendre, between points that resolve each component."""
-        edges = np.union1d(self.grid(1), self.atoms)
-        low, high = self.warp.to_y(edges[[0, -1]])
-        split = np.clip(self.warp.to_z(np.array(y)), edges[0], edges[-1])
-        edges = np.union1d(edges, split)
-        # The stretch changes on a scale of 1, however wide the components are.
-        if self.warp.log_stretch_slope(np.array(1.0)):
-            edges = np.union1d(edges, np.clip(np.arange(-60, 60, 0.5), edges[0], edges[-1]))
-        half = np.diff(edges)[:, None] / 2
-        z = (edges[:-1, None] + half * (1 + _NODES)).ravel()
-        log_miss = np.r_[
-            self.in_pieces(self.whole.log_tail, z[z < split]),
-            self.in_pieces(lambda z: self.whole.log_tail(z, -1), z[z >= split]),
-        ]
-        inside = np.exp(2 * log_miss + self.warp.log_stretch(z)) @ (half * _NODE_WEIGHTS).ravel()
-        return float(inside + max(low - y, y - high, 0.0))
 
 
 def _root(function: Callable[[Array], Array], value: float, low: float, high: float) -> float:

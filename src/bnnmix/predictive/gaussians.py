@@ -5,6 +5,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy import special
 
+from bnnmix.predictive.warps import log_normal_mass
 from bnnmix.runtime.checks import Array
 
 LOG_2PI = float(np.log(2 * np.pi))
@@ -71,6 +72,12 @@ class Gaussians(NamedTuple):
     def log_tail(self, x: Array, side: int = 1) -> Array:
         with np.errstate(divide="ignore"):
             return log_sum_exp(np.log(self.weights) + special.log_ndtr(side * self.standardise(x)))
+
+    def log_between(self, low: Array, high: Array) -> Array:
+        """log P(low < X ≤ high)."""
+        masses = log_normal_mass(self.standardise(low), self.standardise(high))
+        with np.errstate(divide="ignore"):
+            return log_sum_exp(np.log(self.weights) + masses)
 
     def ppf(self, q: Array) -> Array:
         """The least x with P(X ≤ x) ≥ q."""

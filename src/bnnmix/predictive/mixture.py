@@ -1,29 +1,27 @@
 """The public face of a predictive distribution, computed in blocks of bounded size."""
 
 import functools
-from collections.abc import Callable, Iterator
-from typing import Any, NamedTuple, TypeVar
+from collections.abc import Callable, Sequence
+from typing import TYPE_CHECKING, NamedTuple, TypeVar
 
 import numpy as np
 from numpy.typing import ArrayLike
 
+from bnnmix.predictive.blocks import Add, Blocks
+from bnnmix.predictive.crps import crps
 from bnnmix.predictive.density import Density
 from bnnmix.predictive.gaussians import Gaussians
+from bnnmix.predictive.moments import add_moments, part_moments
 from bnnmix.predictive.source import Components, Source
-from bnnmix.predictive.warps import WARPS, Warp
+from bnnmix.predictive.support import Support, read_flags
 from bnnmix.runtime import checks
 from bnnmix.runtime.checks import Array
-from bnnmix.runtime.parallel import map_threads, spans
 from bnnmix.runtime.resources import require_memory
 
-T = TypeVar("T")
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
 
-# In rows × components. A mixture up to the first size is computed once and kept.
-HELD_SIZE = 2**21
-_BLOCK_SIZE = 2**16
-# Sums over more components than this are taken part by part.
-_PART_SIZE = 2**11
-_CLOSED_FORM_CRPS_LIMIT = 300
+T = TypeVar("T")
 
 
 class VarianceSplit(NamedTuple):
@@ -43,6 +41,8 @@ class Mixture:
         stds: Shape (rows, K). A deviation of 0 is a point mass.
         transform: With "log" or "logit", the Gaussians describe that function of y, and the
             methods describe y itself.
+        bounds: (low, high), with None for an open end. What lies beyond a bound falls on it.
+        step: y is rounded to a grid with this spacing, which passes through the bounds, or 0.
 
     A method that takes values accepts one number, one a row, or an (m, rows) array. An (m, 1)
     array is a grid for every row, unless m is the number of rows. A mixture of one row takes any
@@ -55,10 +55,19 @@ class Mixture:
         >>> dist.hdr(0.9)[0].round(2)
         array([[-4.64, -1.36],
                [ 1.36,  4.64]])
+        >>> counts = Mixture([1.0], [[0.4]], [[1.0]], bounds=(0, None), step=1)
+        >>> counts.pdf([0, 1, 2]).round(2), counts.ppf(0.95)
+        (array([0.54, 0.32, 0.12]), array([2.]))
     """
 
     def __init__(
-        self, weights: ArrayLike, means: ArrayLike, stds: ArrayLike, transform: str | None = None
+        self,
+        weights: ArrayLike,
+        means: ArrayLike,
+        stds: ArrayLike,
+        transform: str | None = None,
+        bounds: Sequence[float | None] | None = None,
+        step: float | None = None,
     ) -> None:
         shares = checks.probabilities("weights", weights)
         centres, spreads = checks.finite("means", means), checks.finite("stds", stds)
@@ -73,35 +82,47 @@ class Mixture:
             )
         checks.require("stds", spreads, spreads >= 0, "zero or more", "Correct that value.")
         held = Components(*np.broadcast_arrays(shares, centres, spreads**2, 0.0, 0.0))
-        self.source = Source.holding(held)
-        self.transform: str | None = checks.choice("transform", transform, WARPS)
+        self._blocks = Blocks(Source.holding(held))
+        self.support = Support.given(transform, bounds, step)
 
     @classmethod
-    def from_source(cls, source: Source, transform: str | None = None) -> "Mixture":
+    def from_source(cls, source: Source, support: Support | str | None = None) -> "Mixture":
         mixture = cls.__new__(cls)
-        mixture.source, mixture.transform = source, transform
+        mixture._blocks = Blocks(source)  # noqa: SLF001
+        mixture.support = support if isinstance(support, Support) else Support(support)
         return mixture
 
     def __len__(self) -> int:
         return self.source.rows
 
-    def __getitem__(self, index: Any) -> "Mixture":
+    def __getitem__(self, index: int | slice | ArrayLike) -> "Mixture":
         """The mixture of the chosen rows; an integer gives a mixture of one row."""
-        chosen = np.atleast_1d(np.arange(len(self))[index])
+        chosen = np.atleast_1d(np.arange(len(self))[index])  # type: ignore[index]
         if chosen.ndim != 1 or not chosen.size:
             raise ValueError("index must choose at least one row, along one axis.")
-        source = self.__dict__.get("_ready", self.source)
-        return Mixture.from_source(source.select(chosen), self.transform)
+        return Mixture.from_source(self._blocks.select(chosen), self.support)
 
     def __repr__(self) -> str:
-        transform = f", transform={self.transform!r}" if self.transform else ""
-        return f"Mixture(rows={len(self)}, components={self.source.size}{transform})"
+        bounds = tuple(
+            end if np.isfinite(end) else None for end in (self.support.low, self.support.high)
+        )
+        options = {"transform": self.transform, "bounds": bounds, "step": self.support.step or None}
+        given = "".join(f", {k}={v!r}" for k, v in options.items() if v not in (None, (None, None)))
+        return f"Mixture(rows={len(self)}, components={self.source.size}{given})"
 
-    def __getstate__(self) -> tuple[Components, str | None]:
-        return self.components(), self.transform
+    def __getstate__(self) -> tuple[Components, Support]:
+        return self.components(), self.support
 
-    def __setstate__(self, state: tuple[Components, str | None]) -> None:
-        self.source, self.transform = Source.holding(state[0]), state[1]
+    def __setstate__(self, state: tuple[Components, Support]) -> None:
+        self._blocks, self.support = Blocks(Source.holding(state[0])), state[1]
+
+    @property
+    def source(self) -> Source:
+        return self._blocks.source
+
+    @property
+    def transform(self) -> str | None:
+        return self.support.transform
 
     @property
     def weights(self) -> Array:
@@ -128,17 +149,39 @@ class Mixture:
     def variance_split(self) -> VarianceSplit:
         """Noise, the readouts' mean variance, and the variance between candidates' means.
 
-        A transformed mixture is split on its Gaussian scale. One built from arrays has no noise.
+        A transformed mixture is split on its Gaussian scale. A clipped or rounded one shares its
+        variance out in that scale's proportions. One built from arrays has no noise.
         """
-        plain = Mixture.from_source(self._ready) if self.transform else self
-        return VarianceSplit(*plain._moments[2:].copy())  # noqa: SLF001
+        if self.support == Support():
+            return VarianceSplit(*self._moments[2:].copy())
+        parts = self._blocks.sum(lambda block, _: part_moments(Support(), block), add_moments)[2:]
+        if not self.transform:
+            total = parts.sum(axis=0)
+            parts *= self.var() / np.where(total > 0, total, 1.0)
+        return VarianceSplit(*parts)
 
-    def logpdf(self, y: ArrayLike) -> Array:
-        """The log density, which stays accurate far out in the tails."""
-        values, shape = self._values("y", y)
-        z = self._warp.to_z(values)
-        stretch = self._warp.log_stretch(np.where(np.isfinite(z), z, 0.0))
-        return (self._sum_at(z, Gaussians.logpdf, np.logaddexp) - stretch).reshape(shape)
+    def logpdf(self, y: ArrayLike, censored: ArrayLike | None = None) -> Array:
+        """The log density, which stays accurate far out in the tails.
+
+        On a grid, the density is the nearest point's probability over the step. Otherwise, on a
+        bound that holds mass, it is that mass.
+
+        Args:
+            censored: 1 where the true value is y or more, −1 where it is y or less, and 0 where it
+                was measured; ±2 excludes y itself. A flagged row gives the log of that probability.
+        """
+        values, flags, shape = self._records(y, censored)
+        support = self.support
+        lower, upper = support.intervals(values, flags)
+        logs, exact = np.zeros(values.shape), (lower == upper) & (flags == 0)
+        if exact.any():
+            stretch = support.warp.log_stretch(np.where(np.isfinite(lower), lower, 0.0))
+            logs = self._blocks.sum_at(Gaussians.logpdf, np.logaddexp, lower) - stretch
+        if not exact.all():
+            masses = self._blocks.sum_at(Gaussians.log_between, np.logaddexp, lower, upper)
+            widths = np.where(flags == 0, support.step or 1.0, 1.0)
+            logs = np.where(exact, logs, np.minimum(masses, 0.0) - np.log(widths))
+        return np.where(support.excludes(values, flags), -np.inf, logs).reshape(shape)
 
     def pdf(self, y: ArrayLike) -> Array:
         return np.exp(self.logpdf(y))
@@ -157,6 +200,20 @@ class Mixture:
     def logsf(self, y: ArrayLike) -> Array:
         return np.minimum(self._tail(y, Gaussians.log_tail, -1, np.logaddexp), 0.0)
 
+    def pit(self, y: ArrayLike, censored: ArrayLike | None = None, seed: int = 0) -> Array:
+        """The probability integral transform, which is uniform if the prediction is calibrated.
+
+        It is cdf(y) for an exact value. For one that is rounded, on a bound or censored (flags as
+        in `logpdf`), it is drawn uniformly from the part of the CDF that the value covers.
+        """
+        values, flags, shape = self._records(y, censored)
+        rng = np.random.default_rng(checks.integer("seed", seed, 0))
+        ends = np.vstack(self.support.intervals(values, flags))
+        low, high = np.split(self._blocks.sum_at(Gaussians.tail, np.add, ends), 2)
+        drawn = np.minimum(low + (high - low) * rng.random(values.shape), 1.0)
+        beyond = values > self.support.ends[1]
+        return np.where(self.support.excludes(values, flags), beyond, drawn).reshape(shape)
+
     def ppf(self, q: ArrayLike) -> Array:
         """The least y with cdf(y) ≥ q. For several levels at every row, see `quantiles`."""
         levels, shape = self._values("q", q)
@@ -172,31 +229,31 @@ class Mixture:
         low, high = self.quantiles([outside, 1 - outside])
         return low, high
 
-    def crps(self, y: ArrayLike) -> Array:
-        """The continuous ranked probability score, in y's units; lower is better."""
-        values, shape = self._values("y", checks.finite("y", y))
-        closed_form = self.transform is None and self.source.size <= _CLOSED_FORM_CRPS_LIMIT
+    def crps(self, y: ArrayLike, censored: ArrayLike | None = None) -> Array:
+        """The continuous ranked probability score, in y's units; lower is better.
 
-        def score(block: Gaussians, rows: slice) -> Array:
-            if closed_form:
-                return block.crps(values[:, rows])
-            densities = zip(self._densities(block), values[:, rows].T, strict=True)
-            return np.array([[row.crps(value) for value in own] for row, own in densities]).T
-
-        return np.hstack(list(self._by_rows(score))).reshape(shape)
+        A censored row (flags as in `logpdf`) is scored on the side of y where the outcome is
+        known, which gives a lower limit on its true value's score.
+        """
+        values, flags, shape = self._records(checks.finite("y", y), censored)
+        blocks = self._blocks.by_rows(
+            lambda block, rows: crps(block, self.support, values[:, rows], flags[:, rows])
+        )
+        return np.hstack(list(blocks)).reshape(shape)
 
     def sample(self, count: int, seed: int = 0) -> Array:
         """(count, rows) draws, independent between rows."""
         count, seed = checks.integer("count", count), checks.integer("seed", seed, 0)
-        blocks = self._by_rows(
+        blocks = self._blocks.by_rows(
             lambda block, rows: block.sample(count, np.random.default_rng([seed, rows.start]))
         )
-        return self._warp.to_y(np.hstack(list(blocks)))
+        return self.support.observe(np.hstack(list(blocks)))
 
     def modes(self, min_mass: float = 1e-4) -> list[Array]:
         """For each row, the positions of the density's peaks, in increasing order.
 
-        A peak counts if at least `min_mass` lies between the troughs on either side of it.
+        A peak counts if at least `min_mass` lies between the troughs on either side of it. A
+        bound counts if it holds that much.
         """
         min_mass = checks.number("min_mass", min_mass, zero=True)
         return self.each_row(lambda density: density.modes(min_mass))
@@ -206,38 +263,27 @@ class Mixture:
         level = checks.level(level)
         return self.each_row(lambda density: density.highest_region(level))
 
-    def plot(self, ax: Any = None) -> Any:
-        """Draw one row's density over its components, shaded by weight. Returns the axes."""
-        from bnnmix.predictive.plots import plot_density
+    def plot(self, ax: "Axes | None" = None) -> "Axes":
+        """Draw one row's density over its components, or its grid's probabilities."""
+        from bnnmix.predictive.plots import plot_row
 
         if len(self) != 1:
             raise ValueError(f"plot draws one row, and there are {len(self)}. Use dist[0].plot().")
-        low, high = self.quantiles([0.001, 0.999])[:, 0]
-        margin = 0.08 * (high - low) or 1.0
         [density] = self.each_row(lambda density: density)
-        heaviest = np.argsort(-density.smooth.weights)[:200][::-1]
-        shown = Gaussians(*(array[heaviest] for array in density.smooth))
-        z = self._warp.to_z(np.linspace(low - margin, high + margin, 600))
-        z = z[np.isfinite(z)]
-        ends = self._warp.to_y(z[[0, -1]])
-        # Narrow components would slip between even points, and light ones reach beyond them.
-        fine = Density(*shown, warp=self._warp).grid(6) if heaviest.size else z
-        z = np.union1d(
-            z, fine[np.abs(self._warp.log_stretch(fine)) < 100][:: 1 + len(fine) // 4000]
-        )
-        return plot_density(
-            ax,
-            self._warp.to_y(z),
-            np.exp(density.log_height(z)) if heaviest.size else np.zeros_like(z),
-            np.exp(shown.log_terms(z).T - self._warp.log_stretch(z)) / shown.weights[:, None],
-            shown.weights,
-            self._warp.to_y(density.atoms),
-            ends,
-        )
+        return plot_row(ax, density, *self.quantiles([0.001, 0.999])[:, 0])
 
-    @property
-    def _warp(self) -> Warp:
-        return WARPS[self.transform]
+    def components(self) -> Components:
+        work = f"Holding {self.source.size:,} components for {len(self):,} rows"
+        require_memory(96 * len(self) * self.source.size, work, "Take fewer rows: dist[:100].")
+        return self._blocks.everything()
+
+    def each_row(self, function: Callable[[Density], T]) -> list[T]:
+        def run(block: Gaussians, _: slice) -> list[T]:
+            return [
+                function(Density(*row, support=self.support)) for row in zip(*block, strict=True)
+            ]
+
+        return [result for block in self._blocks.by_rows(run) for result in block]
 
     def _values(self, name: str, value: ArrayLike) -> tuple[Array, tuple[int, ...]]:
         """Values as an (m, rows) array, and the shape that the result should have."""
@@ -253,100 +299,29 @@ class Mixture:
         shape = np.broadcast_shapes(array.shape, (rows,))
         return np.broadcast_to(array, shape).reshape(-1, rows), shape
 
-    def _load_all(self, source: Source) -> Components:
-        members = slice(0, source.members)
-        blocks = map_threads(
-            lambda rows: source.load(np.arange(rows.start, rows.stop), members),
-            self._row_blocks(256),
-        )
-        return Components.join(list(blocks), axis=0)
+    def _records(
+        self, y: ArrayLike, censored: ArrayLike | None
+    ) -> tuple[Array, Array, tuple[int, ...]]:
+        """As `_values`, with a censoring flag for each."""
+        values, shape = self._values("y", y)
+        flags, given = self._values("censored", read_flags(0 if censored is None else censored))
+        if len(flags) not in (1, len(values)):
+            raise ValueError(f"censored must have y's shape {shape}, not {given}.")
+        return values, np.broadcast_to(flags, values.shape), shape
 
-    @functools.cached_property
-    def _ready(self) -> Source:
-        small = len(self) * self.source.size <= HELD_SIZE
-        source = self.source
-        return source.held_as(self._load_all(source)) if small else source
-
-    def components(self) -> Components:
-        work = f"Holding {self.source.size:,} components for {len(self):,} rows"
-        require_memory(96 * len(self) * self.source.size, work, "Take fewer rows: dist[:100].")
-        return self._load_all(self._ready)
-
-    def _row_blocks(self, at_least: int) -> list[slice]:
-        return spans(len(self), max(at_least, _BLOCK_SIZE // self.source.size))
-
-    def _by_rows(self, function: Callable[[Gaussians, slice], T]) -> Iterator[T]:
-        """Apply a function that needs all of a row's components at once."""
-        source = self._ready
-
-        def run(rows: slice) -> T:
-            block = source.load(np.arange(rows.start, rows.stop), slice(0, source.members))
-            return function(block.gaussians(), rows)
-
-        return map_threads(run, self._row_blocks(min(32, HELD_SIZE // self.source.size)))
-
-    def _densities(self, block: Gaussians) -> Iterator[Density]:
-        return (Density(*row, warp=self._warp) for row in zip(*block, strict=True))
-
-    def each_row(self, function: Callable[[Density], T]) -> list[T]:
-        blocks = self._by_rows(lambda block, _: list(map(function, self._densities(block))))
-        return [result for block in blocks for result in block]
-
-    def _sum(
-        self, term: Callable[[Components, slice], Array], add: Callable[[Array, Array], Array]
-    ) -> Array:
-        """Add up a quantity over parts of the components, each visited once a block of rows."""
-        source = self._ready
-        parts = spans(source.members, _PART_SIZE // source.per_member)
-        tiles = [(rows, part) for rows in self._row_blocks(128) for part in parts]
-
-        def run(tile: tuple[slice, slice]) -> Array:
-            rows, part = tile
-            return term(source.load(np.arange(rows.start, rows.stop), part), rows)
-
-        totals: list[Array] = []
-        for index, value in enumerate(map_threads(run, tiles)):
-            totals.append(add(totals.pop(), value) if index % len(parts) else value)
-        return np.hstack(totals)
-
-    def _sum_at(self, z: Array, formula: Callable[[Gaussians, Array], Array], add: Any) -> Array:
-        def term(block: Components, rows: slice) -> Array:
-            gaussians, values = block.gaussians(), z[:, rows]
-            pieces = spans(len(values), _BLOCK_SIZE // block.means.size)
-            return np.vstack([values[:0], *(formula(gaussians, values[piece]) for piece in pieces)])
-
-        return self._sum(term, add)
-
-    def _tail(self, y: ArrayLike, formula: Callable[..., Array], side: int, add: Any) -> Array:
+    def _tail(self, y: ArrayLike, formula: Callable[..., Array], side: int, add: Add) -> Array:
         values, shape = self._values("y", y)
         sided = functools.partial(formula, side=side)
-        return self._sum_at(self._warp.to_z(values), sided, add).reshape(shape)
+        return self._blocks.sum_at(sided, add, self.support.z_at_most(values)).reshape(shape)
 
     def _invert(self, levels: Array) -> Array:
         if np.any((levels < 0) | (levels > 1)):
             raise ValueError("q must lie between 0 and 1. For the 95th percentile, pass 0.95.")
-        blocks = self._by_rows(lambda block, rows: [block.ppf(q) for q in levels[:, rows]])
-        return self._warp.to_y(np.hstack(list(blocks)))
+        if self.support.step:  # ppf(cdf(y)) must not be rounded up to the next point
+            levels = levels - 1e-6 * np.minimum(levels, 1 - levels)
+        blocks = self._blocks.by_rows(lambda block, rows: [block.ppf(q) for q in levels[:, rows]])
+        return self.support.observe(np.hstack(list(blocks)))
 
     @functools.cached_property
     def _moments(self) -> Array:
-        """Rows of total weight, mean, and the variances of noise, readout and between."""
-
-        def term(block: Components, _: slice) -> Array:
-            weights, means, latent_var, offsets, noise_var = block
-            if self.transform:
-                means, latent_var = self._warp.moments(means + offsets, latent_var + noise_var)
-                offsets = noise_var = np.zeros_like(means)
-            total = weights.sum(axis=1)
-            mean = np.vecdot(weights, means) / np.where(total > 0, total, 1.0)
-            variances = (noise_var + offsets**2, latent_var, (means - mean[:, None]) ** 2)
-            return np.array([total, mean, *(np.vecdot(weights, part) for part in variances)])
-
-        def add(first: Array, second: Array) -> Array:
-            both, gap = first + second, second[1] - first[1]
-            share = second[0] / np.where(both[0] > 0, both[0], 1.0)
-            both[1] = first[1] + share * gap
-            both[4] += first[0] * share * gap**2
-            return both
-
-        return self._sum(term, add)
+        return self._blocks.sum(lambda block, _: part_moments(self.support, block), add_moments)

@@ -81,7 +81,9 @@ class Source:
 
     def rescale(self, scale: float, shift: float) -> "Source":
         def load(rows: Array, members: slice) -> Components:
-            weights, means, latent_var, offsets, noise_var = self.load(rows, members)
+            # Single precision would lose the digits of a target that lies far from zero.
+            loaded = (np.asarray(array, dtype=float) for array in self.load(rows, members))
+            weights, means, latent_var, offsets, noise_var = loaded
             return Components(
                 weights,
                 means * scale + shift,

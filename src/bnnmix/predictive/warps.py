@@ -16,6 +16,8 @@ class Warp:
     log_stretch: Callable[[Array], Array]  # log dy/dz, as a function of z
     log_stretch_slope: Callable[[Array], Array]
     moments: Callable[[Array, Array], tuple[Array, Array]]  # y's mean and variance from z's
+    # E[(y − centre)ⁿ; low < z < high] for n = 1 and 2, from z's (mean, std, low, high, centre).
+    partial_moments: Callable[[Array, Array, Array, Array, Array], Array]
 
 
 def _log(y: Array) -> Array:
@@ -47,14 +49,56 @@ def _logistic_moments(mean: Array, var: Array) -> tuple[Array, Array]:
     return middle + first, np.maximum(second - first**2, 0.0)
 
 
+def log_normal_mass(low: Array, high: Array) -> Array:
+    """log P(low < N(0, 1) ≤ high), taken in the lower tail, where the digits are."""
+    mirrored = low > -high
+    far, near = np.where(mirrored, -high, low), np.where(mirrored, -low, high)
+    larger = special.log_ndtr(near)
+    with np.errstate(divide="ignore", invalid="ignore"):
+        logs = larger + np.log(-np.expm1(special.log_ndtr(far) - larger))
+    return np.where(np.isnan(logs), -np.inf, logs)
+
+
+def _normal_part(mean: Array, std: Array, low: Array, high: Array, centre: Array) -> Array:
+    a, b = (np.clip((end - mean) / std, -40, 40) for end in (low, high))
+    at_a, at_b = (np.exp(-(end**2) / 2) / np.sqrt(2 * np.pi) for end in (a, b))
+    mass, gap = np.abs(np.subtract(*special.ndtr(np.where(a > 0, -1, 1) * [a, b]))), mean - centre
+    first, second = std * (at_a - at_b), std**2 * (mass + a * at_a - b * at_b)
+    return np.array([gap * mass + first, gap**2 * mass + 2 * gap * first + second])
+
+
+def _lognormal_part(mean: Array, std: Array, low: Array, high: Array, centre: Array) -> Array:
+    a, b = (low - mean) / std, (high - mean) / std
+    logs = (
+        n * mean + (n * std) ** 2 / 2 + log_normal_mass(a - n * std, b - n * std) for n in range(3)
+    )
+    mass, first, second = (np.exp(np.minimum(log, 170.0 * n)) for n, log in enumerate(logs))
+    return np.array([first - centre * mass, second - 2 * centre * first + centre**2 * mass])
+
+
+def _logistic_part(mean: Array, std: Array, low: Array, high: Array, centre: Array) -> Array:
+    a, b = (np.clip((end - mean) / std, -7, 7) for end in (low, high))
+    count = int(np.clip(24 * std.max(initial=0.0), 36, 1024))
+    moments = np.zeros((2, *mean.shape))
+    for node, weight in zip(*special.roots_legendre(count), strict=True):
+        standard = (a + b + (b - a) * node) / 2
+        gap = special.expit(mean + std * standard) - centre
+        part = weight * np.exp(-(standard**2) / 2) * gap
+        moments += [part, part * gap]
+    return moments * (b - a) / np.sqrt(8 * np.pi)
+
+
 WARPS: dict[str | None, Warp] = {
-    None: Warp(np.asarray, np.asarray, np.zeros_like, np.zeros_like, lambda m, v: (m, v)),
-    "log": Warp(_log, _exp, np.asarray, np.ones_like, _lognormal_moments),
+    None: Warp(
+        np.asarray, np.asarray, np.zeros_like, np.zeros_like, lambda m, v: (m, v), _normal_part
+    ),
+    "log": Warp(_log, _exp, np.asarray, np.ones_like, _lognormal_moments, _lognormal_part),
     "logit": Warp(
         lambda y: special.logit(np.clip(y, 0.0, 1.0)),
         special.expit,
         lambda z: special.log_expit(z) + special.log_expit(-z),
         lambda z: -np.tanh(z / 2),
         _logistic_moments,
+        _logistic_part,
     ),
 }
