@@ -12,6 +12,7 @@ from bnnmix.posterior.fitted import Fitted
 from bnnmix.predictive.gaussians import normal_logpdf
 from bnnmix.runtime import checks
 from bnnmix.runtime.checks import Array
+from bnnmix.runtime.storage import State
 
 
 @dataclass(frozen=True)
@@ -45,6 +46,13 @@ class Data:
         if np.ndim(noise_var) == 0:  # type: ignore[arg-type]
             levels, known = levels + known[0], np.zeros(rows)
         return Data(inputs, targets, np.array(known), levels)
+
+    def to_state(self) -> State:
+        return {"X": self.X, "Y": self.Y, "row_noise": self.row_noise, "levels": self.levels}
+
+    @staticmethod
+    def from_state(state: State) -> "Data":
+        return Data(state["X"], state["Y"], state["row_noise"], state["levels"])
 
 
 class Conditioned:

@@ -2,14 +2,16 @@
 
 import functools
 from collections.abc import Callable
-from dataclasses import asdict, dataclass
-from typing import Any, ClassVar
+from dataclasses import dataclass
+from types import ModuleType
+from typing import ClassVar
 
 import numpy as np
 from numpy.typing import ArrayLike
-from scipy import fft
 
+from bnnmix.model.arrays import Tensor
 from bnnmix.model.network import Network
+from bnnmix.model.priors import restore_prior
 from bnnmix.runtime import checks
 from bnnmix.runtime.checks import Array
 from bnnmix.runtime.storage import State
@@ -24,6 +26,8 @@ def check_level(level: float) -> float:
 @functools.lru_cache(maxsize=16)
 def kept_cosines(points: int, level: float) -> Array:
     """The rows of the orthonormal DCT-II up to index `level · points`. The filter is TᵀT."""
+    from scipy import fft
+
     kept = min(points, int(level * points + 1e-9) + 1)
     return fft.idct(np.eye(kept, points), norm="ortho")
 
@@ -57,33 +61,47 @@ class LowPassNetwork(Network):
         if len(x) < 2 or steps.min() <= 0 or np.ptp(steps) > 1e-4 * steps.mean():
             raise ValueError("grid must be evenly spaced and increasing. Make it with np.linspace.")
         own = {"low": float(x[0]), "high": float(x[-1]), "points": len(x)}
-        vars(self).update(asdict(network), **own, level=check_level(level))
+        vars(self).update(vars(network), **own, level=check_level(level))
 
     @property
     def grid(self) -> Array:
         """Shape (points, 1)."""
         return np.linspace(self.low, self.high, self.points)[:, None]
 
-    def _positions(self, X: Any, xp: Any) -> Any:
+    def _positions(self, X: Tensor, xp: ModuleType) -> Tensor:
         places = (X[:, 0] - self.low) / (self.high - self.low) * (self.points - 1)
         return xp.clip(xp.round(places), 0, self.points - 1).astype(int)
 
-    def check_inputs(self, X: Any) -> Any:
+    def check_inputs(self, X: ArrayLike) -> Array:
         X = super().check_inputs(X)
         miss = np.abs(X - self.grid[self._positions(X, np)]) * self.points / (self.high - self.low)
         checks.require("X", X, miss < 1e-3, "on the filter's grid", "Use network.grid[rows].")
         return X
 
-    def at_rows(self, forward: Callable[[Any], Any], X: Any, xp: Any) -> Any:
+    def at_rows(self, forward: Callable[[Tensor], Tensor], X: Tensor, xp: ModuleType) -> Tensor:
         cosines = xp.asarray(kept_cosines(self.points, self.level), X.dtype)
         on_grid = forward(xp.asarray(self.grid, X.dtype))
         return cosines.T[self._positions(X, xp)] @ (cosines @ on_grid)
 
+    def to_state(self) -> State:
+        grid = {"low": self.low, "high": self.high, "points": self.points}
+        return super().to_state() | {"filter": {"kind": "low-pass", **grid, "level": self.level}}
+
 
 def restore_network(state: State) -> Network:
-    if "level" not in state:
-        return Network(**state)
-    plain = dict(state)
-    grid = np.linspace(plain.pop("low"), plain.pop("high"), plain.pop("points"))
-    level = plain.pop("level")
-    return LowPassNetwork(Network(**plain), grid, level)
+    """Undo `to_state`. Format 1 has no prior, and keeps a filter's fields among the others."""
+    network = Network(
+        state["inputs"],
+        state["hidden"],
+        state["activation"],
+        state["weight_var"],
+        state["bias_var"],
+        state["readout_var"],
+        state["readout_bias_var"],
+        restore_prior(state["weight_prior"]) if "weight_prior" in state else None,
+    )
+    low_pass = state if "level" in state else state.get("filter")
+    if low_pass is None:
+        return network
+    grid = np.linspace(low_pass["low"], low_pass["high"], low_pass["points"])
+    return LowPassNetwork(network, grid, low_pass["level"])

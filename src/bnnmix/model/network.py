@@ -1,37 +1,39 @@
-"""The architecture, its Gaussian priors and the forward pass."""
+"""The architecture, its priors and the forward pass."""
 
-import importlib
 import math
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
-from typing import Any, ClassVar
+from dataclasses import dataclass, field
+from types import ModuleType
+from typing import ClassVar
 
 import numpy as np
+from numpy.typing import ArrayLike
 
+from bnnmix.model.arrays import Tensor, special
+from bnnmix.model.priors import Gaussian
+from bnnmix.model.priors.base import WeightPrior
 from bnnmix.runtime import checks
+from bnnmix.runtime.checks import Array
+from bnnmix.runtime.storage import State
 
 
-def _special(xp: Any) -> Any:
-    return importlib.import_module("scipy.special" if xp is np else "jax.scipy.special")
-
-
-def _silu(xp: Any, z: Any) -> Any:
+def _silu(xp: ModuleType, z: Tensor) -> Tensor:
     half = z / 2  # z·sigmoid(z) through tanh, which is vectorised and cannot overflow
     return half * xp.tanh(half) + half
 
 
-ACTIVATIONS: dict[str, Callable[[Any, Any], Any]] = {
+ACTIVATIONS: dict[str, Callable] = {
     "relu": lambda xp, z: xp.maximum(z, 0),
-    "erf": lambda xp, z: _special(xp).erf(z),
+    "erf": lambda xp, z: special(xp).erf(z),
     "tanh": lambda xp, z: xp.tanh(z),
     "silu": _silu,
-    "gelu": lambda xp, z: z * _special(xp).ndtr(z),
+    "gelu": lambda xp, z: z * special(xp).ndtr(z),
 }
 
 
 @dataclass(frozen=True, init=False)
 class Network:
-    """A fully connected network with independent Gaussian priors on its weights.
+    """A fully connected network with independent priors on its weights.
 
     Args:
         inputs: The number of input columns.
@@ -42,6 +44,8 @@ class Network:
         bias_var: The variance of a layer's biases; 0 for none. One number, or one a layer.
         readout_var: The readout's weights have variance `readout_var / hidden[-1]`.
         readout_bias_var: The variance of the readout's bias; 0 for none.
+        weight_prior: One of `bnnmix.priors`, for the hidden layers' weights; None is Gaussian.
+            `weight_var / fan_in` is then its squared scale. Biases and the readout stay Gaussian.
 
     Example:
         >>> Network(inputs=3, hidden=(8, 4), activation="tanh").shapes
@@ -58,6 +62,7 @@ class Network:
     bias_var: tuple[float, ...]
     readout_var: float
     readout_bias_var: float
+    weight_prior: WeightPrior = field(default=Gaussian(), kw_only=True)
 
     def __init__(
         self,
@@ -68,10 +73,16 @@ class Network:
         bias_var: float | Sequence[float] = 0.0,
         readout_var: float = 1.0,
         readout_bias_var: float = 0.0,
+        weight_prior: WeightPrior | None = None,
     ) -> None:
         widths = tuple(checks.integer("hidden", width) for width in _listed(hidden, 1))
         if not widths:
             raise ValueError("hidden is empty. Give at least one width, such as hidden=(32,).")
+        if not isinstance(weight_prior, WeightPrior | None):
+            raise ValueError(
+                f"weight_prior cannot be {weight_prior!r}. Pass one of bnnmix.priors, such as "
+                "priors.Laplace() or priors.StudentT(dof=3)."
+            )
         vars(self).update(
             inputs=checks.integer("inputs", inputs),
             hidden=widths,
@@ -80,6 +91,7 @@ class Network:
             bias_var=_per_layer("bias_var", bias_var, len(widths), zero=True),
             readout_var=checks.number("readout_var", readout_var),
             readout_bias_var=checks.number("readout_bias_var", readout_bias_var, zero=True),
+            weight_prior=weight_prior or Gaussian(),
         )
 
     @property
@@ -87,18 +99,32 @@ class Network:
         """(fan_in, width) of each hidden layer."""
         return tuple(zip((self.inputs, *self.hidden), self.hidden, strict=False))
 
-    def check_inputs(self, X: Any) -> Any:
+    def check_inputs(self, X: ArrayLike) -> Array:
         return checks.inputs(X, self.inputs)
 
-    def at_rows(self, forward: Callable[[Any], Any], X: Any, xp: Any) -> Any:
+    def at_rows(self, forward: Callable[[Tensor], Tensor], X: Tensor, xp: ModuleType) -> Tensor:
         return forward(X)
 
+    def to_state(self) -> State:
+        """What `low_pass.restore_network` reads."""
+        return {
+            "inputs": self.inputs,
+            "hidden": self.hidden,
+            "activation": self.activation,
+            "weight_var": self.weight_var,
+            "bias_var": self.bias_var,
+            "readout_var": self.readout_var,
+            "readout_bias_var": self.readout_bias_var,
+            "weight_prior": self.weight_prior.to_state(),
+            "filter": None,
+        }
 
-def _listed(value: Any, copies: int) -> list[Any]:
+
+def _listed(value: object, copies: int) -> list[object]:
     return list(value) if isinstance(value, list | tuple | np.ndarray) else [value] * copies
 
 
-def _per_layer(name: str, value: Any, depth: int, zero: bool) -> tuple[float, ...]:
+def _per_layer(name: str, value: object, depth: int, zero: bool) -> tuple[float, ...]:
     values = _listed(value, depth)
     if len(values) != depth:
         raise ValueError(
@@ -109,49 +135,62 @@ def _per_layer(name: str, value: Any, depth: int, zero: bool) -> tuple[float, ..
 
 
 def prior_stds(network: Network) -> list[tuple[float, float]]:
-    """The prior deviation of each layer's weights and of its biases."""
+    """The prior scale of each layer's weights, and the deviation of its biases."""
     layers = zip(network.shapes, network.weight_var, network.bias_var, strict=True)
     return [(math.sqrt(weight / shape[0]), math.sqrt(bias)) for shape, weight, bias in layers]
 
 
-def weight_count(network: Network) -> int:
-    """The number of inner weights, with the biases that the prior does not fix at zero."""
+def layer_sizes(network: Network) -> list[int]:
+    """How many standard normals make each layer: its weights, and any biases and gates."""
+    gated = network.weight_prior.gate_corner is not None
     layers = zip(network.shapes, network.bias_var, strict=True)
-    return sum((fan_in + (bias > 0)) * width for (fan_in, width), bias in layers)
+    return [(fan_in + (bias > 0) + gated) * width for (fan_in, width), bias in layers]
+
+
+def weight_count(network: Network) -> int:
+    """How many standard normals make one candidate."""
+    return sum(layer_sizes(network))
 
 
 def feature_count(network: Network) -> int:
     return network.hidden[-1] + (network.readout_bias_var > 0)
 
 
-def unpack(network: Network, normals: Any, xp: Any = np) -> tuple[list[Any], list[Any]]:
-    """Scale standard normals of shape (..., weight_count) into layers and biases.
+def unpack(
+    network: Network, normals: Tensor, xp: ModuleType = np
+) -> tuple[list[Tensor], list[Tensor]]:
+    """Turn standard normals of shape (..., weight_count) into layers and biases.
 
-    The order is each layer's weights, row by row, and then its biases if it has any.
+    The order is each layer's weights, row by row, then any biases, and then any gates.
     """
-    batch, start = normals.shape[:-1], 0
+    prior, batch, start = network.weight_prior, normals.shape[:-1], 0
     layers, biases = [], []
-    for (fan_in, width), (weight_std, bias_std) in zip(
-        network.shapes, prior_stds(network), strict=True
+    for (fan_in, width), (weight_std, bias_std), size in zip(
+        network.shapes, prior_stds(network), layer_sizes(network), strict=True
     ):
-        stop = start + fan_in * width
-        layers.append(normals[..., start:stop].reshape(*batch, fan_in, width) * weight_std)
-        if bias_std:
-            biases.append(normals[..., stop : stop + width] * bias_std)
-            stop += width
-        else:
-            biases.append(xp.zeros((*batch, width), dtype=normals.dtype))
-        start = stop
+        rows = normals[..., start : start + size].reshape(*batch, size // width, width)
+        layer = prior.weights(rows[..., :fan_in, :], xp) * weight_std
+        bias = rows[..., fan_in, :] * bias_std if bias_std else xp.zeros_like(rows[..., 0, :])
+        if prior.gate_corner is not None:
+            gates = prior.gates(rows[..., -1, :], xp)
+            layer, bias = layer * gates[..., None, :], bias * gates
+        layers.append(layer)
+        biases.append(bias)
+        start += size
     return layers, biases
 
 
 def last_hidden(
-    network: Network, layers: Sequence[Any], biases: Sequence[Any], X: Any, xp: Any = np
-) -> Any:
+    network: Network,
+    layers: Sequence[Tensor],
+    biases: Sequence[Tensor],
+    X: Tensor,
+    xp: ModuleType = np,
+) -> Tensor:
     """φ(X), of shape (..., rows, width), for one candidate or a batch."""
     activate = ACTIVATIONS[network.activation]
 
-    def forward(hidden: Any) -> Any:
+    def forward(hidden: Tensor) -> Tensor:
         for weights, bias in zip(layers, biases, strict=True):
             hidden = activate(xp, hidden @ weights + bias[..., None, :])
         return hidden
@@ -159,7 +198,7 @@ def last_hidden(
     return network.at_rows(forward, X, xp)
 
 
-def readout_features(network: Network, hidden: Any, xp: Any = np) -> Any:
+def readout_features(network: Network, hidden: Tensor, xp: ModuleType = np) -> Tensor:
     """Scale φ, and add the bias's column, so that the readout's prior is N(0, I)."""
     scaled = hidden * math.sqrt(network.readout_var / network.hidden[-1])
     if not network.readout_bias_var:

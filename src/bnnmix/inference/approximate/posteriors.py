@@ -1,7 +1,6 @@
 """The kinds of posterior that approximations give."""
 
 from collections.abc import Callable
-from dataclasses import asdict
 from typing import Self
 
 import numpy as np
@@ -9,6 +8,7 @@ import numpy as np
 from bnnmix.candidates.given import Candidates
 from bnnmix.inference.approximate.problem import Problem, output
 from bnnmix.inference.data import Data
+from bnnmix.model.low_pass import restore_network
 from bnnmix.model.network import Network, feature_count, readout_features, unpack, weight_count
 from bnnmix.model.readout import Readout, Regression
 from bnnmix.posterior.base import Posterior
@@ -116,12 +116,13 @@ class LaplacePosterior(GaussianPosterior):
         ]
 
     def to_state(self) -> State:
-        parts = {"network": asdict(self.network), "data": asdict(self._data)}
+        parts = {"network": self.network.to_state(), "data": self._data.to_state()}
         return parts | {"mode": self._mode, "mask": self._mask}
 
     @classmethod
     def from_state(cls, state: State) -> Self:
-        return cls(Network(**state["network"]), Data(**state["data"]), state["mode"], state["mask"])
+        network, data = restore_network(state["network"]), Data.from_state(state["data"])
+        return cls(network, data, state["mode"], state["mask"])
 
 
 class MatchedPosterior(GaussianPosterior):

@@ -5,16 +5,18 @@ Every entry has a standard normal prior.
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
+from types import ModuleType
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from bnnmix.inference.data import Data
+from bnnmix.model.arrays import Tensor
 from bnnmix.model.network import (
     Network,
     feature_count,
     last_hidden,
+    layer_sizes,
     readout_features,
     unpack,
     weight_count,
@@ -40,7 +42,7 @@ class Problem:
         return Problem(network, data, checks.integer("seed", seed, 0))
 
     @property
-    def noise_var(self) -> Any:
+    def noise_var(self) -> Array | float:
         """As it was given: one number, or one a row."""
         return self.data.row_noise if self.data.row_noise.any() else float(self.data.levels[0])
 
@@ -55,16 +57,14 @@ class Problem:
         chosen = range(depth) if layers is None else np.atleast_1d(layers).tolist()
         for layer in chosen:
             checks.choice("each of layers", layer, range(depth))
-        shapes = zip(network.shapes, network.bias_var, strict=True)
-        sizes = [(fan_in + (bias > 0)) * width for (fan_in, width), bias in shapes]
         flags = [layer in chosen for layer in range(depth)]
-        return np.repeat([*flags, True], [*sizes, feature_count(network)])
+        return np.repeat([*flags, True], [*layer_sizes(network), feature_count(network)])
 
 
-def features(network: Network, vector: Any, X: Any, xp: Any = np) -> Any:
+def features(network: Network, vector: Tensor, X: Tensor, xp: ModuleType = np) -> Tensor:
     weights = unpack(network, vector[..., : weight_count(network)], xp)
     return readout_features(network, last_hidden(network, *weights, X, xp), xp)
 
 
-def output(network: Network, vector: Any, X: Any, xp: Any = np) -> Any:
+def output(network: Network, vector: Tensor, X: Tensor, xp: ModuleType = np) -> Tensor:
     return features(network, vector, X, xp) @ vector[weight_count(network) :]

@@ -2,7 +2,6 @@
 
 import functools
 from collections.abc import Iterator
-from dataclasses import asdict
 from typing import Any, Self
 
 import numpy as np
@@ -224,20 +223,22 @@ class ExactPosterior(CandidatePosterior):
             "fitted": self.members(slice(None)).to_state(),
             "kept": self._kept,
             "shares": self.shares,
-            "data": asdict(self._data),
+            "data": self._data.to_state(),
             "scores": self._scores,
             "log_prior": self._log_prior,
             "tolerance": self._tolerance,
             "trained": self._trained,
             "left_out": self._left_out,
+            "doubts": self.doubts,
         }
 
     @classmethod
     def from_state(cls, state: State) -> Self:
         fitted = Fitted.from_state(state["fitted"])
         parts = (state["scores"], state["log_prior"], state["tolerance"], state["trained"])
-        posterior = cls(fitted.network, None, Data(**state["data"]), *parts)
+        posterior = cls(fitted.network, None, Data.from_state(state["data"]), *parts)
         # Rounding on another machine must not change which members the stored weights belong to.
         posterior._held, posterior._kept, posterior.shares = fitted, state["kept"], state["shares"]
         posterior._left_out = state["left_out"]
+        posterior.doubts = tuple(state.get("doubts", ()))
         return posterior

@@ -4,7 +4,7 @@ import functools
 import threading
 import time
 from collections.abc import Callable, Iterator
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -13,6 +13,7 @@ from bnnmix.candidates.given import Candidates
 from bnnmix.candidates.prior import PriorDraws
 from bnnmix.inference.data import Conditioned, Data
 from bnnmix.model.network import feature_count, weight_count
+from bnnmix.model.priors import Gaussian
 from bnnmix.posterior.fitted import batch_size
 from bnnmix.runtime import storage
 from bnnmix.runtime.checkpoints import Checkpoint, seconds_between_saves
@@ -42,6 +43,11 @@ class _Scorer:
     device: str
     prefixes: tuple[int, ...]
 
+    @property
+    def _drawn(self) -> bool:
+        plain = self.device != "cpu" or self.candidates.network.weight_prior == Gaussian()
+        return plain and isinstance(self.candidates, PriorDraws)
+
     @functools.cached_property
     def scanner(self) -> Any:
         data = self.data
@@ -53,8 +59,7 @@ class _Scorer:
                 return JaxScanner(*problem, self.dtype, self.device, self.prefixes)
             from bnnmix.kernel.scan import Scanner
 
-            drawn = isinstance(self.candidates, PriorDraws)
-            return Scanner(*problem, self.dtype, drawn, self.prefixes)
+            return Scanner(*problem, self.dtype, self._drawn, self.prefixes)
 
     def __call__(self, task: Array | range) -> Array:
         chosen = np.arange(task.start, task.stop) if isinstance(task, range) else task
@@ -68,7 +73,7 @@ class _Scorer:
         return self._scan(chosen)
 
     def _scan(self, chosen: Array) -> Array:
-        if isinstance(self.candidates, PriorDraws):
+        if self._drawn and isinstance(self.candidates, PriorDraws):
             return self.scanner.drawn(self.candidates.seed, chosen)
         return self.scanner.given(*self.candidates.weights_at(chosen))
 
@@ -104,8 +109,8 @@ class Scan:
             + rows * feature_count(network) * size / 2
             + len(data.levels) * (size**3 / 4 + 8 * rows * size + 10_000)
         )
-        described = {**vars(candidates), "network": asdict(network)}
-        run = {"candidates": described, "data": vars(data), "device": how.device}
+        described = {**vars(candidates), "network": network.to_state()}
+        run = {"candidates": described, "data": data.to_state(), "device": how.device}
         self._checkpoint = Checkpoint.open(how.checkpoint, run)
 
     def score(self, chosen: Array, dtype: Any) -> Array:

@@ -5,17 +5,23 @@ covariance c. They are written over an array namespace, so that JAX can differen
 """
 
 import functools
-from collections.abc import Callable
+import math
+from collections.abc import Callable, Sequence
+from types import ModuleType
 from typing import Any, NamedTuple
 
 import numpy as np
-from scipy import linalg, stats
 
+from bnnmix.model.arrays import Tensor
 from bnnmix.model.network import Network
+from bnnmix.model.priors import Gaussian
+from bnnmix.model.priors.base import WeightPrior
 from bnnmix.runtime.checks import Array
 
 # This many nodes give the logistic function to 2 in 10⁶, at every argument.
 _NODES = 6
+# How many settings of its weights' scales a first layer that is not Gaussian is averaged over.
+_SCALE_POINTS = 256
 
 
 class Variances(NamedTuple):
@@ -25,13 +31,19 @@ class Variances(NamedTuple):
     bias_var: Any
     readout_var: Any
     readout_bias_var: Any
+    weight_prior: WeightPrior = Gaussian()
 
     @staticmethod
     def of(network: Network) -> "Variances":
+        if math.isinf(network.weight_prior.variance):
+            raise ValueError(
+                f"Under {network.weight_prior} the weights have no finite variance, so their sums "
+                "have no Gaussian limit. Use lighter tails (dof above 2), or sample a wide network."
+            )
         return Variances(*(getattr(network, name) for name in Variances._fields))
 
 
-def _held(xp: Any, value: Any) -> Any:
+def _held(xp: ModuleType, value: Tensor) -> Tensor:
     if xp is np:
         return value
     import jax
@@ -39,7 +51,7 @@ def _held(xp: Any, value: Any) -> Any:
     return jax.lax.stop_gradient(value)
 
 
-def _relu(xp: Any, a: Any, b: Any, c: Any) -> Any:
+def _relu(xp: ModuleType, a: Tensor, b: Tensor, c: Tensor) -> Tensor:
     root_a, root_b = (xp.sqrt(xp.maximum(variance, 1e-150)) for variance in (a, b))
     size = root_a * root_b
     # The formula is stationary in the angle. Holding the angle fixed therefore gives the right
@@ -49,16 +61,16 @@ def _relu(xp: Any, a: Any, b: Any, c: Any) -> Any:
     return (size * sine + (np.pi - xp.arccos(cosine)) * c) / (2 * np.pi)
 
 
-def _determinant(xp: Any, a: Any, b: Any, c: Any) -> Any:
+def _determinant(xp: ModuleType, a: Tensor, b: Tensor, c: Tensor) -> Tensor:
     return 1 + a + b + xp.maximum(a * b - c**2, 0.0)
 
 
-def _signs(xp: Any, a: Any, b: Any, c: Any) -> Any:
+def _signs(xp: ModuleType, a: Tensor, b: Tensor, c: Tensor) -> Tensor:
     """For σ = 2Φ − 1. This is the arcsine kernel, in a form with no infinite slope."""
     return 2 / np.pi * xp.arctan(c / xp.sqrt(_determinant(xp, a, b, c)))
 
 
-def _gelu(xp: Any, a: Any, b: Any, c: Any) -> Any:
+def _gelu(xp: ModuleType, a: Tensor, b: Tensor, c: Tensor) -> Tensor:
     """By Stein's lemma, twice, from the arcsine kernel."""
     root = xp.sqrt(_determinant(xp, a, b, c))
     slopes = a * b + c**2 * (1 - a / (1 + a) - b / (1 + b))
@@ -72,6 +84,8 @@ def _logistic_rule() -> tuple[Array, Array]:
     A logistic variable is a normal one times twice a Kolmogorov variable. This is Gaussian
     quadrature over the logarithm of that scale, so its error does not grow with z.
     """
+    from scipy import linalg, stats
+
     points = np.linspace(np.log(0.15), np.log(5.0), 2000)
     vector = np.sqrt(stats.kstwobign.pdf(np.exp(points)) * np.exp(points))
     basis = np.linalg.qr(vector[:, None] * np.vander(points, _NODES, increasing=True))[0]
@@ -79,7 +93,7 @@ def _logistic_rule() -> tuple[Array, Array]:
     return np.exp(-nodes) / 2, vectors[0] ** 2
 
 
-def _tanh(xp: Any, a: Any, b: Any, c: Any) -> Any:
+def _tanh(xp: ModuleType, a: Tensor, b: Tensor, c: Tensor) -> Tensor:
     rule = list(zip(*_logistic_rule(), strict=True))
     return sum(
         v * w * _signs(xp, 4 * s * s * a, 4 * t * t * b, 4 * s * t * c)
@@ -88,7 +102,7 @@ def _tanh(xp: Any, a: Any, b: Any, c: Any) -> Any:
     )
 
 
-def _silu(xp: Any, a: Any, b: Any, c: Any) -> Any:
+def _silu(xp: ModuleType, a: Tensor, b: Tensor, c: Tensor) -> Tensor:
     rule = list(zip(*_logistic_rule(), strict=True))
     return sum(
         v * w / (s * t) * _gelu(xp, s * s * a, t * t * b, s * t * c)
@@ -97,7 +111,7 @@ def _silu(xp: Any, a: Any, b: Any, c: Any) -> Any:
     )
 
 
-_EXPECTATIONS: dict[str, Callable[..., Any]] = {
+_EXPECTATIONS: dict[str, Callable] = {
     "relu": _relu,
     "erf": lambda xp, a, b, c: _signs(xp, 2 * a, 2 * b, 2 * c),
     "tanh": _tanh,
@@ -106,21 +120,69 @@ _EXPECTATIONS: dict[str, Callable[..., Any]] = {
 }
 
 
-def _through_layers(activation: str, prior: Variances, a: Any, b: Any, c: Any, xp: Any) -> Any:
+@functools.lru_cache(maxsize=8)
+def _input_scales(prior: WeightPrior, inputs: int) -> Array:
+    """Equally probable rows of squared scales, given which a first-layer unit is Gaussian.
+
+    Each column takes every stratum once, so its mean is exactly the prior's variance.
+    """
+    strata = prior.squared_scales(_SCALE_POINTS)
+    if len(strata) == 1:
+        return np.full((1, inputs), strata[0])
+    from scipy.stats import qmc
+
+    count = len(strata)
+    points = (qmc.Sobol(inputs, scramble=False).random(count) * count).astype(int)
+    # A fixed digital shift, without which the largest scales of all inputs share a few points.
+    shifts = (np.arange(inputs) * (math.sqrt(5) - 1) / 2 % 1 * count).astype(int)
+    return strata[points ^ shifts]
+
+
+def _through_layers(
+    activation: str,
+    prior: Variances,
+    products: Callable[[Array], Sequence[Tensor]],
+    inputs: int,
+    xp: ModuleType,
+) -> Tensor:
+    """`products` gives the inputs' a, b and c, once the inputs' squares have been scaled."""
     expect = functools.partial(_EXPECTATIONS[activation], xp)
-    for weight_var, bias_var in zip(prior.weight_var, prior.bias_var, strict=True):
-        a, b, c = (weight_var * moment + bias_var for moment in (a, b, c))
-        a, b, c = expect(a, a, a), expect(b, b, b), expect(a, b, c)
-    return prior.readout_var * c + prior.readout_bias_var
+    gates = prior.weight_prior.gate_quadrature()
+
+    def gated(*moments: Tensor) -> Tensor:
+        if gates == [(1.0, 1.0)]:
+            return expect(*moments)
+        return sum(share * expect(*(gate**2 * m for m in moments)) for gate, share in gates)
+
+    def layer(number: int, gain: float, moments: Sequence[Tensor]) -> Sequence[Tensor]:
+        a, b, c = (gain * prior.weight_var[number] * m + prior.bias_var[number] for m in moments)
+        return gated(a, a, a), gated(b, b, b), gated(a, b, c)
+
+    # Widening leaves the first layer's sums as short as they were, so they keep the prior's shape.
+    first, *others = scales = _input_scales(prior.weight_prior, inputs)
+    moments = layer(0, 1.0, products(first))
+    for row in others:
+        moments = [sum(pair) for pair in zip(moments, layer(0, 1.0, products(row)), strict=True)]
+    if others:
+        moments = [total / len(scales) for total in moments]
+    for number in range(1, len(prior.weight_var)):
+        moments = layer(number, prior.weight_prior.variance, moments)
+    return prior.readout_var * moments[2] + prior.readout_bias_var
 
 
-def limit_covariance(activation: str, prior: Variances, X: Any, other: Any, xp: Any = np) -> Any:
+def limit_covariance(
+    activation: str, prior: Variances, X: Tensor, other: Tensor, xp: ModuleType = np
+) -> Tensor:
     """Shape (len(X), len(other))."""
-    a, b = (X**2).mean(axis=1)[:, None], (other**2).mean(axis=1)
-    return _through_layers(activation, prior, a, b, X @ other.T / X.shape[1], xp)
+
+    def products(scales: Array) -> Sequence[Tensor]:
+        shares = scales[:, None] / len(scales)
+        return X**2 @ shares, (other**2 @ shares).T, (X * shares.T) @ other.T
+
+    return _through_layers(activation, prior, products, X.shape[1], xp)
 
 
 def limit_variance(activation: str, prior: Variances, X: Array) -> Array:
     """The diagonal of `limit_covariance`."""
-    a = (X**2).mean(axis=1)
-    return _through_layers(activation, prior, a, a, a, np)
+    squares = X**2 / X.shape[1]
+    return _through_layers(activation, prior, lambda scales: [squares @ scales] * 3, X.shape[1], np)

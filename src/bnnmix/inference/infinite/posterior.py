@@ -2,7 +2,6 @@
 
 import functools
 from collections.abc import Callable
-from dataclasses import asdict
 from typing import Self
 
 import numpy as np
@@ -47,7 +46,8 @@ def infinite_width(
     """The posterior of a network as all its hidden layers become infinitely wide.
 
     Args:
-        network: Its depth, activation and variances count, and its widths do not.
+        network: Its depth, activation and priors count, and its widths do not. Its weights must
+            have a finite variance.
         X: Shape (rows, inputs).
         y: Shape (rows,), or (rows, outputs) for several outputs with the same noise.
         noise_var: The known noise variance: one number, or one a row.
@@ -62,7 +62,10 @@ def infinite_width(
     checks.instance("network", network, Network)
     data = Data.check(network, X, y, noise_var)
     require_room(len(data.X), matrices=3)
-    return InfinitePosterior(network, data, None if dof is None else checks.number("dof", dof))
+    dof = None if dof is None else checks.number("dof", dof)
+    posterior = InfinitePosterior(network, data, dof)
+    announce(posterior.doubts)
+    return posterior
 
 
 def require_room(rows: int, matrices: int) -> None:
@@ -125,7 +128,6 @@ class InfinitePosterior(GaussianPosterior):
                 f"The kernel could not be factored until {jitter:.1g} was added to noise_var, so "
                 "the evidence is that of the larger noise. Raise noise_var to say so yourself.",
             )
-            announce(self.doubts)
         self._solved = self._solve(data.Y)
         self._squares, count = float((self._whiten(data.Y) ** 2).sum()), data.Y.size
         log_size = self.outputs * np.log(np.diagonal(self._lower)).sum() + count * LOG_2PI / 2
@@ -199,11 +201,19 @@ class InfinitePosterior(GaussianPosterior):
         return evaluate
 
     def to_state(self) -> State:
-        return {"network": asdict(self.network), "data": asdict(self._data), "dof": self.dof}
+        return {
+            "network": self.network.to_state(),
+            "data": self._data.to_state(),
+            "dof": self.dof,
+            "doubts": self.doubts,
+        }
 
     @classmethod
     def from_state(cls, state: State) -> Self:
-        return cls(restore_network(state["network"]), Data(**state["data"]), state["dof"])
+        network, data = restore_network(state["network"]), Data.from_state(state["data"])
+        posterior = cls(network, data, state["dof"])
+        posterior.doubts = posterior.doubts or tuple(state.get("doubts", ()))
+        return posterior
 
 
 class _WidePrior:
@@ -227,4 +237,4 @@ class _WidePrior:
 
 def widened(network: Network, width: int) -> Network:
     """The same network with this width in every hidden layer."""
-    return restore_network(asdict(network) | {"hidden": (width,) * len(network.hidden)})
+    return restore_network(network.to_state() | {"hidden": (width,) * len(network.hidden)})
