@@ -4,6 +4,7 @@ Weights have many symmetries, so chains are compared on their predictions and on
 """
 
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
@@ -20,6 +21,14 @@ _HARMFUL_DIVERGED, _HARMFUL_UNDONE = 0.05, 0.1
 PARETO_LIMIT = 0.7
 
 
+class Check(NamedTuple):
+    """A comparison with draws that were made independently, away from the data too."""
+
+    against: str
+    gap: float
+    problems: tuple[str, ...]
+
+
 @dataclass(frozen=True)
 class Diagnostics:
     """The health of a sampled posterior. Figures for predictions are medians over training rows.
@@ -34,6 +43,8 @@ class Diagnostics:
         total_steps: All steps after warm-up.
         stuck_chains: The numbers, from 0, of chains that barely moved.
         problems: In plain words, each reason not to rely on the predictions, with its remedy.
+        checked_against: The independent draws that the predictions were compared with, if any.
+        gap: The most by which a predicted probability differed from theirs.
     """
 
     chains: int
@@ -47,6 +58,8 @@ class Diagnostics:
     total_steps: int
     stuck_chains: tuple[int, ...]
     problems: tuple[str, ...]
+    checked_against: str | None = None
+    gap: float | None = None
 
     @property
     def converged(self) -> bool:

@@ -1,0 +1,119 @@
+"""Whether two sets of draws predict alike, at the data and away from it."""
+
+from typing import NamedTuple
+
+import numpy as np
+from scipy import special
+
+from bnnmix.posterior.base import Posterior
+from bnnmix.predictive.gaussians import Gaussians
+from bnnmix.predictive.source import Source
+from bnnmix.runtime.checks import Array
+
+_LEVELS = (0.05, 0.25, 0.45, 0.55, 0.75, 0.95)
+_ON, _BETWEEN, _AROUND = 8, 15, 24
+
+
+def probe_rows(X: Array) -> Array:
+    """The data's centre, some of its rows, points between them, and points around them.
+
+    Modes that fit the data equally well can be told apart only where there is none.
+    """
+    rng, centre = np.random.default_rng(0), X.mean(axis=0)
+    on = X[rng.permutation(len(X))[:_ON]]
+    first, second = X[rng.integers(len(X), size=(2, _BETWEEN))]
+    between = first + rng.uniform(0.2, 0.8, (_BETWEEN, 1)) * (second - first)
+    spread = np.where(np.ptp(X, axis=0) > 0, X.std(axis=0), 1.0)
+    reach = np.linspace(0.5, 2.5, _AROUND)[:, None]
+    around = centre + reach * spread * rng.standard_normal((_AROUND, X.shape[1]))
+    return np.vstack([centre, on, between, around])
+
+
+class Forecasts(NamedTuple):
+    """Each draw's prediction as one Gaussian. A place is a row and an output, output by output."""
+
+    weights: Array  # (draws,)
+    means: Array  # (draws, places)
+    variances: Array
+
+    @staticmethod
+    def of(posterior: Posterior, X: Array) -> "Forecasts":
+        """Under the softmax, the predictions are of class probabilities."""
+        outputs = [
+            Forecasts.from_source(posterior.source(X, output, True, np.zeros(len(X))))
+            for output in range(posterior.outputs)
+        ]
+        means = np.stack([output.means for output in outputs], axis=1)
+        variances = np.stack([output.variances for output in outputs], axis=1)
+        if posterior.gives_logits:
+            means = special.softmax(means, axis=1)
+            variances = means * (1 - means) + 1e-3  # so that near-certain rows count as agreed
+        shape = (len(means), -1)
+        return Forecasts(outputs[0].weights, means.reshape(shape), variances.reshape(shape))
+
+    @staticmethod
+    def from_source(source: Source) -> "Forecasts":
+        held = source.load(np.arange(source.rows), slice(0, source.members))
+        weights, means, latent_var, offsets, noise_var = (
+            np.reshape(array, (source.rows, source.members, -1)) for array in held
+        )
+        shares = weights.sum(axis=2)
+        variances = (weights * (latent_var + offsets**2 + noise_var)).sum(axis=2) / shares
+        return Forecasts(shares[0], means[..., 0].T, np.maximum(variances.T, 1e-24))
+
+    def take(self, draws: Array) -> "Forecasts":
+        weights, means, variances = (array[draws] for array in self)
+        return Forecasts(weights / weights.sum(), means, variances)
+
+    def pooled(self) -> Gaussians:
+        means = np.ascontiguousarray(self.means.T)
+        weights = np.broadcast_to(self.weights, means.shape)
+        return Gaussians(weights, means, np.sqrt(self.variances.T, order="C"))
+
+    def cuts(self) -> Array:
+        """(levels, places) values that span each prediction, and lie between any modes."""
+        pooled = self.take(np.arange(0, len(self.means), 1 + len(self.means) // 1000)).pooled()
+        centre = (pooled.weights * pooled.means).sum(axis=1)
+        return np.array([centre, *(pooled.ppf(np.full(len(centre), q)) for q in _LEVELS)])
+
+    def chances(self, cuts: Array) -> Array:
+        """Each draw's probability of a value up to each cut: (draws, levels, places)."""
+        return special.ndtr((cuts - self.means[:, None]) / np.sqrt(self.variances[:, None]))
+
+    def error(self, chains: int) -> float:
+        """The largest standard error of a predicted probability, judged from independent chains."""
+        chances = self.chances(self.cuts())
+        by_chain = chances.reshape(chains, -1, *chances.shape[1:]).mean(axis=1)
+        return float(by_chain.std(axis=0, ddof=1).max() / np.sqrt(chains))
+
+
+class Gap(NamedTuple):
+    """Where two predictions differ most in the probability of a value up to `cut`."""
+
+    place: int
+    cut: float
+    first: float
+    second: float
+
+    @staticmethod
+    def between(first: Forecasts, second: Forecasts) -> "Gap":
+        cuts = np.vstack([first.cuts(), second.cuts()[:1]])
+        ours, theirs = (np.tensordot(f.weights, f.chances(cuts), 1) for f in (first, second))
+        worst = np.unravel_index(np.abs(ours - theirs).argmax(), cuts.shape)
+        return Gap(int(worst[1]), float(cuts[worst]), float(ours[worst]), float(theirs[worst]))
+
+    @property
+    def size(self) -> float:
+        return abs(self.first - self.second)
+
+    def in_words(self, X: Array, outputs: int) -> str:
+        target = f"y[{self.place // len(X)}]" if outputs > 1 else "y"
+        return (
+            f"at {row_in_words(X, self.place)}, P({target} ≤ {self.cut:.3g}) is {self.first:.2f} "
+            f"by the first and {self.second:.2f} by the second"
+        )
+
+
+def row_in_words(X: Array, place: int) -> str:
+    row = X[place % len(X)]
+    return f"x = [{', '.join(f'{value:.3g}' for value in row[:8])}{', …' * (len(row) > 8)}]"
