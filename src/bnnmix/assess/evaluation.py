@@ -1,9 +1,9 @@
 """Held-out rows, and scores on them."""
 
 from collections.abc import Iterator
-from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from bnnmix.estimators.targets import row_identities
 from bnnmix.predictive.mixture import Mixture
@@ -22,11 +22,23 @@ _LEAST_PROBABILITY = 1e-15
 
 
 def _units(rows: int, groups: Array | None) -> Array:
-    units = np.arange(rows) if groups is None else np.unique(groups, return_inverse=True)[1]
+    units = np.arange(rows) if groups is None else pd.factorize(groups)[0]
     if units.max() < 2:
         what = "rows" if groups is None else "groups"
         raise ValueError(f"Holding {what} out needs at least 3 of them, not {units.max() + 1}.")
     return units
+
+
+def units_of(encoded: Array, groups: Array | None = None) -> Array:
+    """Number each row by its batch or, without batches, by its inputs.
+
+    Replicates then stay on one side of a split. Rows stand alone if there are too few distinct
+    inputs to hold any out; `repeated_share` shows that.
+    """
+    if groups is not None:
+        return np.unique(groups, return_inverse=True)[1]
+    identities = row_identities(encoded)
+    return identities if identities.max() >= 2 else np.arange(len(encoded))
 
 
 def standard_splits(rows: int, count: int, groups: Array | None = None) -> Iterator[Split]:
@@ -63,13 +75,15 @@ def repeats_notice(share: float) -> str:
     )
 
 
-def regression_scores(dist: Mixture, y: Array, censored: Array | None = None) -> dict[str, float]:
+def regression_scores(
+    dist: Mixture, y: Array, censored: Array | None = None, seed: int = 0
+) -> dict[str, float]:
     """Mean scores, with flags as in `Mixture.logpdf`. See `CENSORED_NOTICE` if any is set."""
     return {
         "log_likelihood": float(dist.logpdf(y, censored).mean()),
         "rmse": float(np.sqrt(np.mean(least_errors(dist.mean(), y, censored) ** 2))),
         "crps": float(dist.crps(y, censored).mean()),
-        "coverage_90": float(np.mean(np.abs(dist.pit(y, censored) - 0.5) <= 0.45)),
+        "coverage_90": float(np.mean(np.abs(dist.pit(y, censored, seed) - 0.5) <= 0.45)),
     }
 
 
@@ -103,5 +117,5 @@ def class_scores(probabilities: Array, labels: Array) -> dict[str, float]:
     }
 
 
-def as_list(mixtures: Any) -> list[Mixture]:
+def as_list(mixtures: Mixture | list[Mixture]) -> list[Mixture]:
     return mixtures if isinstance(mixtures, list) else [mixtures]

@@ -3,24 +3,36 @@
 import time
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
-from typing import Any
+from typing import TYPE_CHECKING, NamedTuple, TypeVar
 
 import numpy as np
 import pandas as pd
 from sklearn.base import clone
 
-from bnnmix.assess.evaluation import Split, as_list, class_scores, over_classes, regression_scores
+from bnnmix.assess import evaluation, measurements
+from bnnmix.estimators.base import CLOSED_FORM
+from bnnmix.estimators.classifier import BNNClassifier
 from bnnmix.estimators.encoding import Encoder
 from bnnmix.estimators.inputs import InputMap
+from bnnmix.estimators.regressor import BNNRegressor
 from bnnmix.estimators.targets import TargetMap
 from bnnmix.predictive.mixture import Mixture
-from bnnmix.predictive.warps import WARPS
+from bnnmix.runtime.atomic import PathLike
 from bnnmix.runtime.checks import Array
 from bnnmix.runtime.notices import DataWarning, muted
 from bnnmix.tables import Table
 from bnnmix.tables.origin import counted, listed
 
+if TYPE_CHECKING:
+    from distributed import Client
+
+Estimator = TypeVar("Estimator", bound=BNNRegressor | BNNClassifier)
+
 _FEW_LEVELS = 10
+
+
+def models_batches(estimator: BNNRegressor | BNNClassifier) -> bool:
+    return isinstance(estimator, BNNRegressor) and estimator.method not in CLOSED_FORM
 
 
 @dataclass(frozen=True)
@@ -31,8 +43,10 @@ class Task:
     y: pd.DataFrame
     classify: bool
     errors: Array | None = None  # (rows, targets)
-    groups: Array | None = None
+    groups: Array | None = None  # each row's batch, as text
     notes: list[str] = field(default_factory=list)
+    censored: Array | None = None  # (rows, targets) flags; see `Support`
+    group_name: str | None = None
 
     def __len__(self) -> int:
         return len(self.X)
@@ -50,14 +64,30 @@ class Task:
             y=self.y.iloc[positions],
             errors=None if self.errors is None else self.errors[positions],
             groups=None if self.groups is None else self.groups[positions],
+            censored=None if self.censored is None else self.censored[positions],
         )
 
-    def fit(self, estimator: Any, **where: Any) -> Any:
-        if self.classify:
-            return estimator.fit(self.X, pd.Series(self.labels, name=self.y.columns[0]), **where)
-        return estimator.fit(self.X, self.y, y_std=self.errors, **where)
+    def fit(
+        self,
+        estimator: Estimator,
+        client: "Client | str | None" = None,
+        checkpoint: PathLike | None = None,
+    ) -> Estimator:
+        if isinstance(estimator, BNNClassifier):
+            labels = pd.Series(self.labels, self.y.index, name=self.y.columns[0])
+            estimator.fit(self.X, labels, client=client, checkpoint=checkpoint)
+            return estimator
+        given = {"censored": self.censored, "groups": self._batches(estimator)}
+        given = {name: value for name, value in given.items() if value is not None}
+        estimator.fit(self.X, self.y, self.errors, client=client, checkpoint=checkpoint, **given)
+        return estimator
 
-    def fit_part(self, estimator: Any, positions: Array) -> tuple[Any, list[str]]:
+    def _batches(self, estimator: BNNRegressor) -> pd.Series | None:
+        if self.groups is None or not models_batches(estimator):
+            return None
+        return pd.Series(self.groups, self.y.index, name=self.group_name)
+
+    def fit_part(self, estimator: Estimator, positions: Array) -> tuple[Estimator, list[str]]:
         """Fit a copy to some rows. Its doubts are returned, and notes on the data not repeated."""
         part = self.rows(positions)
         if self.classify and len(set(part.labels)) < 2:
@@ -68,19 +98,23 @@ class Task:
             model = part.fit(clone(estimator))
         return model, list(model.doubts_)
 
-    def mixtures(self, model: Any) -> list[Mixture]:
+    def mixtures(self, model: BNNRegressor) -> list[Mixture]:
         """A regressor's predictions for these rows, with their own error bars."""
         with muted(DataWarning):
-            return as_list(model.predict_dist(self.X, y_std=self.errors))
+            return evaluation.as_list(model.predict_dist(self.X, y_std=self.errors))
 
-    def probabilities(self, model: Any, classes: Array) -> Array:
+    def probabilities(self, model: BNNClassifier, classes: Array) -> Array:
         """A classifier's predictions for these rows, with a column for each of `classes`."""
         with muted(DataWarning):
-            return over_classes(model.predict_proba(self.X), model.classes_, classes)
+            return evaluation.over_classes(model.predict_proba(self.X), model.classes_, classes)
 
     def encoded(self) -> Array:
         with muted(DataWarning):
             return Encoder.fit(self.X).transform(self.X)
+
+    def units(self) -> Array:
+        """A number for each row; a split keeps the rows that share one on the same side."""
+        return evaluation.units_of(self.encoded(), self.groups)
 
     def scaled(self, train: Array) -> tuple[Array, Array]:
         """Every row's inputs and first target as numbers, standardised on the rows `train`."""
@@ -92,22 +126,33 @@ class Task:
         return inputs, TargetMap.fit(y[train], None).standardise(y)[:, 0]
 
 
+class SplitScores(NamedTuple):
+    scores: dict[str, dict[str, float]]  # by target
+    doubts: list[str]
+    seconds: float
+
+
 def score_split(
-    job: tuple[Task, Any], split: Split
-) -> tuple[list[dict[str, Any]], list[str], float]:
-    """Fit a task's estimator to one split: each target's scores, any doubts, and the seconds."""
+    job: tuple[Task, BNNRegressor | BNNClassifier], split: evaluation.Split
+) -> SplitScores:
+    """Fit a task's estimator to a split's training rows, and score it on the others."""
     (task, estimator), (train, test), start = job, split, time.perf_counter()
     model, doubts = task.fit_part(estimator, train)
-    seconds, held_out, records = time.perf_counter() - start, task.rows(test), []
-    if task.classify:
+    found, held_out = SplitScores({}, doubts, time.perf_counter() - start), task.rows(test)
+    if isinstance(model, BNNClassifier):
         classes, labels = np.unique(task.labels, return_inverse=True)
-        scores = class_scores(held_out.probabilities(model, classes), labels[test])
-        return [{"target": task.y.columns[0], **scores}], doubts, seconds
-    for (name, column), dist in zip(held_out.y.items(), held_out.mixtures(model), strict=True):
-        if (measured := column.notna().to_numpy()).any():
-            scores = regression_scores(dist[measured], column.to_numpy()[measured])
-            records.append({"target": name, **scores})
-    return records, doubts, seconds
+        probabilities = held_out.probabilities(model, classes)
+        found.scores[task.y.columns[0]] = evaluation.class_scores(probabilities, labels[test])
+        return found
+    flags = np.zeros(held_out.y.shape) if held_out.censored is None else held_out.censored
+    for name, dist, own in zip(held_out.y, held_out.mixtures(model), flags.T, strict=True):
+        y = held_out.y[name].to_numpy()
+        if (seen := ~np.isnan(y)).any():
+            # Each split has its own random numbers, so that their error averages out.
+            found.scores[name] = evaluation.regression_scores(
+                dist[seen], y[seen], own[seen], seed=int(test.sum())
+            )
+    return found
 
 
 def make_task(
@@ -117,70 +162,51 @@ def make_task(
     errors: Sequence[str] = (),
     group: str | None = None,
     transform: str | None = None,
+    statuses: Sequence[measurements.Status] = (),
 ) -> Task:
     """`kind` is "regression" or "classification"; None chooses from the target's values."""
     targets, errors = list(map(table.find, targets)), list(map(table.find, errors))
-    special = targets + errors + ([table.find(group)] if group else [])
+    group = table.find(group) if group else None
+    shared = {*errors}, {table.find(status.column) for status in statuses}
+    special = [*targets, *shared[0], *shared[1], *filter(None, [group])]
     for name in special:
-        if special.count(name) > 1 and (name in targets or name not in errors):
+        if special.count(name) > 1:
             raise ValueError(f"Column {name!r} is named twice. Give each column one role.")
     if errors and len(errors) != len(targets):
         raise ValueError(f"Give --error once for each --target: {len(targets)}, not {len(errors)}.")
-    X = table.frame.drop(columns=special)
+    X, y = table.frame.drop(columns=special), table.frame[targets]
     if X.columns.empty:
         raise ValueError(
             f"{table.source} has no usable input column. Run bnnmix inspect to see why."
         )
-    classify, choice = _choose_kind(table.frame[targets], kind)
-    if classify and (errors or transform):
-        raise ValueError("--error and --transform apply to regression, but the task is classes.")
-
-    notes, measured = [choice], table.frame[targets].notna()
     for name in targets:
-        if not measured[name].any():
+        if y[name].isna().all():
             raise ValueError(f"The target {name!r} is empty. Choose another column.")
-    usable = measured.any(axis="columns")
-    if not usable.all():
-        lines = listed(table.frame.index[~usable])
-        place = table.frame.index.name
-        notes.append(
-            f"Left out {counted(int((~usable).sum()), 'row')} with no target: {place} {lines}."
-        )
-    frame = table.frame[usable]
-    for name in targets if transform else ():
-        inside = ~np.isinf(WARPS[transform].to_z(frame[name].to_numpy()))
-        what = "above 0" if transform == "log" else "strictly between 0 and 1"
-        _require(
-            frame[name], inside, f"{what} for --transform {transform}", "or drop the transform"
-        )
-    bars = None
-    if errors:
-        for name, target in zip(errors, targets, strict=True):
-            if frame[name].dtype != np.float64:
-                raise ValueError(f"The error column {name!r} must hold numbers. Choose another.")
-            good = (frame[name] >= 0) | frame[target].isna()
-            _require(frame[name], good.to_numpy(), "an error bar of 0 or more", "or remove the row")
-        bars = frame[errors].fillna(0.0).to_numpy()
-    groups = None
-    if group:
-        column = frame[special[-1]]
-        _require(column, column.notna().to_numpy(), "a group in every row", "or remove the row")
-        groups = pd.factorize(column)[0]
-    return Task(X[usable], frame[targets], classify, bars, groups, notes)
 
-
-def _require(column: pd.Series, good: Array, what: str, alternative: str) -> None:
-    if not good.all():
-        row = int(np.argmin(good))
-        found = "nothing" if pd.isna(column.iloc[row]) else column.iloc[row]
+    notes: list[str] = []
+    flags = measurements.censoring_flags(table, targets, statuses, notes)
+    bars = measurements.error_bars(table, targets, errors, notes)
+    classify, choice = _choose_kind(y, kind, flags is not None or bars is not None)
+    if classify and (transform or flags is not None or bars is not None):
         raise ValueError(
-            f"Column {column.name!r} must hold {what}, but {column.index.name} "
-            f"{column.index[row]} has {found}. Correct it, {alternative}."
+            "Error bars, censoring and --transform apply to regression, but the task is classes."
         )
+    for name in targets:
+        if transform:
+            measurements.check_range(y[name], transform)
+    usable = y.notna().any(axis="columns")
+    if not usable.all():
+        notes.append(
+            f"Left out {counted(int((~usable).sum()), 'row')} with no target: "
+            f"{y.index.name} {listed(y.index[~usable])}."
+        )
+    task = Task(X, y, classify, bars, None, [choice, *notes], flags, group)
+    groups = measurements.batch_labels(table.frame[group][usable]) if group else None
+    return replace(task.rows(np.flatnonzero(usable)), groups=groups)
 
 
-def _choose_kind(y: pd.DataFrame, kind: str | None) -> tuple[bool, str]:
-    """Whether to classify, and a sentence that says so."""
+def _choose_kind(y: pd.DataFrame, kind: str | None, measurement: bool) -> tuple[bool, str]:
+    """Whether to classify, and a sentence that says so. A `measurement` has limits or bars."""
     name, column = y.columns[0], y.iloc[:, 0].dropna()
     for other, values in y.items():
         if values.dtype.kind == "M":
@@ -193,10 +219,12 @@ def _choose_kind(y: pd.DataFrame, kind: str | None) -> tuple[bool, str]:
     if kind == "classification" and y.shape[1] > 1:
         raise ValueError("Classification takes one --target. Fit a model for each.")
     levels, numeric = column.nunique(), column.dtype == np.float64
-    two_valued = y.shape[1] == 1 and levels == 2 and len(column) > 4
+    two_valued = y.shape[1] == 1 and levels == 2 and len(column) > 4 and not measurement
     if kind == "classification" or (kind is None and (not numeric or two_valued)):
         hint = " For a number, pass --task regression." if numeric and kind is None else ""
         return True, f"Task: classification of {name!r} into {levels} classes.{hint}"
     few = kind is None and y.shape[1] == 1 and levels <= min(_FEW_LEVELS, len(column) / 4)
-    hint = f" It has {levels} values; if they are classes, pass --task classification." * few
+    hint = f" It has {levels} values; if they are classes, pass --task classification." * (
+        few and not measurement
+    )
     return False, f"Task: regression of {', '.join(map(repr, y.columns))}.{hint}"

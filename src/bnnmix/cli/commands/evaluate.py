@@ -1,7 +1,8 @@
 """`bnnmix evaluate`: scores on held-out rows."""
 
 import json
-from typing import TYPE_CHECKING, Annotated, Any
+import math
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
@@ -9,6 +10,8 @@ from bnnmix.cli import model_options as model
 from bnnmix.cli import table_options as opt
 
 if TYPE_CHECKING:
+    import pandas as pd
+
     from bnnmix.tables import ReadOptions
 
 _LABELS = {
@@ -34,6 +37,11 @@ def evaluate(
     transform: model.Transform = None,
     error: model.Error = None,
     group: model.Group = None,
+    censored_above: model.CensoredAbove = None,
+    censored_below: model.CensoredBelow = None,
+    bounds: model.Bounds = "auto",
+    step: model.Step = "auto",
+    smooth: model.Smooth = False,
     seed: model.Seed = 0,
     jobs: model.Jobs = None,
     device: model.Device = "cpu",
@@ -48,16 +56,22 @@ def evaluate(
     from bnnmix.runtime.parallel import map_cluster
     from bnnmix.runtime.progress import progress_bar
 
-    _, job = model.read_task(path, reading, target, task, error, group, transform)
-    estimator = model.make_estimator(job, method, effort, seed, jobs, transform, device)
+    _, job = model.read_task(
+        path, reading, target, task, error, group, transform, censored_above, censored_below
+    )
+    estimator = model.make_estimator(
+        job, method, effort, seed, jobs, transform, device, bounds, step, smooth
+    )
     chosen = list(evaluation.standard_splits(len(job), splits, job.groups))
-    if (share := evaluation.repeated_share(job.encoded(), chosen)) > evaluation.REPEATS_LIMIT:
+    # With groups the scores are of new batches, which may well be run at the old inputs.
+    share = evaluation.repeated_share(job.encoded(), chosen) if job.groups is None else 0.0
+    if share > evaluation.REPEATS_LIMIT:
         warn(evaluation.repeats_notice(share), TrustWarning)
     records, seconds, doubted = [], 0.0, []
     with progress_bar("Fitting splits", splits) as advance:
         results = map_cluster(score_split, (job, estimator), chosen, scheduler)
         for done, (own, doubts, taken) in enumerate(results, 1):
-            records += own
+            records += [{"target": name, **scores} for name, scores in own.items()]
             seconds += taken / splits
             doubted += doubts[:1]
             advance(done)
@@ -66,11 +80,19 @@ def evaluate(
 
     by_target = pd.DataFrame(records).groupby("target", sort=False)
     means, errors = by_target.mean(), by_target.sem()
+    if job.censored is not None:
+        model.note(evaluation.CENSORED_NOTICE)
+    if impossible := sum(record["log_likelihood"] == -math.inf for record in records):
+        warn(
+            f"In {impossible} of {splits} splits a held-out value was impossible for the model of "
+            "the other rows, so the log-likelihood is -inf. Check the target's extreme values, "
+            "and state its range with --bounds.",
+            TrustWarning,
+        )
     if as_json:
-        summary: dict[str, Any] = {**means.mean().to_dict(), "seconds": seconds}
-        if job.y.shape[1] > 1:
-            summary["targets"] = means.to_dict("index")
-        print(json.dumps(summary))
+        targets = {"targets": {name: _for_json(row) for name, row in means.iterrows()}}
+        summary = _for_json(means.mean()) | {"seconds": seconds}
+        print(json.dumps(summary | targets if job.y.shape[1] > 1 else summary))
         return
     for name, scores in means.iterrows():
         print(f"{name}: mean of {splits} split(s)" + " ± its standard error" * (splits > 1))
@@ -78,3 +100,8 @@ def evaluate(
             spread = errors.loc[name, score]
             print(f"  {_LABELS[score]:17}{value:10.4g}" + f" ± {spread:.2g}" * pd.notna(spread))
     print(f"{seconds:.1f} s a fit")
+
+
+def _for_json(scores: "pd.Series") -> dict[str, float | None]:
+    """JSON has no infinity."""
+    return {str(name): value if math.isfinite(value) else None for name, value in scores.items()}

@@ -12,9 +12,13 @@ from bnnmix.cli import table_options as opt
 if TYPE_CHECKING:
     from bnnmix.tables import ReadOptions
 
+# These say where the work was done, which does not change it and is no business of a reader's.
+_PLACES = ("path", "out", "report", "jobs", "scheduler", "checkpoint")
+
 
 @opt.with_reading_options()
 def fit(
+    context: typer.Context,
     path: opt.TablePath,
     target: model.Target,
     reading: "ReadOptions",
@@ -29,12 +33,23 @@ def fit(
         Path | None,
         typer.Option(metavar="FILE.html", help="Also score held-out rows, and write this page."),
     ] = None,
+    no_profiler: Annotated[
+        bool, typer.Option("--no-profiler", help="Leave the live model out of the report.")
+    ] = False,
+    no_data: Annotated[
+        bool, typer.Option("--no-data", help="Leave the training rows out of the model file.")
+    ] = False,
     task: model.Kind = None,
     method: model.Method = "mclmc",
     effort: model.Effort = 1.0,
     transform: model.Transform = None,
     error: model.Error = None,
     group: model.Group = None,
+    censored_above: model.CensoredAbove = None,
+    censored_below: model.CensoredBelow = None,
+    bounds: model.Bounds = "auto",
+    step: model.Step = "auto",
+    smooth: model.Smooth = False,
     seed: model.Seed = 0,
     jobs: model.Jobs = None,
     device: model.Device = "cpu",
@@ -45,32 +60,40 @@ def fit(
     ] = None,
 ) -> None:
     """Fit a model to a table."""
-
     from bnnmix.runtime import atomic
 
     out = out or Path("model" if path == "-" else Path(path).name).with_suffix(".bnn")
     atomic.check_writable(out, path)
     if report:
         atomic.check_writable(report, path, out)
-    table, job = model.read_task(path, reading, target, task, error, group, transform)
-    estimator = model.make_estimator(job, method, effort, seed, jobs, transform, device)
+    table, job = model.read_task(
+        path, reading, target, task, error, group, transform, censored_above, censored_below
+    )
+    estimator = model.make_estimator(
+        job, method, effort, seed, jobs, transform, device, bounds, step, smooth
+    )
     if report:
         from bnnmix.report.held_out import plan_splits
 
-        splits = plan_splits(job)  # before the fit, since it refuses tables that are too short
+        plan_splits(job)  # before the fit, since it refuses tables that are too short
 
     start = time.perf_counter()
     job.fit(estimator, client=scheduler, checkpoint=checkpoint)
     estimator.schema_ = table.schema.select(estimator.schema_.names)
-    estimator.save(out)
+    estimator.save(out, **({"data": False} if no_data else {}))
     print(f"Fitted {len(job):,} rows in {time.perf_counter() - start:.1f} s, and saved {out}.")
 
     if report:
-        from bnnmix.report.page import write_report
+        from bnnmix.report.page import report_on_fit
 
-        doubts, notes = estimator.doubts_, table.notes + job.notes + estimator.notes_
-        verdicts = write_report(
-            report, Path(table.source).name, job, estimator, splits, doubts, notes
+        verdicts = report_on_fit(
+            report,
+            job,
+            estimator,
+            source=Path(table.source).name,
+            notes=table.notes + job.notes,
+            options=model.typed_options(context, _PLACES),
+            profiler=not no_profiler,
         )
         for verdict in verdicts:
             print(f"{verdict.target}: {verdict.headline}", *verdict.concerns, sep="\n  ")
