@@ -2,12 +2,13 @@
 
 import functools
 from collections.abc import Callable, Iterator
+from dataclasses import replace
 from typing import TypeVar
 
 import numpy as np
 
 from bnnmix.predictive.gaussians import Gaussians
-from bnnmix.predictive.source import Components, Source
+from bnnmix.predictive.source import Components, Rescaled, Source
 from bnnmix.runtime.checks import Array
 from bnnmix.runtime.parallel import map_threads, spans
 
@@ -15,8 +16,8 @@ T = TypeVar("T")
 Add = Callable[[Array, Array], Array]
 
 # In rows × components. A mixture up to the first size is computed once and kept.
-HELD_SIZE = 2**21
-_BLOCK_SIZE = 2**16
+_HELD_SIZE = 2**23
+_BLOCK_SIZE, _LARGEST_BLOCK = 2**16, 2**21
 # Sums over more components than this are taken part by part.
 _PART_SIZE = 2**11
 
@@ -39,7 +40,7 @@ class Blocks:
             block = source.load(np.arange(rows.start, rows.stop), slice(0, source.members))
             return function(block.gaussians(), rows)
 
-        return map_threads(run, self._row_blocks(min(32, HELD_SIZE // source.size)))
+        return map_threads(run, self._row_blocks(min(32, _LARGEST_BLOCK // source.size)))
 
     def sum(self, term: Callable[[Components, slice], Array], add: Add) -> Array:
         """Add up a quantity over parts of the components, each visited once a block of rows."""
@@ -69,17 +70,25 @@ class Blocks:
 
     @functools.cached_property
     def _ready(self) -> Source:
-        source = self.source
-        small = source.rows * source.size <= HELD_SIZE
-        return source.held_as(self._load_all(source)) if small else source
+        source, load = self.source, self.source.load
+        if source.rows * source.size > _HELD_SIZE:
+            return source
+        if isinstance(load, Rescaled):  # the original may be single precision, and half the size
+            original = replace(source, load=load.original)
+            return original.held_as(self._load_all(original)).rescale(load.scale, load.shift)
+        return source.held_as(self._load_all(source))
 
     def _load_all(self, source: Source) -> Components:
-        members = slice(0, source.members)
-        blocks = map_threads(
-            lambda rows: source.load(np.arange(rows.start, rows.stop), members),
-            self._row_blocks(256),
+        members, blocks = slice(0, source.members), self._row_blocks(256)
+        loaded = map_threads(
+            lambda rows: source.load(np.arange(rows.start, rows.stop), members), blocks
         )
-        return Components.join(list(blocks), axis=0)
+        whole: list[Array] = []
+        for rows, block in zip(blocks, loaded, strict=True):
+            whole = whole or [np.empty((source.rows, a.shape[1]), a.dtype) for a in block]
+            for array, part in zip(whole, block, strict=True):
+                array[rows] = part
+        return Components(*whole)
 
     def _row_blocks(self, at_least: int) -> list[slice]:
         return spans(self.source.rows, max(at_least, _BLOCK_SIZE // self.source.size))

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.polynomial import chebyshev
 
 from bnnmix.predictive.gaussians import Gaussians
-from bnnmix.predictive.rough import RoughGaussians
+from bnnmix.predictive.rough import COARSE, EXACT, FINE, RoughGaussians, Series
 from bnnmix.predictive.support import Support
 from bnnmix.runtime.checks import Array
 
@@ -14,8 +14,7 @@ from bnnmix.runtime.checks import Array
 _COUNT = 13
 _NODES = chebyshev.chebpts2(_COUNT)
 _TO_SERIES = np.linalg.inv(chebyshev.chebvander(_NODES, _COUNT - 1))
-# A panel is split while its last Chebyshev terms hold more than this share of the score.
-_TOLERANCE, _MOST_SPLITS = 1e-5, 60
+_MOST_SPLITS = 60
 # Up to this many components, the sum over all pairs is quicker.
 _CLOSED_FORM_LIMIT = 32
 
@@ -33,6 +32,16 @@ _WEIGHTS = np.array(
         _across(chebyshev.chebder(_TO_SERIES, 3)) * 7 / 720,
     ]
 )
+
+
+class _Accuracy(NamedTuple):
+    series: Series
+    tolerance: float  # a panel is split while its last Chebyshev terms hold this share of the score
+    reach: float  # the integral covers this many deviations around each component
+
+
+# The scores then have about six digits, and three or four.
+_PRECISE, _QUICK = _Accuracy(FINE, 1e-5, 4.3), _Accuracy(COARSE, 4e-3, 3.3)
 
 
 class _Panels(NamedTuple):
@@ -55,21 +64,30 @@ class _Panels(NamedTuple):
         return _Panels(np.tile(self.rows, 2), np.r_[self.low, middle], np.r_[middle, self.high])
 
 
-def crps(block: Gaussians, support: Support, y: Array, censored: Array) -> Array:
+def crps(block: Gaussians, support: Support, y: Array, censored: Array, *, quick: bool) -> Array:
     """∫ (F(t) − [t ≥ y])² dt over the t at which the bracket is known, for (m, rows) values."""
     plain = support.is_smooth and not support.transform and not censored.any()
     few = block.means.shape[1] <= _CLOSED_FORM_LIMIT * np.sqrt(len(y))
     if plain and (few or not block.stds.all()):
         return block.crps(y)
-    rough = RoughGaussians.of(block)
-    scores = [_score(block, rough, support, *own) for own in zip(y, censored, strict=True)]
+    rough, accuracy = RoughGaussians.of(block), _QUICK if quick else _PRECISE
+    if support.transform == "log" and block.stds.max() > 3:  # tails that a series cuts off count
+        accuracy = accuracy._replace(series=EXACT)
+    scores = [
+        _score(block, rough, support, accuracy, *own) for own in zip(y, censored, strict=True)
+    ]
     return np.reshape(scores, y.shape)
 
 
 def _score(
-    block: Gaussians, rough: RoughGaussians, support: Support, y: Array, censored: Array
+    block: Gaussians,
+    rough: RoughGaussians,
+    support: Support,
+    accuracy: _Accuracy,
+    y: Array,
+    censored: Array,
 ) -> Array:
-    edges = _first_edges(block, rough, support, y)
+    edges = _first_edges(block, rough, support, accuracy.reach, y)
     outside = np.where(censored <= 0, np.maximum(edges[:, 0] - y, 0.0), 0.0)
     outside += np.where(censored >= 0, np.maximum(y - edges[:, -1], 0.0), 0.0)
     rows = np.repeat(np.arange(len(y)), edges.shape[1] - 1)
@@ -80,21 +98,23 @@ def _score(
     for splits_left in range(_MOST_SPLITS, -1, -1):
         if not panels.rows.size:
             break
-        areas, errors, least = _integrate(rough, support, panels, y)
+        areas, errors, least = _integrate(rough, support, accuracy.series, panels, y)
         at_least = total + np.bincount(panels.rows, least, len(y))
-        done = (errors <= _TOLERANCE * at_least[panels.rows]) | (splits_left == 0)
+        done = (errors <= accuracy.tolerance * at_least[panels.rows]) | (splits_left == 0)
         total += np.bincount(panels.rows[done], areas[done], len(y))
         panels = panels.where(~done).split(support)
     return total + outside
 
 
-def _first_edges(block: Gaussians, rough: RoughGaussians, support: Support, y: Array) -> Array:
-    # The squared tail beyond this is under 10⁻¹⁰, unless the log's stretch makes up for it.
-    reach = block.stds * (4.3 + (block.stds if support.transform == "log" else 0.0))
+def _first_edges(
+    block: Gaussians, rough: RoughGaussians, support: Support, deviations: float, y: Array
+) -> Array:
+    # The log's stretch makes a further tail count.
+    reach = block.stds * (deviations + (block.stds if support.transform == "log" else 0.0))
     present = block.weights > 0
     lowest = (block.means - reach).min(axis=1, where=present, initial=np.inf)
     highest = (block.means + reach).max(axis=1, where=present, initial=-np.inf)
-    inner = rough.centres + rough.scales * np.array([[-2.5], [0.0], [2.5]])
+    inner = rough.centres + rough.scales * np.array([[-3.0], [3.0]])
     edges = np.minimum(support.observe(np.array([lowest, highest, *inner])), 1e300)
     if support.step:
         more = [y, support.floor(y), support.ceil(y)]
@@ -104,7 +124,7 @@ def _first_edges(block: Gaussians, rough: RoughGaussians, support: Support, y: A
 
 
 def _integrate(
-    rough: RoughGaussians, support: Support, panels: _Panels, y: Array
+    rough: RoughGaussians, support: Support, series: Series, panels: _Panels, y: Array
 ) -> tuple[Array, Array, Array]:
     """Each panel's area, an estimate of its error, and a lower limit on it."""
     low, width = panels.low[:, None], (panels.high - panels.low)[:, None]
@@ -118,7 +138,7 @@ def _integrate(
     else:
         points = np.clip(points, *support.inner_ends)
     sides = np.where(panels.low < y[panels.rows], 1.0, -1.0)
-    heights = rough.tails(panels.rows, support.warp.to_z(points), sides) ** 2
+    heights = rough.tails(panels.rows, support.warp.to_z(points), sides, series) ** 2
     areas = (width * weights * heights).sum(axis=1)
     errors = np.where(exact, 0.0, width * np.abs(heights @ _TO_SERIES[-2:].T)).sum(axis=1)
     least = np.minimum(heights[:, 1:], heights[:, :-1]) @ np.diff(_NODES) / 2 * width[:, 0]

@@ -12,6 +12,7 @@ from bnnmix.predictive.crps import crps
 from bnnmix.predictive.density import Density
 from bnnmix.predictive.gaussians import Gaussians
 from bnnmix.predictive.moments import add_moments, part_moments
+from bnnmix.predictive.quantiles import quick_quantiles
 from bnnmix.predictive.source import Components, Source
 from bnnmix.predictive.support import Support, read_flags
 from bnnmix.runtime import checks
@@ -22,6 +23,10 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 T = TypeVar("T")
+
+# Beyond this many values × rows × components, quantiles and the CRPS give up digits for speed.
+_PRECISE_WORK = 2**18
+_CRPS_WORK = 16  # one score, beside one quantile
 
 
 class VarianceSplit(NamedTuple):
@@ -46,7 +51,8 @@ class Mixture:
 
     A method that takes values accepts one number, one a row, or an (m, rows) array. An (m, 1)
     array is a grid for every row, unless m is the number of rows. A mixture of one row takes any
-    shape.
+    shape. In a large job, such as a sampled model's thousands of rows, a quantile's level is right
+    to 10⁻⁶ and a CRPS to about one part in 10⁴, which is far within the sampler's own error.
 
     Example:
         >>> dist = Mixture([0.5, 0.5], [[-3.0, 3.0]], [[1.0, 1.0]])
@@ -236,8 +242,11 @@ class Mixture:
         known, which gives a lower limit on its true value's score.
         """
         values, flags, shape = self._records(checks.finite("y", y), censored)
+        quick = _CRPS_WORK * values.size * self.source.size > _PRECISE_WORK
         blocks = self._blocks.by_rows(
-            lambda block, rows: crps(block, self.support, values[:, rows], flags[:, rows])
+            lambda block, rows: crps(
+                block, self.support, values[:, rows], flags[:, rows], quick=quick
+            )
         )
         return np.hstack(list(blocks)).reshape(shape)
 
@@ -319,8 +328,13 @@ class Mixture:
             raise ValueError("q must lie between 0 and 1. For the 95th percentile, pass 0.95.")
         if self.support.step:  # ppf(cdf(y)) must not be rounded up to the next point
             levels = levels - 1e-6 * np.minimum(levels, 1 - levels)
-        blocks = self._blocks.by_rows(lambda block, rows: [block.ppf(q) for q in levels[:, rows]])
-        return self.support.observe(np.hstack(list(blocks)))
+
+        def solve(block: Gaussians, rows: slice) -> Array:
+            if levels.size * self.source.size > _PRECISE_WORK:
+                return quick_quantiles(block, self.support, levels[:, rows])
+            return np.array([block.ppf(q) for q in levels[:, rows]])
+
+        return self.support.observe(np.hstack(list(self._blocks.by_rows(solve))))
 
     @functools.cached_property
     def _moments(self) -> Array:

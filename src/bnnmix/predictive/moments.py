@@ -10,9 +10,10 @@ from bnnmix.runtime.checks import Array
 
 # This many grid points on each side of a component's median are summed, and the rest integrated.
 _WINDOW = 12
-_NEGLIGIBLE = 1e-14
-# A bound this many deviations away changes nothing.
-_FAR = 8.0
+_WIDE = 2.5  # in steps
+_NEGLIGIBLE = 1e-11
+# A bound this many deviations away changes the moments by a part in 10⁹.
+_FAR = 6.0
 
 
 def part_moments(support: Support, block: Components) -> Array:
@@ -51,21 +52,20 @@ def recorded_moments(support: Support, means: Array, variances: Array) -> tuple[
     if support.step:
         var += support.step**2 / 12  # Sheppard's correction, exact for a wide, whole Gaussian
         touched |= (stds < support.step) | (support.transform is not None)
-    means, stds = means[touched], np.maximum(stds[touched], 1e-150)
-    centres = support.observe(means)
-    with np.errstate(over="ignore"):
-        first, second = (_on_grid if support.step else _clipped)(support, means, stds, centres)
-    mean[touched], var[touched] = centres + first, np.maximum(second - first**2, 0.0)
+    # Where a cell is narrow beside the component, no cells need be summed.
+    summed = touched & ((stds < _WIDE * support.step) | bool(support.step and support.transform))
+    for chosen, formula in ((summed, _summed), (touched & ~summed, _integrated)):
+        own, centres = means[chosen], support.observe(means[chosen])
+        with np.errstate(over="ignore"):
+            first, second = formula(support, own, np.maximum(stds[chosen], 1e-150), centres)
+        mean[chosen], var[chosen] = centres + first, np.maximum(second - first**2, 0.0)
     return mean, var
 
 
-def _clipped(support: Support, means: Array, stds: Array, centres: Array) -> Array:
+def _integrated(support: Support, means: Array, stds: Array, centres: Array) -> Array:
     """E(y − centre) and E(y − centre)², as in the other functions here."""
-    low, high = (np.array(end) for end in support.z_ends)
-    moments = support.warp.partial_moments(means, stds, low, high, centres)
-    for side in (-1, 1):
-        moments += _on_end(support, means, stds, centres, side)
-    return moments
+    above = _beyond(support, means, stds, centres, np.array(support.inner_ends[0]), 1)
+    return above + _on_end(support, means, stds, centres, -1)
 
 
 def _on_end(support: Support, means: Array, stds: Array, centres: Array, side: int) -> Array:
@@ -76,7 +76,7 @@ def _on_end(support: Support, means: Array, stds: Array, centres: Array, side: i
     return np.array([part, part * (end - centres)])
 
 
-def _on_grid(support: Support, means: Array, stds: Array, centres: Array) -> Array:
+def _summed(support: Support, means: Array, stds: Array, centres: Array) -> Array:
     moments, step = np.zeros((2, len(means))), support.step
     for side in (-1, 1):
         room = np.round(side * (support.ends[side > 0] - centres) / step)
@@ -104,6 +104,9 @@ def _beyond(
     ends = [edges, np.array(support.inner_ends[side > 0])][::side]
     low, high = map(warp.to_z, ends)
     moments = warp.partial_moments(means, stds, low, high, centres)
+    moments += _on_end(support, means, stds, centres, side)
+    if not support.step:
+        return moments
     # The Euler–Maclaurin formula gives the difference that rounding makes.
     for sign, y, z in zip((-1, 1), ends, (low, high), strict=True):
         standard = (z - means) / stds
@@ -111,4 +114,4 @@ def _beyond(
         if np.isfinite(z).all():
             density = np.exp(-(standard**2 + LOG_2PI) / 2 - warp.log_stretch(z)) / stds
             moments -= sign * twelfth * np.array([density, 2 * (y - centres) * density])
-    return moments + _on_end(support, means, stds, centres, side)
+    return moments

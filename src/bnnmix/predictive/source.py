@@ -30,6 +30,25 @@ class Components(NamedTuple):
         return Components(*(np.concatenate(arrays, axis) for arrays in zip(*parts, strict=True)))
 
 
+Load = Callable[[Array, slice], Components]
+
+
+@dataclass(frozen=True)
+class Rescaled:
+    """Components in other units. Double precision keeps the digits of a target far from zero."""
+
+    original: Load
+    scale: float
+    shift: float
+
+    def __call__(self, rows: Array, members: slice) -> Components:
+        scaled = Components(*(array.astype(float) for array in self.original(rows, members)))
+        for array, power in zip(scaled[1:], (1, 2, 1, 2), strict=True):
+            array *= self.scale**power
+        scaled.means[:] += self.shift
+        return scaled
+
+
 @dataclass(frozen=True)
 class Source:
     """`load(rows, members)` gives the components that a slice of members has at those rows."""
@@ -37,7 +56,7 @@ class Source:
     rows: int
     members: int
     per_member: int
-    load: Callable[[Array, slice], Components]
+    load: Load
     # For a sampled posterior: its method, and how many chains the members hold, one after another.
     sampler: tuple[str, int] | None = None
 
@@ -80,16 +99,4 @@ class Source:
         return half(0), half(size)
 
     def rescale(self, scale: float, shift: float) -> "Source":
-        def load(rows: Array, members: slice) -> Components:
-            # Single precision would lose the digits of a target that lies far from zero.
-            loaded = (np.asarray(array, dtype=float) for array in self.load(rows, members))
-            weights, means, latent_var, offsets, noise_var = loaded
-            return Components(
-                weights,
-                means * scale + shift,
-                latent_var * scale**2,
-                offsets * scale,
-                noise_var * scale**2,
-            )
-
-        return replace(self, load=load)
+        return replace(self, load=Rescaled(self.load, scale, shift))

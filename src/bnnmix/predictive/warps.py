@@ -60,11 +60,20 @@ def log_normal_mass(low: Array, high: Array) -> Array:
 
 
 def _normal_part(mean: Array, std: Array, low: Array, high: Array, centre: Array) -> Array:
-    a, b = (np.clip((end - mean) / std, -40, 40) for end in (low, high))
-    at_a, at_b = (np.exp(-(end**2) / 2) / np.sqrt(2 * np.pi) for end in (a, b))
-    mass, gap = np.abs(np.subtract(*special.ndtr(np.where(a > 0, -1, 1) * [a, b]))), mean - centre
-    first, second = std * (at_a - at_b), std**2 * (mass + a * at_a - b * at_b)
-    return np.array([gap * mass + first, gap**2 * mass + 2 * gap * first + second])
+    gap = mean - centre
+
+    def above(end: Array) -> Array:
+        if np.isneginf(end).all():
+            return np.array([gap, gap**2 + std**2])
+        standard = np.clip((end - mean) / std, -40, 40)
+        mass, height = (
+            special.ndtr(-standard),
+            std * np.exp(-(standard**2) / 2) / np.sqrt(2 * np.pi),
+        )
+        second = (gap**2 + std**2) * mass + (2 * gap + std * standard) * height
+        return np.array([gap * mass + height, second])
+
+    return above(low) if np.isposinf(high).all() else above(low) - above(high)
 
 
 def _lognormal_part(mean: Array, std: Array, low: Array, high: Array, centre: Array) -> Array:
