@@ -27,6 +27,23 @@ def pick(true, yes, no):
     return yes if true else no
 
 
+def shrinking(path):
+    paths = table(path=["noise", "teacher", "fixed"], exponent=[0.0, 1.0], n=[12, 48])
+    return paths.eval(f"variance = n ** (-1.0 * (path == {path!r}))")
+
+
+def barrier(pair):
+    lines = table(pair=["members as printed", "the sampler's"], position=[0, 0.5, 1])
+    return lines.assign(aligned=0.1 + 0.5 * (lines.position == 0.5) * (lines.pair == pair))
+
+
+def winning(activation):
+    """With the other activation, each score is won at a width that loses the other."""
+    fits = table(activation=["erf", "relu"], width=[2, 8]).eval("delta_nll = 5 - width")
+    return fits.assign(delta_mse=fits.delta_nll * np.where(fits.activation == activation, 1, -1))
+
+
+READINGS = {"reading": ["as printed", "at the optimum"]}
 WIDTHS = {"activation": ["erf", "relu"], "width": [2, 8, np.inf]}
 MADE_UP = {
     "multimodal": lambda true: table().assign(multimodal_share=pick(true, 0.6, 0.05)),
@@ -52,39 +69,48 @@ MADE_UP = {
     "conjecture-beats-samples": lambda true: grid().eval(
         f"gain = 1 - 2 * (n {pick(true, '>', '==')} d)"
     ),
-    "no-contraction": lambda true: table(d=[100, 300], p_over_n=[1, 2]).eval(
-        f"median_variance = d ** {pick(true, 0.0, -1.0)}"
+    "optimal-multimodal": lambda true: table(**READINGS, d=[100], p=[70, 170]).eval(
+        f"multimodal_share = 0.7 - {pick(true, 0.1, 0.6)} * (p == 70)"
+    ),
+    "no-contraction": lambda true: table(**READINGS, d=[100, 300], p_over_n=[1, 2]).eval(
+        f"median_variance = d ** ({pick(true, 0.0, -1.0)} * (reading == 'as printed'))"
     ),
     "preimage-matters-least": lambda true: table(
-        choice=["rotations", "null space", "preimages"]
+        **READINGS, choice=["rotations", "null space", "preimages"]
     ).eval(f"modes = 4 - 3 * (choice == {pick(true, 'preimages', 'rotations')!r})"),
-    "constructed-resemble-prior": lambda true: table().assign(
-        inner_std=1.2, inner_distance=pick(true, 0.01, 0.2)
+    "constructed-resemble-prior": lambda true: table(**READINGS).assign(
+        inner_std=1.2, readout_std=pick(true, 1.3, 0.1), inner_distance=0.01, readout_distance=0.01
     ),
     "filling-in": lambda true: table(prior=["J = 20", "sampled"]).eval(
         f"multimodal_share = 0.6 - {pick(true, 0.6, 0.2)} * (prior == 'sampled')"
     ),
-    "continuous-contraction": lambda true: table(teacher=["noise", "relu"], n=[12, 48]).eval(
-        f"variance = n ** (-1.0 * (teacher != {pick(true, '', 'noise')!r}))"
+    "continuous-contraction": lambda true: shrinking(pick(true, "teacher", "fixed")),
+    "contraction-many-rows": lambda true: shrinking(pick(true, "fixed", "teacher")),
+    "one-basin": lambda true: barrier(pick(true, "the sampler's", "members as printed")),
+    "one-basin-sampled": lambda true: barrier(pick(true, "members as printed", "the sampler's")),
+    "continuous-modes": lambda true: table(width=[2, 8]).eval(
+        f"dip = {pick(true, 0.6, 0.01)} * (width == 2)"
     ),
-    "one-basin": lambda true: table(pair=["a", "b"], position=[0, 0.5, 1]).eval(
-        f"aligned = 0.1 + {pick(true, 0.01, 0.5)} * (position == 0.5)"
-    ),
+    "other-priors": lambda true: table(
+        prior=["Laplace", "sparse"], method=["scan", "sampled"], n=[12, 48], multimodal_share=[0.5]
+    ).eval(f"variance = n ** ({pick(true, 0.0, -1.0)} * (prior == 'sparse'))"),
     "approximations": lambda true: table(method=["reference", "moment_matched", "map"]).eval(
         f"kl_far = 0.01 + {pick(true, 1, -0.009)} * (method == 'map')"
     ),
     "finite-more-diverse": lambda true: table(**WIDTHS).eval(
-        f"ldl_std = 9 + {pick(true, 1, -1)} / width"
+        f"high_share = 0.1 + {pick(true, 0.1, -0.1)} / width"
     ),
     "heavier-spectrum": lambda true: table(**WIDTHS).eval(
         f"large_share = 0.1 + {pick(true, 0.1, -0.1)} / width"
     ),
-    "finite-beats-infinite": lambda true: table(width=[2, 8]).eval(
-        f"delta_nll = 5 - width\ndelta_mse = {pick(true, '5 - width', 'width - 5')}"
+    "finite-beats-infinite": lambda true: winning(pick(true, "erf", "relu")),
+    "finite-beats-infinite-relu": lambda true: winning(pick(true, "relu", "erf")),
+    "signal-scale-suffices": lambda true: table(scaled=["neither", "noise", "both", "signal"]).eval(
+        f"nll = 2 - 1 * (scaled == {pick(true, 'signal', 'both')!r})"
     ),
     "filtering-hurts": lambda true: table().assign(delta_nll=1.0, delta_mse=pick(true, 1, -1)),
-    "finite-adapts": lambda true: table(width=[4, 16]).assign(delta_log_high=pick(true, -0.3, 0.3)),
-    "evidence-picks-width": lambda true: table(n=[10, 20], nll=[1, 2, 3]).eval(
+    "finite-adapts": lambda true: table(width=[4, 16]).assign(nearer_zero=pick(true, 0.6, 0.4)),
+    "evidence-picks-width": lambda true: table(n=[10, 20], nll=[1, 2, 3], is_width=[True]).eval(
         f"log_evidence = {pick(true, -1, 1)} * nll"
     ),
 }
@@ -105,3 +131,28 @@ def test_seeds_that_disagree_leave_it_unclear():
 def test_one_unconverged_run_leaves_it_unclear(true):
     results = MADE_UP["filling-in"](true).eval("converged = seed > 0")
     assert CLAIMS["filling-in"].judge(results)["verdict"] == "unclear"
+
+
+@pytest.mark.parametrize(("count", "verdict"), [(100, "holds"), (2000, "fails")])
+def test_d_1000_counts_only_when_its_scan_is_as_long(count, verdict):
+    small = MADE_UP["noise-insensitive"](True)
+    large = MADE_UP["noise-insensitive"](False).query("d == 100 and seed < 3")
+    large = large.assign(d=1000, count=large["count"].clip(upper=count))
+    judged = CLAIMS["noise-insensitive"].judge(pd.concat([small, large]))
+    assert judged["verdict"] == verdict
+    assert judged["cases"]["d = 100"] == "holds"
+
+
+def test_many_cases_do_not_make_it_easier_for_one_to_hold():
+    def verdict(widths):
+        results = table(width=widths).assign(dip=0.0)
+        results.loc[results.width == 2, "dip"] = [0.06, 0.08, 0.1, 0.12]
+        return CLAIMS["continuous-modes"].judge(results)["verdict"]
+
+    assert [verdict([2]), verdict([2, 3, 4, 5])] == ["holds", "unclear"]
+
+
+def test_an_open_question_is_answered_in_words_and_a_claim_is_not():
+    yes, no = (CLAIMS["one-basin"].judge(MADE_UP["one-basin"](true)) for true in (True, False))
+    assert (yes["answer"][:4], no["answer"][:3], no["verdict"]) == ("Yes.", "No.", "fails")
+    assert "answer" not in CLAIMS["multimodal"].judge(MADE_UP["multimodal"](True))

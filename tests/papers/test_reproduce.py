@@ -1,28 +1,33 @@
 import json
+import re
 
 import numpy as np
 import pytest
 from commands import run
 from reference import gaussian_process
+from scipy import integrate, stats
 
-from bnnmix.papers import continuous, truncated
+import bnnmix as bm
+from bnnmix.papers import basins, ladder, poster, poster_scales, truncated
 
 
 def test_runs_add_to_one_page_and_keep_their_cells(tmp_path):
-    options = ("--out", tmp_path, "--count", 40)
+    options = ("--out", tmp_path, "--count", 40, "--seeds", 2, "--data-sets", 8)
     assert "conjecture-beats-samples" in run("reproduce", "conjecture", *options).out
     cells = {path: path.stat().st_mtime_ns for path in tmp_path.glob("cells/*.checkpoint")}
     lost = next(tmp_path.glob("cells/grid_scan*"))
     before = lost.read_bytes()
     lost.unlink()
-    run("reproduce", "variance-by-count", "parameters", *options)
+    printed = run("reproduce", "variance-by-count", "parameters", "student-t", *options).out
+    assert re.search(r"^answer +signal-scale-suffices .*\? \w", printed, re.MULTILINE)
     assert {path for path, time in cells.items() if path.stat().st_mtime_ns != time} == {lost}
     assert len(lost.read_bytes()) == len(before)
 
     claims = {claim["id"]: claim for claim in json.loads((tmp_path / "claims.json").read_text())}
-    assert len(claims) == 3
-    assert claims["conjecture-beats-samples"]["verdict"] == "holds"
-    page = (tmp_path / "index.html").read_text()
+    assert len(claims) == 4
+    assert claims["conjecture-beats-samples"]["cases"]["d = 100, γ² = 0.01"] == "holds"
+    page = (tmp_path / "index.html").read_text("utf-8")
+    assert claims["signal-scale-suffices"]["answer"] in page
     for name in ("conjecture", "variance-by-count", "parameters"):
         assert f'src="{name}.png"' in page
         assert (tmp_path / f"{name}.png").stat().st_size > 10_000
@@ -44,6 +49,50 @@ def test_the_truncated_variant_differs_only_when_rows_outnumber_features(rng):
 
 def test_alignment_undoes_a_planted_permutation(rng):
     inner, last, order = rng.normal(size=(5, 8)), rng.normal(size=8), rng.permutation(8)
-    np.testing.assert_equal(
-        continuous.aligned((inner, last), (inner[:, order], last[order])), (inner, last)
+    found = basins.alignments(
+        (inner, last), (inner[:, order], last[order]), rng.normal(size=(9, 5))
     )
+    np.testing.assert_equal(found, [(inner, last)] * 2)
+
+
+def test_only_the_unaligned_line_between_permuted_copies_has_a_barrier(rng):
+    X, y, inner = rng.normal(size=(10, 12)), rng.normal(size=10), rng.normal(size=(12, 30))
+    line = basins.loss_along_line(np.array([inner, inner[:, ::-1]]), X, y)
+    assert np.ptp(line["aligned"]) < 1e-12
+    assert np.ptp(line["as_drawn"]) > 0.1
+
+
+def test_a_longer_data_set_begins_with_a_shorter_one():
+    short, long = poster.data_set(3, 20), poster.data_set(3, 160)
+    np.testing.assert_equal(short, (long[0][:20], long[1][:20], long[2]))
+    assert len(set(long[1])) == 160
+
+
+@pytest.mark.parametrize(("scaled", "dof"), [("neither", None), ("both", poster_scales.DOF)])
+def test_the_scaled_limit_equals_the_librarys_processes(scaled, dof):
+    X, y, y_test = poster.data_set(0)
+    dist, log_evidence = poster_scales.scaled_limit(X, y, scaled)
+    known = bm.infinite_width(poster.network(np.inf), X, y, poster.NOISE_VAR, dof=dof)
+    assert log_evidence == pytest.approx(known.log_evidence, abs=1e-3)
+    np.testing.assert_allclose(dist.cdf(y_test), known.predict(poster.GRID).cdf(y_test), atol=1e-5)
+
+
+def test_scaling_the_signal_alone_equals_quadrature_over_the_readouts_variance():
+    X, y, _ = poster.data_set(0, 8)
+
+    def weighed(log_scale):
+        scale = np.exp(log_scale)
+        network = bm.Network(1, (1,), "erf", 2, 2, 2 * scale, 2 * scale)
+        evidence = np.exp(bm.infinite_width(network, X, y, poster.NOISE_VAR).log_evidence)
+        return evidence * scale * stats.invgamma(1.5, scale=1.5).pdf(scale)
+
+    expected = np.log(integrate.fixed_quad(np.vectorize(weighed), -4, 12, n=60)[0])
+    assert poster_scales.scaled_limit(X, y, "signal")[1] == pytest.approx(expected, abs=1e-3)
+
+
+def test_the_bridge_finds_the_ratio_of_two_known_integrals(rng):
+    def log_ratio(x):  # of exp(-(x - 2)² / 0.5) to exp(-x² / 2)
+        return x**2 / 2 - (x - 2) ** 2 / 0.5
+
+    found = ladder.bridge(log_ratio(rng.normal(size=20_000)), log_ratio(rng.normal(2, 0.5, 20_000)))
+    assert found == pytest.approx(np.log(0.5), abs=0.08)

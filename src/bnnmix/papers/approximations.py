@@ -7,23 +7,22 @@ import pandas as pd
 
 import bnnmix as bm
 from bnnmix.assess.audit.table import FAR, LABELS, compare_approximations
-from bnnmix.papers import drawing, setting
-from bnnmix.papers.claims import Claim
+from bnnmix.papers import drawing
+from bnnmix.papers.claims import Claim, Margins
 from bnnmix.papers.experiment import Experiment, Result, Run, combinations, records
 from bnnmix.runtime.storage import State
 
-_NETWORK = bm.Network(1, (8, 8), "tanh", 2.0, 1.0, 1.0, 1.0)
-_ROWS, _NOISE_VAR = 24, 0.04
-_DESCRIBED = f"{_ROWS} rows, two tanh layers of 8, γ² = {_NOISE_VAR}"
+_NOISE_VAR, _TEST_ROWS = 0.04, 30
 _X = np.linspace(-4, 4, 121)
 
 
-def _audit_of_curve(seed: int) -> State:
+def _audit_of_curve(n: int, width: int, seed: int) -> State:
     rng = np.random.default_rng(seed)
-    X = rng.choice([-1, 1], (3 * _ROWS, 1)) * rng.uniform(0.5, 1.5, (3 * _ROWS, 1))
+    X = rng.choice([-1, 1], (n + _TEST_ROWS, 1)) * rng.uniform(0.5, 1.5, (n + _TEST_ROWS, 1))
     y = np.sin(2.5 * X[:, 0]) + np.sqrt(_NOISE_VAR) * rng.standard_normal(len(X))
-    train, test, start = (X[:_ROWS], y[:_ROWS]), (X[_ROWS:], y[_ROWS:]), time.perf_counter()
-    reference = bm.sample(_NETWORK, *train, _NOISE_VAR, "nuts", seed, steps=800, draws=250)
+    train, test, start = (X[:n], y[:n]), (X[n:], y[n:]), time.perf_counter()
+    network = bm.Network(1, (width, width), "tanh", 2.0, 1.0, 1.0, 1.0)
+    reference = bm.reference(network, *train, _NOISE_VAR, seed, at=FAR * test[0])
     seconds = time.perf_counter() - start
     found = compare_approximations(reference, _NOISE_VAR, train, test, seed, seconds)
     table = found.scores.rename_axis("method").reset_index()
@@ -36,9 +35,11 @@ def _audit_of_curve(seed: int) -> State:
 
 
 def _approximations(run: Run) -> Result:
-    cells = run.cells(_audit_of_curve, combinations(seed=setting.SEEDS), "alone")
+    (n, width), seeds = run.size.audited, range(run.size.audits)
+    cells = run.cells(_audit_of_curve, combinations(n=[n], width=[width], seed=seeds), "alone")
+    sizes = f"{n} rows, two tanh layers of {width}, γ² = {_NOISE_VAR}"
     table, bands, (X, y) = records(cells), cells[0]["bands"], cells[0]["train"]
-    title = f"90 % bands of each method (orange) over NUTS's (grey): {_DESCRIBED}"
+    title = f"90 % bands of each method (orange) over the reference's (grey): {sizes}"
     curves, axes = drawing.panels(title, 3, 3, 2.2, sharex=True, sharey=True)
     for ax, (method, label) in zip(axes.flat, LABELS.items(), strict=True):
         ax.fill_between(_X, *bands["reference"][::2], color="#c5cbd3", linewidth=0)
@@ -46,7 +47,7 @@ def _approximations(run: Run) -> Result:
         ax.plot(X, y, "k.", markersize=3)
         ax.set(xlabel="x", ylabel="y", ylim=(-4, 4), title=label)
         ax.label_outer()
-    title = f"KL from NUTS's predictive ({_DESCRIBED}; a point for each data set)"
+    title = f"KL from the reference ({sizes}; a point for each data set)"
     distances, [axes] = drawing.panels(title, 1, 2, 3.4, sharey=True, sharex=True)
     order = list(table.groupby("method")["kl_far"].median().sort_values().index)
     for ax, place, name in zip(
@@ -55,11 +56,17 @@ def _approximations(run: Run) -> Result:
         ax.plot(table[f"kl_{place}"], table["method"].map(order.index), "o", alpha=0.7)
         ax.set(xscale="log", xlabel="nats", title=name)
         ax.grid(axis="y", alpha=0.4)
-    axes[0].set_yticks(range(len(order)), [LABELS.get(m, "NUTS, half against half") for m in order])
-    return Result(_DESCRIBED, table, {"approximations": distances, "approximation-bands": curves})
+    axes[0].set_yticks(
+        range(len(order)), [LABELS.get(m, "reference, half against half") for m in order]
+    )
+    return Result(
+        f"{sizes}; {len(seeds)} seeds",
+        table,
+        {"approximations": distances, "approximation-bands": curves},
+    )
 
 
-def _beyond_the_floor(rows: pd.DataFrame) -> dict[str, float]:
+def _beyond_the_floor(rows: pd.DataFrame) -> Margins:
     distances = np.log10(rows.set_index("method")["kl_far"])
     beyond = distances.drop(["reference", "moment_matched"]) - distances["reference"]
     return {f"log₁₀ (KL / floor), {name}": value for name, value in beyond.sort_index().items()}
@@ -68,15 +75,19 @@ def _beyond_the_floor(rows: pd.DataFrame) -> dict[str, float]:
 EXPERIMENTS = [
     Experiment(
         "approximations",
-        "The usual approximations, partial and cold posteriors included, against NUTS.",
+        "The usual approximations, partial and cold posteriors included, against a reference.",
         _approximations,
         (
             Claim(
                 "approximations",
-                "Away from the data, each usual approximation misses part of the full predictive.",
-                "Each one's KL there exceeds that between two halves of the reference's chains, "
+                "Away from the data, does each usual approximation miss part of the predictive?",
+                "Each one's KL there exceeds that between two halves of the reference's draws, "
                 "which must have converged. Moment matching needs the reference, and is left out.",
                 _beyond_the_floor,
+                answers=(
+                    "Yes. Away from the data, each usual approximation misses part of it.",
+                    "No. Some approximation is as near as the reference can tell.",
+                ),
             ),
         ),
     )

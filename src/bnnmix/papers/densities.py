@@ -1,21 +1,25 @@
 """The predictive under prior draws: its modes, its best candidate, and how many draws it needs."""
 
-from typing import Any
+from typing import Unpack
 
 import numpy as np
 import pandas as pd
+from matplotlib.figure import Figure
 
 import bnnmix as bm
 from bnnmix.papers import drawing, grid, setting
 from bnnmix.papers.claims import Claim
-from bnnmix.papers.experiment import Experiment, Result, Run, combinations, records
+from bnnmix.papers.experiment import Experiment, Result, Run, Where, combinations, records
 from bnnmix.runtime.storage import State
 
 _SHAPES = ((10, 10, 10), (100, 70, 100), (100, 70, 170), (100, 140, 170))
+_LARGE_SHAPES = ((1000, 700, 1000), (1000, 700, 1700))
 _POINTS = 30
 
 
-def _predictives(shape: list[int], seed: int, count: int, teacher: str, **where: Any) -> State:
+def _predictives(
+    shape: list[int], seed: int, count: int, teacher: str, **where: Unpack[Where]
+) -> State:
     d, n, p = shape
     X, y, X_test, _ = setting.data(teacher, seed, d, n)
     draws = bm.PriorDraws(setting.network(d, p), count, seed)
@@ -31,6 +35,7 @@ def _predictives(shape: list[int], seed: int, count: int, teacher: str, **where:
     row: State = {"seed": seed, "d": d, "n": n, "p": p, "count": count}
     row["multimodal_share"] = np.mean(setting.mode_counts(dist) > 1)
     row["best_variance_ratio"] = np.median(best.var() / dist.var())
+    row["significant"] = posterior.significant_components
     row["mass_captured"] = np.mean(dist.cdf(high) - dist.cdf(low))
     return {"rows": [row], "mixture": drawing.shown(dist)}
 
@@ -38,19 +43,31 @@ def _predictives(shape: list[int], seed: int, count: int, teacher: str, **where:
 def _cells(run: Run) -> list[State]:
     size = run.size
     cases = combinations(
-        seed=setting.SEEDS, shape=_SHAPES, count=[size.count], teacher=[size.teacher]
+        seed=range(size.seeds), shape=_SHAPES, count=[size.count], teacher=[size.teacher]
     )
     return run.cells(_predictives, cases, "scan")
 
 
-def _densities(run: Run) -> Result:
-    cells, sizes = _cells(run), f"J = {run.size.count:,}, γ² = {setting.NOISE_VAR}"
+def _draw(cells: list[State], count: int) -> Figure:
+    name = "d = {d}, n = {n}, p = {p}; test point "
     rows = [
-        [(f"d = {d}, n = {n}, p = {p}; test point {i + 1}", cell["mixture"], i) for i in range(3)]
-        for (d, n, p), cell in zip(_SHAPES, cells, strict=False)
+        [(name.format(**cell["rows"][0]) + str(i + 1), cell["mixture"], i) for i in range(3)]
+        for cell in cells
     ]
-    figure = drawing.densities(f"The exact predictive over prior draws ({sizes})", rows)
-    return Result(sizes, records(cells), {"densities": figure})
+    sizes = f"J = {count:,}, γ² = {setting.NOISE_VAR}"
+    return drawing.densities(f"The exact predictive over prior draws ({sizes})", rows)
+
+
+def _densities(run: Run) -> Result:
+    cells, size = _cells(run), run.size
+    sizes = f"J = {size.count:,} and {size.seeds} seeds"
+    figures, more = {"densities": _draw(cells[: len(_SHAPES)], size.count)}, {}
+    if count := size.large_count:
+        cases = combinations(seed=[0], shape=_LARGE_SHAPES, count=[count], teacher=[size.teacher])
+        large = run.cells(_predictives, cases, "scan")
+        figures["densities-d1000"], more["densities-d1000"] = _draw(large, count), records(large)
+        sizes += f"; J = {count:,} and one seed at d = 1000"
+    return Result(sizes, records(cells), figures, more)
 
 
 def _variance_by_count(run: Run) -> Result:

@@ -3,10 +3,10 @@
 import functools
 import itertools
 import shutil
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, TypedDict
 
 import pandas as pd
 from matplotlib.figure import Figure
@@ -19,6 +19,17 @@ from bnnmix.runtime.checkpoints import Checkpoint
 from bnnmix.runtime.parallel import map_cluster, map_threads
 from bnnmix.runtime.progress import progress_bar
 from bnnmix.runtime.storage import State
+
+if TYPE_CHECKING:
+    from distributed import Client
+
+
+class Where(TypedDict, total=False):
+    """What a cell in the mode "scan" receives, and passes on to `exact` or `sweep`."""
+
+    client: "Client | None"
+    device: str
+    checkpoint: Path
 
 
 @dataclass(frozen=True)
@@ -39,7 +50,7 @@ class Experiment:
     claims: tuple[Claim, ...] = ()
 
 
-def combinations(**values: Any) -> list[dict[str, Any]]:
+def combinations(**values: Iterable[object]) -> list[State]:
     """Every combination of the values, with the last varying fastest."""
     return [dict(zip(values, row, strict=True)) for row in itertools.product(*values.values())]
 
@@ -48,7 +59,7 @@ def records(cells: list[State], key: str = "rows") -> pd.DataFrame:
     return pd.DataFrame([row for cell in cells for row in cell[key]])
 
 
-def _compute(function: Callable[..., State], case: dict[str, Any]) -> State:
+def _compute(function: Callable[..., State], case: State) -> State:
     return function(**case)
 
 
@@ -56,10 +67,10 @@ def _compute(function: Callable[..., State], case: dict[str, Any]) -> State:
 class Run:
     size: Size
     folder: Path
-    client: Any = None
+    client: "Client | None" = None
 
     def cells(
-        self, function: Callable[..., State], cases: list[dict[str, Any]], mode: str = "together"
+        self, function: Callable[..., State], cases: list[State], mode: str = "together"
     ) -> list[State]:
         """`function(**case)` for each case, unless an earlier run has left it in the folder.
 

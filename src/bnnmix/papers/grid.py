@@ -1,6 +1,6 @@
 """Heatmaps over n/d and p/d. One scan for each d and p serves every n, noise level and count."""
 
-from typing import Any
+from typing import Unpack
 
 import pandas as pd
 from matplotlib.colors import SymLogNorm
@@ -8,7 +8,7 @@ from matplotlib.figure import Figure
 
 import bnnmix as bm
 from bnnmix.papers import drawing, grid_claims, setting
-from bnnmix.papers.experiment import Experiment, Result, Run, combinations, records
+from bnnmix.papers.experiment import Experiment, Result, Run, Where, combinations, records
 from bnnmix.papers.sizes import Size
 from bnnmix.papers.sweep import draw_data, standardised
 from bnnmix.papers.truncated import both_variants
@@ -18,14 +18,18 @@ _RATIOS = (0.5, 0.7, 1.0, 1.4, 2.0)
 _NOISE_VARS = (setting.NOISE_VAR, 1e-4)
 # The truncated variant needs an SVD a candidate, so it takes at most this many at each d.
 _TRUNCATED_COUNTS = {10: 2000, 100: 300}
+_SEARCHED_SEEDS = _LARGE_SEEDS = 3
 # Core-seconds for one candidate at every p, roughly, on a core with AVX2.
 _SECONDS = {10: 4e-5, 100: 2e-3, 1000: 2.1}
 
 
 def _counts(size: Size) -> dict[int, int]:
-    return {10: size.count, 100: size.count} | (
-        {1000: size.large_count} if size.large_count else {}
-    )
+    counts = {10: size.grid_counts[0], 100: size.grid_counts[1], 1000: size.large_count}
+    return {d: count for d, count in counts.items() if count}
+
+
+def _seeds(size: Size, d: int) -> range:
+    return range(size.grid_seeds if d < 1000 else min(size.grid_seeds, _LARGE_SEEDS))
 
 
 def _sizes(d: int) -> list[int]:
@@ -33,14 +37,19 @@ def _sizes(d: int) -> list[int]:
 
 
 def core_seconds(size: Size) -> float:
-    return len(setting.SEEDS) * sum(_SECONDS[d] * count for d, count in _counts(size).items())
+    return sum(_SECONDS[d] * count * len(_seeds(size, d)) for d, count in _counts(size).items())
 
 
 def described(size: Size) -> str:
-    return "; ".join(f"J = {count:,} at d = {d}" for d, count in _counts(size).items())
+    return "; ".join(
+        f"J = {count:,} and {len(_seeds(size, d))} seeds at d = {d}"
+        for d, count in _counts(size).items()
+    )
 
 
-def _grid_scan(d: int, p: int, seed: int, count: int, teacher: str, **where: Any) -> State:
+def _grid_scan(
+    d: int, p: int, seed: int, count: int, teacher: str, **where: Unpack[Where]
+) -> State:
     counts = [fewer for fewer in (20, 200, 2000, 20_000) if fewer < count] + [count]
     table = bm.sweep(
         teacher, n=_sizes(d), p=p, d=d, noise_var=_NOISE_VARS, count=counts, seeds=seed, **where
@@ -53,17 +62,29 @@ def scan(run: Run) -> pd.DataFrame:
         {"d": d, "p": p, "seed": seed, "count": count, "teacher": run.size.teacher}
         for d, count in _counts(run.size).items()
         for p in _sizes(d)
-        for seed in setting.SEEDS
+        for seed in _seeds(run.size, d)
     ]
     return records(run.cells(_grid_scan, cases, "scan"))
 
 
-def _named(rows: pd.DataFrame, prefix: str = "") -> tuple[str, pd.DataFrame]:
+def _named(rows: pd.DataFrame, prefix: str = "") -> drawing.HeatPanel:
     return f"{prefix}d = {rows['d'].iloc[0]}, J = {rows['count'].iloc[0]:,}", rows
 
 
-def _by_dimension(table: pd.DataFrame, prefix: str = "") -> list[tuple[str, pd.DataFrame]]:
+def _by_dimension(table: pd.DataFrame, prefix: str = "") -> list[drawing.HeatPanel]:
     return [_named(rows, prefix) for _, rows in table.groupby("d")]
+
+
+def _by_noise(table: pd.DataFrame) -> list[list[drawing.HeatPanel]]:
+    return [
+        _by_dimension(table[table["noise_var"] == level], f"γ² = {level:g}, ")
+        for level in _NOISE_VARS
+    ]
+
+
+def _medians(table: pd.DataFrame) -> str:
+    seeds = table.groupby("d")["seed"].nunique().unique()
+    return f"median of {' and '.join(map(str, seeds))} seeds"
 
 
 def _beside_truncated(run: Run, value: str, label: str) -> tuple[Figure, pd.DataFrame]:
@@ -83,11 +104,8 @@ def _beside_truncated(run: Run, value: str, label: str) -> tuple[Figure, pd.Data
 
 def _significant(run: Run) -> Result:
     table, label = scan(run), "components above 10⁻⁶"
-    usual, largest = table[table["noise_var"] == setting.NOISE_VAR], grid_claims.largest(table)
-    by_noise = [
-        _by_dimension(largest[largest["noise_var"] == level], f"γ² = {level:g}, ")
-        for level in _NOISE_VARS
-    ]
+    usual = table[table["noise_var"] == setting.NOISE_VAR]
+    by_noise = _by_noise(grid_claims.largest(table))
     by_count = [
         [_named(own) for j, own in rows.groupby("count") if j in (20, 2000, rows["count"].max())]
         for _, rows in usual.groupby("d")
@@ -95,7 +113,7 @@ def _significant(run: Run) -> Result:
     beside, variants = _beside_truncated(run, "significant", label)
     figures = {
         "significant-by-noise": drawing.heatmaps(
-            "Significant components, by noise (median of 3 seeds)", label, by_noise, "significant"
+            f"Significant components, by noise ({_medians(table)})", label, by_noise, "significant"
         ),
         "significant-by-count": drawing.heatmaps(
             "Significant components, by J (γ² = 0.01)", label, by_count, "significant"
@@ -109,37 +127,42 @@ def _significant(run: Run) -> Result:
 
 
 def _spread(run: Run) -> Result:
-    table, label = grid_claims.usual(scan(run)), "deviation of log L / n"
+    table, label = grid_claims.largest(scan(run)), "deviation of log L / n"
     beside, variants = _beside_truncated(run, "spread", label)
-    title = "The spread of log L / n among prior draws (γ² = 0.01, median of 3 seeds)"
-    figure = drawing.heatmaps(title, label, [_by_dimension(table)], "spread")
+    title = f"The spread of log L / n among prior draws ({_medians(table)})"
+    figure = drawing.heatmaps(title, label, _by_noise(table), "spread")
     figures = {"spread": figure, "spread-truncated": beside}
     return Result(described(run.size), table, figures, {"truncated": variants})
 
 
-def _constructed_optimum(d: int, seed: int, teacher: str) -> State:
+def _constructed_optimum(d: int, noise_var: float, seed: int, teacher: str) -> State:
     X, y, *_ = draw_data(teacher, seed, max(_sizes(d)), d)  # the rows that the scan had
     rows = []
     for n in _sizes(d):
         # Every width from 2 up reaches the same Gram matrix.
-        train = (X[:n], standardised(y[:n]), setting.NOISE_VAR)
+        train = (X[:n], standardised(y[:n]), noise_var)
         member = bm.optimal_class(setting.network(d, 2), *train, 1, 1, 1, seed)
-        row = {"seed": seed, "d": d, "n": n, "optimum": bm.exact(member, *train).log_evidence}
-        if n <= min(d, 100):
+        row: State = {"seed": seed, "d": d, "n": n, "noise_var": noise_var}
+        row["optimum"] = bm.exact(member, *train).log_evidence
+        if n <= d <= 100 and noise_var == setting.NOISE_VAR and seed < _SEARCHED_SEEDS:
             row["searched"] = bm.search_optimum(*train[1:], seed=seed, restarts=2).found
         rows.append(row)
     return {"rows": rows}
 
 
 def _conjecture(run: Run) -> Result:
-    cases = combinations(d=list(_counts(run.size)), seed=setting.SEEDS, teacher=[run.size.teacher])
-    table = grid_claims.usual(scan(run)).merge(records(run.cells(_constructed_optimum, cases)))
+    cases = [
+        case | {"d": d, "teacher": run.size.teacher}
+        for d in _counts(run.size)
+        for case in combinations(noise_var=_NOISE_VARS, seed=_seeds(run.size, d))
+    ]
+    table = grid_claims.largest(scan(run)).merge(records(run.cells(_constructed_optimum, cases)))
     table["gain"] = (table["optimum"] - table["best_log_l"]) / table["n"]
     limit = table["gain"].abs().max()
     figure = drawing.heatmaps(
-        "log L / n of the constructed optimum, minus the best draw's (γ² = 0.01)",
+        f"log L / n of the constructed optimum, minus the best draw's ({_medians(table)})",
         "nats a row; blue favours the construction",
-        [_by_dimension(table)],
+        _by_noise(table),
         "gain",
         norm=SymLogNorm(1.0, vmin=-limit, vmax=limit),
         cmap="RdBu",

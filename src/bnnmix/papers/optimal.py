@@ -1,176 +1,201 @@
-"""The predictive under the optimal class, and the weights of its members."""
+"""The predictive under the optimal class, and the weights of its members.
 
-from typing import Any
+The paper does not say how it draws the members, so each figure is made for two readings.
+"""
+
+from collections.abc import Sequence
 
 import numpy as np
 import pandas as pd
 from scipy import stats
 
 import bnnmix as bm
-from bnnmix.papers import drawing, setting
-from bnnmix.papers.claims import Claim, slope
+from bnnmix.papers import drawing, optimal_claims, setting
 from bnnmix.papers.experiment import Experiment, Result, Run, combinations, records
+from bnnmix.runtime.checks import Array
 from bnnmix.runtime.storage import State
 
+PRINTED, OPTIMUM, INDEPENDENT = READINGS = ("as printed", "at the optimum", "independent draws")
+BOTH = (PRINTED, OPTIMUM)
+_OPTIONS = {
+    PRINTED: ("printed", "shared"),
+    OPTIMUM: ("optimal", "aligned"),
+    INDEPENDENT: ("optimal", "independent"),
+}
+PAPER_RATIO, PAPER_SHAPE = 170 / 70, "d = 100, n = 70, p = 170"
 _DIMENSIONS = (100, 200, 300)
-_WIDTH_RATIOS = (0.5, 1.0, 1.5, 170 / 70)
-_CHOICES = {"rotations": (10, 1, 1), "null space": (1, 1, 10), "preimages": (1, 10, 1)}
-_SEEDS = range(10)
-_PAPER_SHAPE = "d = 100, n = 70, p = 170"
+_WIDTH_RATIOS = (0.5, 1.0, 1.5, PAPER_RATIO)
 _BINS = np.linspace(-5, 5, 61)
 
+Counts = Sequence[int]  # rotations, preimages and null-space draws
 
-def _class_of(d: int, ratio: float, counts: Any, seed: int, teacher: str) -> tuple[Any, ...]:
-    """The class at n = 0.7 d and p = ratio · n, its training rows, and test rows."""
+
+def counts_for(reading: str, counts: Counts) -> Counts:
+    """At the optimum, the pre-activations that ReLU hides are left at zero."""
+    return (counts[0], 0, counts[2]) if reading == OPTIMUM else counts
+
+
+def members_for(
+    reading: str, X: Array, y: Array, p: int, counts: Counts, seed: int
+) -> bm.Candidates:
+    (rotations, preimages, null_space), (scale, null_draws) = counts, _OPTIONS[reading]
+    given = (setting.network(X.shape[1], p), X, y, setting.NOISE_VAR)
+    return bm.optimal_class(
+        *given, rotations, preimages, null_space, seed, scale=scale, null_draws=null_draws
+    )
+
+
+def _class_predictive(
+    reading: str, d: int, ratio: float, counts: Counts, points: int, seed: int, teacher: str
+) -> State:
     n = round(0.7 * d)
     X, y, X_test, _ = setting.data(teacher, seed, d, n)
-    network = setting.network(d, round(ratio * n))
-    rotations, preimages, null_space = counts
-    members = bm.optimal_class(
-        network, X, y, setting.NOISE_VAR, rotations, preimages, null_space, seed
-    )
-    return members, X, y, X_test
-
-
-def _class_predictive(d: int, ratio: float, counts: Any, seed: int, teacher: str) -> State:
-    members, X, y, X_test = _class_of(d, ratio, counts, seed, teacher)
-    dist = bm.exact(members, X, y, setting.NOISE_VAR).predict(X_test[:10])
-    row = {"seed": seed, "d": d, "n": len(X), "p": members.network.hidden[0], "p_over_n": ratio}
-    row |= {"median_variance": np.median(dist.var()), "modes": setting.mode_counts(dist).mean()}
+    p = round(ratio * n)
+    posterior = bm.exact(members_for(reading, X, y, p, counts, seed), X, y, setting.NOISE_VAR)
+    dist, log_l = posterior.predict(X_test[:points]), posterior.log_likelihoods
+    modes = setting.mode_counts(dist)
+    row = {"seed": seed, "reading": reading, "d": d, "n": n, "p": p, "p_over_n": ratio}
+    row |= {"members": len(log_l), "log_l": log_l.mean(), "log_l_range": np.ptp(log_l)}
+    row |= {"modes": modes.mean(), "multimodal_share": np.mean(modes > 1)}
+    row["median_variance"] = np.median(dist.var())
     row["variance_between"] = np.median(dist.variance_split().between)
     return {"rows": [row], "mixture": drawing.shown(dist)}
 
 
-def _predictives(run: Run, mode: str = "together", **values: Any) -> list[State]:
-    return run.cells(_class_predictive, combinations(**values, teacher=[run.size.teacher]), mode)
+def _predictives(
+    run: Run, reading: str, counts: Counts, points: int, **values: Sequence[float]
+) -> list[State]:
+    same = {"reading": reading, "counts": counts, "points": points, "teacher": run.size.teacher}
+    # A thousand members at d = 300 take gigabytes.
+    mode = "alone" if np.prod(counts) >= 1000 and max(values["d"]) > 100 else "together"
+    return run.cells(_class_predictive, [case | same for case in combinations(**values)], mode)
+
+
+def _three_points(name: str, cell: State) -> list[drawing.DensityPanel]:
+    return [(f"{name}; test point {i + 1}", cell["mixture"], i) for i in range(3)]
+
+
+def _members(run: Run, reading: str) -> str:
+    return " × ".join(str(n) for n in counts_for(reading, run.size.members) if n) + " members"
 
 
 def _optimal(run: Run) -> Result:
-    ratios = (_WIDTH_RATIOS[-1], 1.0)
-    cells = _predictives(run, "alone", ratio=ratios, d=_DIMENSIONS, counts=[(10, 10, 10)], seed=[0])
-    name, sizes = "d = {d}, n = {n}, p = {p}; test point ", "10 × 10 × 10 members, γ² = 0.01"
-    rows = [
-        [(name.format(**cell["rows"][0]) + str(i + 1), cell["mixture"], i) for i in range(3)]
-        for cell in cells
-    ]
-    figures = {
-        "optimal": drawing.densities(f"The optimal class ({sizes})", rows[:3]),
-        "optimal-n-equals-p": drawing.densities(f"The optimal class at n = p ({sizes})", rows[3:]),
+    seeds = range(run.size.seeds)
+
+    def cells(reading: str, **values: Sequence[float]) -> list[State]:
+        return _predictives(run, reading, counts_for(reading, run.size.members), 30, **values)
+
+    wide = {
+        name: cells(name, d=[100], ratio=[PAPER_RATIO], seed=seeds if name in BOTH else seeds[:3])
+        for name in READINGS
     }
-    return Result(sizes, records(cells), figures)
+    rows = [_three_points(name, own[0]) for name, own in wide.items()]
+    members = f"{_members(run, PRINTED)}, or {_members(run, OPTIMUM)} at the optimum"
+    title = f"The optimal class ({PAPER_SHAPE}; {members})"
+    figures = {"optimal": drawing.densities(title, rows)}
+    found = [cell for own in wide.values() for cell in own]
+    for reading, suffix in zip(BOTH, ("", "-optimum"), strict=True):
+        small = cells(reading, d=[100], ratio=[1.0], seed=seeds)
+        large = cells(reading, d=_DIMENSIONS[1:], ratio=[1.0], seed=[0])
+        name = "d = {d}, n = p = {n}"
+        rows = [_three_points(name.format(**c["rows"][0]), c) for c in (small[0], *large)]
+        title = f"The optimal class at n = p, {reading} ({_members(run, reading)})"
+        figures[f"optimal-n-equals-p{suffix}"] = drawing.densities(title, rows)
+        found += small + large
+    return Result(f"{members}; {len(seeds)} seeds at d = 100", records(found), figures)
 
 
 def _contraction(run: Run) -> Result:
-    counts = (run.size.members,) * 3
-    table = records(
-        _predictives(run, d=_DIMENSIONS, ratio=_WIDTH_RATIOS, counts=[counts], seed=_SEEDS)
-    )
-    sizes = " × ".join(map(str, counts)) + " members, 10 y, 10 test points"
-    figure, [[ax]] = drawing.panels(f"The optimal class at n = 0.7 d ({sizes})", 1, 1, 3.6)
-    for d, rows in table.groupby("d"):
-        drawing.mean_curve(ax, rows, "p_over_n", "median_variance", label=f"d = {d}")
-    ax.set(xlabel="p / n", ylabel="median predictive variance", ylim=0)
-    ax.legend()
-    return Result(sizes, table, {"contraction": figure})
+    shapes = {"d": _DIMENSIONS, "ratio": _WIDTH_RATIOS, "seed": range(run.size.seeds)}
+    sizes = f"{run.size.seeds} y, 10 test points"
+    figure, [axes] = drawing.panels(f"The optimal class at n = 0.7 d ({sizes})", 1, 2, 3.4)
+    tables = []
+    for ax, reading in zip(axes, BOTH, strict=True):
+        counts = counts_for(reading, run.size.members)
+        tables.append(records(_predictives(run, reading, counts, 10, **shapes)))
+        for d, rows in tables[-1].groupby("d"):
+            drawing.mean_curve(ax, rows, "p_over_n", "median_variance", label=f"d = {d}")
+        ax.set(xlabel="p / n", ylabel="median predictive variance", ylim=0)
+        ax.set_title(f"{reading}, {_members(run, reading)}", fontsize=10)
+    axes[0].legend()
+    return Result(sizes, pd.concat(tables), {"contraction": figure})
 
 
 def _constructions(run: Run) -> Result:
-    cells = {
-        name: _predictives(run, d=[100], ratio=_WIDTH_RATIOS[-1:], counts=[counts], seed=_SEEDS)
-        for name, counts in _CHOICES.items()
-    }
-    table = pd.concat(records(own).assign(choice=name) for name, own in cells.items())
-    rows = [
-        [(f"{name} alone; test point {i + 1}", own[0]["mixture"], i) for name, own in cells.items()]
-        for i in range(3)
-    ]
-    figure = drawing.densities(
-        f"Ten members that differ by one choice ({_PAPER_SHAPE})", rows, sharex="row"
-    )
-    return Result(_PAPER_SHAPE, table, {"constructions": figure})
+    shape = {"d": [100], "ratio": [PAPER_RATIO], "seed": range(run.size.seeds)}
+    figures, tables = {}, []
+    for reading, suffix in zip(BOTH, ("", "-optimum"), strict=True):
+        choices = {
+            "rotations": counts_for(reading, (10, 1, 1)),
+            "null space": counts_for(reading, (1, 1, 10)),
+            "preimages": (1, 10, 1),
+        }
+        cells = {name: _predictives(run, reading, n, 30, **shape) for name, n in choices.items()}
+        tables += [records(own).assign(choice=name) for name, own in cells.items()]
+        columns = [_three_points(f"{name} alone", own[0]) for name, own in cells.items()]
+        title = f"Ten members that differ by one choice, {reading} ({PAPER_SHAPE})"
+        rows = [list(row) for row in zip(*columns, strict=True)]
+        figures[f"constructions{suffix}"] = drawing.densities(title, rows, same_range=True)
+    return Result(f"{PAPER_SHAPE}; {run.size.seeds} seeds", pd.concat(tables), figures)
 
 
-def _class_weights(seed: int, teacher: str) -> State:
-    members, X, y, _ = _class_of(100, _WIDTH_RATIOS[-1], (5, 2, 2), seed, teacher)
+def _class_weights(reading: str, seed: int, teacher: str) -> State:
+    X, y, *_ = setting.data(teacher, seed, 100, 70)
+    members = members_for(reading, X, y, 170, counts_for(reading, (10, 1, 10)), seed)
     network = members.network
-    # Both in units of their prior deviation.
-    inner = members.layers[0].ravel() / np.sqrt(network.weight_var[0] / network.inputs)
-    last = np.ravel([setting.readout(A, y) for A in members.features(X)]) * network.hidden[0] ** 0.5
-    row = {"seed": seed, "inner_std": inner.std(), "readout_std": last.std()}
-    row["inner_distance"] = stats.kstest(inner / inner.std(), "norm").statistic
-    shares = [np.histogram(part, _BINS)[0] / len(part) for part in (inner, last)]
+    # Members of one rotation have the same features, and so the same readout.
+    readouts = [setting.readout(features, y) for features in members[::10].features(X)]
+    parts = {  # in units of their prior deviation
+        "inner": members.layers[0].ravel()[::23] / np.sqrt(network.weight_var[0] / network.inputs),
+        "readout": np.ravel(readouts) * np.sqrt(network.hidden[0]),
+    }
+    row: State = {"seed": seed, "reading": reading}
+    for name, part in parts.items():
+        row[f"{name}_std"] = part.std()
+        row[f"{name}_distance"] = stats.kstest(part / part.std(), "norm", method="asymp").statistic
+    shares = [np.histogram(part, _BINS)[0] / len(part) for part in parts.values()]
     return {"rows": [row], "shares": np.array(shares)}
 
 
 def _parameters(run: Run) -> Result:
-    cells = run.cells(_class_weights, combinations(seed=_SEEDS, teacher=[run.size.teacher]))
-    heights = np.mean([cell["shares"] for cell in cells], axis=0) / np.diff(_BINS)
-    title = f"Weights of the optimal class, and the prior ({_PAPER_SHAPE}; 200 members)"
-    figure, [axes] = drawing.panels(title, 1, 2, 3.2)
-    for ax, height, name in zip(axes, heights, ("inner weight", "readout's mean"), strict=True):
-        ax.stairs(height, _BINS, fill=True, color="#5a4fcf", alpha=0.7, label="constructed")
-        ax.plot(_BINS, stats.norm.pdf(_BINS), color="#c9971c", linewidth=2, label="prior")
-        ax.set(xlabel=f"{name}, in prior deviations", ylabel="density")
-    axes[0].legend()
-    return Result(_PAPER_SHAPE, records(cells), {"parameters": figure})
-
-
-def _flat(rows: pd.DataFrame) -> dict[str, float]:
-    slopes = [slope(own, "d", "median_variance") for _, own in rows.groupby("p_over_n")]
-    return {"slope + 0.25": float(np.mean(slopes)) + 0.25}
-
-
-def _fewest_modes(rows: pd.DataFrame) -> dict[str, float]:
-    modes = rows.set_index("choice")["modes"]
-    return {f"{name} − preimages": modes[name] - modes["preimages"] for name in list(_CHOICES)[:2]}
-
-
-def _like_the_prior(rows: pd.DataFrame) -> dict[str, float]:
-    width, distance = rows["inner_std"].mean(), rows["inner_distance"].mean()
-    return {"width − 1": width - 1, "2 − width": 2 - width, "0.05 − distance": 0.05 - distance}
+    seeds = range(run.size.seeds)
+    cases = combinations(reading=BOTH, seed=seeds, teacher=[run.size.teacher])
+    cells, sizes = run.cells(_class_weights, cases), f"{PAPER_SHAPE}; {len(seeds)} × 100 members"
+    shares = np.reshape([cell["shares"] for cell in cells], (len(BOTH), len(seeds), 2, -1))
+    figure, axes = drawing.panels(f"Weights of the optimal class, and the prior ({sizes})", 2, 2)
+    for row, reading, heights in zip(axes, BOTH, shares.mean(axis=1) / np.diff(_BINS), strict=True):
+        for ax, height, name in zip(row, heights, ("inner weight", "readout's mean"), strict=True):
+            ax.stairs(height, _BINS, fill=True, color="#5a4fcf", alpha=0.7, label="constructed")
+            ax.plot(_BINS, stats.norm.pdf(_BINS), color="#c9971c", linewidth=2, label="prior")
+            ax.set(xlabel=f"{name}, in prior deviations", ylabel="density")
+            ax.set_title(reading, fontsize=10)
+    axes[0, 0].legend()
+    return Result(sizes, records(cells), {"parameters": figure})
 
 
 EXPERIMENTS = [
-    Experiment("optimal", "Densities under the optimal class (figures 2, 13 and 15).", _optimal),
+    Experiment(
+        "optimal",
+        "Densities under the optimal class (figures 2, 13 and 15).",
+        _optimal,
+        (optimal_claims.MULTIMODAL,),
+    ),
     Experiment(
         "contraction",
         "Predictive variance under the optimal class, as the sizes grow (figure 2).",
         _contraction,
-        (
-            Claim(
-                "no-contraction",
-                "Under the optimal class the variance does not shrink as n, p and d grow together.",
-                "The slope of log variance against log d, averaged over p/n, is above −0.25. "
-                "Ordinary contraction would give −1.",
-                _flat,
-            ),
-        ),
+        (optimal_claims.NO_CONTRACTION,),
     ),
     Experiment(
         "constructions",
         "Rotations, null-space draws and preimages, each alone (figure 14).",
         _constructions,
-        (
-            Claim(
-                "preimage-matters-least",
-                "Rotations and null-space draws give more distinct modes than preimages.",
-                "Ten of either give more modes than ten preimages, averaged over 10 test points.",
-                _fewest_modes,
-            ),
-        ),
+        (optimal_claims.PREIMAGE,),
     ),
     Experiment(
         "parameters",
         "Constructed weights and their readouts against the prior's (figure 16).",
         _parameters,
-        (
-            Claim(
-                "constructed-resemble-prior",
-                "Constructed weights are distributed like the prior's, a little wider.",
-                "The inner weights are 1 to 2 times as wide as the prior's, and once scaled are "
-                "within 0.05 of a normal in Kolmogorov distance.",
-                _like_the_prior,
-            ),
-        ),
+        (optimal_claims.RESEMBLE,),
     ),
 ]

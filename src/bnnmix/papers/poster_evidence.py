@@ -1,62 +1,80 @@
 """The poster's open question: does the evidence find a good width, at each size of data?"""
 
-from typing import Any
-
 import pandas as pd
+from matplotlib.figure import Figure
 
-import bnnmix as bm
-from bnnmix.papers import drawing, poster
-from bnnmix.papers.claims import Claim
+from bnnmix.papers import drawing, ladder, poster, poster_scales
+from bnnmix.papers.claims import Claim, Margins, each
 from bnnmix.papers.experiment import Experiment, Result, Run, combinations, records
 from bnnmix.runtime.storage import State
 
-_LIMITS = {"infinite": None, "Student-t": 3.0}
+_ROWS = (10, 20, 40, 80, 160)
+# The sizes between keep neighbouring posteriors close enough to bridge.
+_RUNGS = (4, 7, 10, 14, 20, 28, 40, 80, 160)
+_LIMITS = {"infinite": "neither", "Student-t": "both", "t, signal only": "signal"}
 
 
-def _evidence_and_score(rows: int, model: Any, seed: int) -> State:
-    X, y, y_test = poster.data_set(seed, rows)
-    posterior: Any
-    if model in _LIMITS:
-        posterior = bm.infinite_width(poster.network(1), X, y, poster.NOISE_VAR, dof=_LIMITS[model])
-    else:
-        run: Any = {"chains": 2, "draws": 64, "steps": 3}
-        posterior = bm.sample(poster.network(model), X, y, poster.NOISE_VAR, "smc", seed, **run)
-    row = {"seed": seed, "n": rows, "model": str(model), "log_evidence": posterior.log_evidence}
-    row["log_evidence_error"] = getattr(posterior, "log_evidence_error", 0.0)
-    return {"rows": [row | poster.scores(posterior, y_test)]}
+def _evidence_of_width(width: int, seed: int) -> State:
+    X, y, y_test = poster.data_set(seed, max(_ROWS))
+    rows = [
+        {"seed": seed, "n": rung.rows, "model": poster.label(width), "is_width": True}
+        | {"log_evidence": rung.log_evidence, "log_evidence_error": rung.error}
+        | poster.scores(rung.posterior.predict(poster.GRID), y_test)
+        | {"rhat": rung.posterior.diagnostics.rhat}
+        for rung in ladder.climb(poster.network(width), X, y, poster.NOISE_VAR, _RUNGS, seed)
+        if rung.rows in _ROWS
+    ]
+    return {"rows": rows}
+
+
+def _evidence_of_limits(seed: int) -> State:
+    X, y, y_test = poster.data_set(seed, max(_ROWS))
+    rows = []
+    for n in _ROWS:
+        for model, scaled in _LIMITS.items():
+            dist, log_evidence = poster_scales.scaled_limit(X[:n], y[:n], scaled)
+            row = {"seed": seed, "n": n, "model": model, "is_width": scaled == "neither"}
+            rows.append(row | {"log_evidence": log_evidence} | poster.scores(dist, y_test))
+    return {"rows": rows}
+
+
+def _draw(table: pd.DataFrame, title: str) -> Figure:
+    figure, [[evidence, score, picks]] = drawing.panels(title, 1, 3, 3.4)
+    shares = table.pivot_table("picked", "model", "n", sort=False).sort_index(axis=1)
+    for number, (model, rows) in enumerate(table.groupby("model", sort=False)):
+        drawing.mean_curve(evidence, rows, "n", "evidence_behind", model, size=4)
+        drawing.mean_curve(score, rows, "n", "nll_behind", size=4)
+        if rows["is_width"].all():
+            below = shares.iloc[:number].sum()
+            picks.bar(shares.columns.astype(str), shares.loc[model], bottom=below)
+    for ax, label, linear in ((evidence, "log evidence", 1.0), (score, "test NLL", 0.03)):
+        drawing.log_x(ax, _ROWS, "training rows")
+        ax.set_yscale("symlog", linthresh=linear)
+        ax.set(ylabel=f"{label}, behind the best", ylim=0)
+    picks.set(xlabel="training rows", ylabel="share picked, among the widths")
+    figure.legend(loc="outside lower center", ncols=len(shares), frameon=False, columnspacing=1)
+    return figure
 
 
 def _best_width(run: Run) -> Result:
-    size = run.size
-    models = [*size.evidence_widths, *_LIMITS]
-    cases = combinations(rows=size.evidence_rows, model=models, seed=range(size.data_sets))
-    table = records(run.cells(_evidence_and_score, cases))
-    table["behind"] = table.groupby(["seed", "n"])["log_evidence"].transform("max")
-    table["behind"] -= table["log_evidence"]
-    table["picked"] = table["behind"] == 0
-    described = f"erf, {size.data_sets} data sets; Student-t has 3 degrees of freedom"
-    title = f"Evidence and test score of each model ({described})"
-    figure, [axes] = drawing.panels(title, 1, 3, 3.4)
-    names = list(map(str, models))
-    table["place"] = table["model"].map(names.index)
-    labels = {"behind": "log evidence behind the best", "picked": "share picked", "nll": "test NLL"}
-    for ax, (column, label) in zip(axes, labels.items(), strict=True):
-        for n, rows in table.groupby("n"):
-            drawing.mean_curve(ax, rows, "place", column, label=f"n = {n}", linestyle="none")
-        ax.set_xticks(range(len(names)), names, rotation=30)
-        ax.set(xlabel="width", ylabel=label)
-    for number, (_, rows) in enumerate(table[table["picked"]].groupby("n")):
-        axes[2].axhline(rows["nll"].mean(), color=f"C{number}", linestyle=":")
-    axes[2].set_title("dotted: the evidence's pick", fontsize=10)
-    axes[0].legend()
-    return Result(described, table.drop(columns="place"), {"best-width": figure})
+    seeds = range(run.size.data_sets)
+    finite = run.cells(_evidence_of_width, combinations(width=run.size.evidence_widths, seed=seeds))
+    table = records(finite + run.cells(_evidence_of_limits, combinations(seed=seeds)))
+    sets = table.groupby(["seed", "n"])
+    table["evidence_behind"] = sets["log_evidence"].transform("max") - table["log_evidence"]
+    table["nll_behind"] = table["nll"] - sets["nll"].transform("min")
+    best = table[table["is_width"]].groupby(["seed", "n"])["log_evidence"].idxmax()
+    table["picked"] = table.index.isin(best)
+    sizes = f"erf, {len(seeds)} data sets; Student-t has {poster_scales.DOF:g} degrees of freedom"
+    figure = _draw(table, f"Evidence and test score of each model ({sizes})")
+    return Result(sizes, table, {"best-width": figure})
 
 
-def _picks_well(rows: pd.DataFrame) -> dict[str, float]:
+def _picks_well(rows: pd.DataFrame) -> Margins:
     margins = {}
-    for n, own in rows.groupby("n"):
+    for name, own in {"the widths": rows[rows["is_width"]], "all": rows}.items():
         picked = own["nll"].iloc[own["log_evidence"].argmax()]
-        margins[f"n = {n}, median NLL − pick's"] = own["nll"].median() - picked
+        margins[f"median NLL − pick's, among {name}"] = own["nll"].median() - picked
     return margins
 
 
@@ -68,10 +86,15 @@ EXPERIMENTS = [
         (
             Claim(
                 "evidence-picks-width",
-                "The evidence picks a width that predicts well, at each data size.",
+                "Does the evidence pick a width that predicts well, at each data size?",
                 "At each size, the model with the most evidence has a lower test NLL than the "
-                "median model.",
-                _picks_well,
+                "median model: among the widths and the limit, and with the Student-t "
+                "processes added.",
+                each(["n"], "n = {}", _picks_well),
+                answers=(
+                    "Yes. At each size the evidence's pick predicts better than the median model.",
+                    "No. At some size the evidence's pick predicts worse than the median model.",
+                ),
             ),
         ),
     )

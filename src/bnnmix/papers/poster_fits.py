@@ -1,98 +1,104 @@
 """Finite posteriors against their limit: plain, with filtered networks, and on filtered data."""
 
-from typing import Any
+from collections.abc import Iterable
 
 import numpy as np
 import pandas as pd
+from matplotlib.axes import Axes
 
 import bnnmix as bm
 from bnnmix import functions
 from bnnmix.papers import drawing, poster
-from bnnmix.papers.claims import Claim
+from bnnmix.papers.claims import Claim, Margins, each
 from bnnmix.papers.experiment import Experiment, Result, Run, combinations, records
+from bnnmix.runtime.checks import Array
 from bnnmix.runtime.storage import State
 
-_STEPS, _DRAWS = 2400, 50
+_STEPS, _DRAWS, _FUNCTIONS = 2400, 50, 400
 _FILTERED_WIDTH = 16
 _MEASURES = {"nll": "NLL", "mse": "MSE"}
-_LOG_SIZES = np.linspace(-5, 1, 61)
+_RATIOS = np.geomspace(0.03, 10, 61)
+_KEPT = "share of frequencies kept, t"
 
 
-def _poster_fit(width: float, network_level: float, data_level: float, seed: int) -> State:
+def _high_coefficients(draws: Array, level: float) -> Array:
+    """The size of every cosine above the cut-off, which the data lacks."""
+    return np.abs(functions.spectrum(draws)[:, int(level * len(poster.GRID) + 1.5) :])
+
+
+def _against_limit(
+    activation: str, width: int, network_level: float, data_level: float, seed: int
+) -> State:
     X, y, y_test = poster.data_set(seed, level=data_level)
-    network = poster.network(width)
+    network, grid = poster.network(width, activation), poster.GRID
+    limit = bm.infinite_width(network, X, y, poster.NOISE_VAR)
     if network_level < 1:
-        network = functions.LowPassNetwork(network, poster.GRID, network_level)
-    row = {"seed": seed, "width": width, "network_level": network_level, "data_level": data_level}
-    posterior: Any
-    if np.isfinite(width):
-        posterior = bm.sample(
-            network, X, y, poster.NOISE_VAR, seed=seed, steps=_STEPS, draws=_DRAWS
-        )
-        row["rhat"] = posterior.diagnostics.rhat
-    else:
-        posterior = bm.infinite_width(network, X, y, poster.NOISE_VAR)
-    cell: State = {"rows": [row]}
-    if data_level < 1:
-        # The ten cosines just above the cut-off, which the data lacks.
-        first = int(data_level * len(poster.GRID) + 1.5)
-        draws = posterior.sample_functions(200)(poster.GRID)
-        sizes = np.log10(np.abs(functions.spectrum(draws)[:, first : first + 10]))
-        row["log_high"], cell["shares"] = (
-            np.median(sizes),
-            (sizes.reshape(-1, 1) < _LOG_SIZES).mean(0),
-        )
-    row |= poster.scores(posterior, y_test)
-    return cell
+        network = functions.LowPassNetwork(network, grid, network_level)
+    finite = bm.sample(network, X, y, poster.NOISE_VAR, seed=seed, steps=_STEPS, draws=_DRAWS)
+    row: State = {"seed": seed, "activation": activation, "width": width}
+    row |= {"network_level": network_level, "data_level": data_level}
+    ours, theirs = (poster.scores(own.predict(grid), y_test) for own in (finite, limit))
+    row |= ours | {f"delta_{name}": ours[name] - theirs[name] for name in ours}
+    row["rhat"] = finite.diagnostics.rhat
+    if data_level == 1:
+        return {"rows": [row]}
+    errors = functions.draw_gaussian(limit.covariance(grid), _FUNCTIONS, seed)
+    draws = finite.sample_functions(_FUNCTIONS, seed)(grid), limit.predict(grid).mean() + errors
+    sizes = np.array([_high_coefficients(own, data_level) for own in draws])
+    # The coefficients span orders of magnitude, so each is measured by the limit's median for it.
+    ratios = sizes / np.median(sizes[1], axis=0)
+    row["nearer_zero"] = np.mean(ratios[0] < 1)
+    return {"rows": [row], "shares": (ratios[..., None] < _RATIOS).mean(axis=(1, 2))}
 
 
 def _fits(
-    run: Run, width: Any, network_level: Any = (1.0,), data_level: Any = (1.0,)
+    run: Run,
+    width: Iterable[int],
+    activation: Iterable[str] = ("erf",),
+    network_level: Iterable[float] = (1.0,),
+    data_level: Iterable[float] = (1.0,),
 ) -> list[State]:
-    cases = combinations(
-        width=width,
-        network_level=network_level,
-        data_level=data_level,
-        seed=range(run.size.data_sets),
-    )
-    return run.cells(_poster_fit, cases)
+    levels = {"network_level": network_level, "data_level": data_level}
+    seeds = range(run.size.data_sets)
+    cases = combinations(activation=activation, width=width, **levels, seed=seeds)
+    return run.cells(_against_limit, cases)
 
 
 def _described(run: Run) -> str:
-    return f"erf, {run.size.data_sets} data sets of {poster.ROWS} points"
+    return f"{run.size.data_sets} data sets of {poster.ROWS} points"
 
 
-def _less(table: pd.DataFrame, column: str, base: float, keys: list[str]) -> pd.DataFrame:
-    """The other rows, with Δ columns: each score minus that of the base, on the same data."""
-    scores = [name for name in (*_MEASURES, "log_high") if name in table]
-    others = table[table[column] != base].reset_index(drop=True)
-    bases = others[keys].merge(table[table[column] == base], how="left")
-    return others.join((others[scores] - bases[scores]).add_prefix("delta_"))
-
-
-def _draw_gap(ax: Any, table: pd.DataFrame, x: str, axis: str, measure: str, **style: Any) -> None:
-    drawing.mean_curve(ax, table, x, f"delta_{measure}", **style)
-    drawing.log_x(ax, table[x], axis)
-    ax.axhline(0, color="black", linewidth=0.8)
-    ax.set_ylabel(f"Δ{_MEASURES[measure]}")
+def _draw_gaps(
+    axes: Iterable[Axes], table: pd.DataFrame, x: str, axis: str, label: str | None = None
+) -> None:
+    for ax, (measure, name) in zip(axes, _MEASURES.items(), strict=True):
+        drawing.mean_curve(ax, table, x, f"delta_{measure}", label)
+        drawing.log_x(ax, table[x], axis)
+        ax.axhline(0, color="black", linewidth=0.8)
+        ax.set_ylabel(f"Δ{name}")
 
 
 def _width(run: Run) -> Result:
-    table = _less(records(_fits(run, (*run.size.widths, np.inf))), "width", np.inf, ["seed"])
+    table = records(_fits(run, run.size.widths, poster.ACTIVATIONS))
     title = f"Finite minus infinite width; below zero the finite network wins ({_described(run)})"
-    figure, [axes] = drawing.panels(title, 1, 2, 3.2)
-    for ax, measure in zip(axes, _MEASURES, strict=True):
-        _draw_gap(ax, table, "width", "width, H", measure)
+    figure, axes = drawing.panels(title, 2, 2)
+    for row, (activation, name) in zip(axes, poster.ACTIVATIONS.items(), strict=True):
+        _draw_gaps(row, table[table["activation"] == activation], "width", "width, H")
+        for ax in row:
+            ax.set_title(name, fontsize=10)
     return Result(_described(run), table, {"width": figure})
 
 
 def _filtered_networks(run: Run) -> Result:
     levels = (*poster.LEVELS, 1.0)
-    table = _less(records(_fits(run, [_FILTERED_WIDTH], levels)), "network_level", 1.0, ["seed"])
-    sizes = f"H = {_FILTERED_WIDTH}, {_described(run)}"
+    table = records(_fits(run, [_FILTERED_WIDTH], network_level=levels))
+    plain = table[table["network_level"] == 1].set_index("seed")
+    table = table[table["network_level"] < 1].copy()
+    for measure in _MEASURES:
+        table[f"delta_{measure}"] = table[measure] - table["seed"].map(plain[measure])
+    sizes = f"erf, H = {_FILTERED_WIDTH}, {_described(run)}"
     scores, [axes] = drawing.panels(f"Filtered minus unfiltered network ({sizes})", 1, 2, 3.2)
-    for ax, measure in zip(axes, _MEASURES, strict=True):
-        _draw_gap(ax, table, "network_level", "share of frequencies kept, t", measure)
+    _draw_gaps(axes, table, "network_level", _KEPT)
     title = f"The same five prior draws through each filter (erf, H = {_FILTERED_WIDTH})"
     draws, [axes] = drawing.panels(title, 1, len(levels), 2.4, sharey=True)
     for ax, level in zip(axes, levels, strict=True):
@@ -104,59 +110,68 @@ def _filtered_networks(run: Run) -> Result:
 
 
 def _filtered_data(run: Run) -> Result:
-    widths = (4, 16, np.inf)
+    widths, sizes = (4, 16), f"erf, {_described(run)}"
     cells = _fits(run, widths, data_level=poster.LEVELS)
-    table = _less(records(cells), "width", np.inf, ["seed", "data_level"])
-    title = f"Finite minus infinite width, on filtered data ({_described(run)})"
+    table = records(cells)
+    title = f"Finite minus infinite width, on filtered data ({sizes})"
     scores, [axes] = drawing.panels(title, 1, 2, 3.2)
-    for ax, measure in zip(axes, _MEASURES, strict=True):
-        for width, rows in table.groupby("width"):
-            name = poster.label(width)
-            _draw_gap(ax, rows, "data_level", "share of frequencies kept, t", measure, label=name)
+    for width, rows in table.groupby("width"):
+        _draw_gaps(axes, rows, "data_level", _KEPT, poster.label(width))
     axes[0].legend()
-    shares = np.reshape([cell["shares"] for cell in cells], (len(widths), 3, -1, len(_LOG_SIZES)))
-    title = f"Posterior size of the ten cosines above the cut-off ({_described(run)})"
-    sizes, [axes] = drawing.panels(title, 1, 3, 3.0, sharey=True)
-    for ax, level, curves in zip(
-        axes, poster.LEVELS, shares.mean(axis=2).swapaxes(0, 1), strict=True
-    ):
-        ax.plot(10**_LOG_SIZES, curves.T, label=list(map(poster.label, widths)))
-        ax.set(xscale="log", xlim=(1e-3, 10), title=f"t = {level:g}", xlabel="|coefficient|")
+    shape = (len(widths), len(poster.LEVELS), -1, 2, len(_RATIOS))
+    shares = np.reshape([cell["shares"] for cell in cells], shape).mean(axis=2).swapaxes(0, 1)
+    title = f"Posterior size of all the cosines above the cut-off ({sizes})"
+    spectra, [axes] = drawing.panels(title, 1, 3, 3.0, sharey=True)
+    for ax, level, curves in zip(axes, poster.LEVELS, shares, strict=True):
+        ax.plot(_RATIOS, curves[:, 0].T, label=list(map(poster.label, widths)))
+        ax.plot(_RATIOS, curves[0, 1], "k--", label="infinite")
+        ax.set(xscale="log", title=f"t = {level:g}", xlabel="size, over the limit's median")
     axes[0].set_ylabel("share that is smaller")
     axes[0].legend()
-    return Result(_described(run), table, {"filtered-data": scores, "filtered-spectra": sizes})
+    return Result(sizes, table, {"filtered-data": scores, "filtered-spectra": spectra})
 
 
-def _beats(rows: pd.DataFrame) -> dict[str, float]:
-    return {
-        f"{poster.label(row['width'])}: −Δ{name}": -row[f"delta_{measure}"]
-        for _, row in rows.iterrows()
-        for measure, name in _MEASURES.items()
-    }
+def _beats(rows: pd.DataFrame) -> Margins:
+    return {f"−Δ{name}": -rows[f"delta_{measure}"].mean() for measure, name in _MEASURES.items()}
 
 
-def _hurts(rows: pd.DataFrame) -> dict[str, float]:
+def _hurts(rows: pd.DataFrame) -> Margins:
     return {f"Δ{name}": rows[f"delta_{measure}"].mean() for measure, name in _MEASURES.items()}
 
 
-def _adapts(rows: pd.DataFrame) -> dict[str, float]:
-    gaps = rows.groupby("width")["delta_log_high"].mean()
-    return {f"log₁₀ (infinite / {poster.label(width)})": -gap for width, gap in gaps.items()}
+def _adapts(rows: pd.DataFrame) -> Margins:
+    return {"share nearer zero − 0.5": rows["nearer_zero"].mean() - 0.5}
 
 
+_BEATS = (
+    "At some width ΔNLL and ΔMSE are both below zero, with the confidence level corrected for the "
+    "number of widths."
+)
 EXPERIMENTS = [
     Experiment(
         "width",
-        "Test scores of finite widths minus their limit's (poster, figure 1).",
+        "Test scores of finite widths minus their limit's, for erf and ReLU (poster, figure 1).",
         _width,
         (
             Claim(
                 "finite-beats-infinite",
                 "Some finite widths beat their infinite limit in ΔNLL and ΔMSE.",
-                "At some width both are below zero, with the confidence level corrected for the "
-                "number of widths.",
-                _beats,
+                f"For erf, as on the poster. {_BEATS}",
+                each(["width"], "H = {}", _beats),
                 some=True,
+                about="activation == 'erf'",
+            ),
+            Claim(
+                "finite-beats-infinite-relu",
+                "Does some finite width beat its limit with ReLU units too?",
+                _BEATS,
+                each(["width"], "H = {}", _beats),
+                some=True,
+                answers=(
+                    "Yes. Some finite ReLU networks beat their limit on both scores.",
+                    "No. With ReLU units, no width beats the limit on both scores.",
+                ),
+                about="activation == 'relu'",
             ),
         ),
     ),
@@ -181,9 +196,9 @@ EXPERIMENTS = [
             Claim(
                 "finite-adapts",
                 "On filtered data, finite posteriors put the high coefficients nearer 0.",
-                "Averaged over the three levels, the median size of the ten cosines above the "
-                "cut-off is below the limit's, at H = 4 and at H = 16.",
-                _adapts,
+                "Over all the cosines above the cut-off and the three levels, more than half of "
+                "the posterior lies nearer zero than the limit's median, at H = 4 and at H = 16.",
+                each(["width"], "H = {}", _adapts),
             ),
         ),
     ),

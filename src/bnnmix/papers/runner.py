@@ -3,35 +3,44 @@
 import difflib
 import json
 from pathlib import Path
-from typing import Any
+from types import ModuleType
+
+import jinja2
 
 from bnnmix.papers import (
     approximations,
+    basins,
     continuous,
+    continuous_modes,
     densities,
     grid,
+    growth,
     optimal,
+    other_priors,
     poster_evidence,
     poster_fits,
     poster_priors,
+    poster_scales,
 )
 from bnnmix.papers.experiment import Experiment, Run
 from bnnmix.papers.sizes import Size
 from bnnmix.predictive.plots import save_figure
-from bnnmix.report.pages import write_page
 from bnnmix.runtime import atomic
 from bnnmix.runtime.notices import TrustWarning, muted
 from bnnmix.runtime.parallel import connected, worker_count
+from bnnmix.runtime.storage import State
 
 
-def _from(*modules: Any) -> list[Experiment]:
+def _from(*modules: ModuleType) -> list[Experiment]:
     return [experiment for module in modules for experiment in module.EXPERIMENTS]
 
 
 GROUPS = {
-    "fisher-marzouk": _from(densities, grid, optimal, continuous),
+    "fisher-marzouk": _from(
+        densities, grid, optimal, continuous, continuous_modes, growth, other_priors, basins
+    ),
     "approximations": _from(approximations),
-    "yao": _from(poster_priors, poster_fits, poster_evidence),
+    "yao": _from(poster_priors, poster_fits, poster_evidence, poster_scales),
 }
 EXPERIMENTS = [experiment for group in GROUPS.values() for experiment in group]
 
@@ -60,7 +69,7 @@ def cost(chosen: list[Experiment], size: Size, folder: Path) -> str:
     )
 
 
-def run(chosen: list[Experiment], size: Size, folder: Path, client: Any) -> list[dict[str, Any]]:
+def run(chosen: list[Experiment], size: Size, folder: Path, client: str | None) -> list[State]:
     """Returns the chosen experiments' claims. The folder keeps those of earlier runs too."""
     (folder / "cells").mkdir(parents=True, exist_ok=True)
     atomic.check_writable(folder / "index.html")
@@ -82,7 +91,7 @@ def _write_text(path: Path, text: str) -> None:
         partial.write_text(text, encoding="utf-8")
 
 
-def _run_one(experiment: Experiment, context: Run) -> list[dict[str, Any]]:
+def _run_one(experiment: Experiment, context: Run) -> list[State]:
     result, folder = experiment.make(context), context.folder
     for name, figure in result.figures.items():
         save_figure(figure, folder / f"{name}.png")
@@ -107,4 +116,8 @@ def _write_index(folder: Path) -> None:
     results = [json.loads(path.read_text("utf-8")) for path in paths if path.exists()]
     claims = [claim for result in results for claim in result["claims"]]
     _write_text(folder / "claims.json", json.dumps(claims, indent=1))
-    write_page(folder / "index.html", "claims.html", results=results)
+    loader = jinja2.ChoiceLoader(
+        [jinja2.PackageLoader(f"bnnmix.{p}") for p in ("papers", "report")]
+    )
+    pages = jinja2.Environment(loader=loader, autoescape=True, undefined=jinja2.StrictUndefined)
+    _write_text(folder / "index.html", pages.get_template("verdicts.html").render(results=results))

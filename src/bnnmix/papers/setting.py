@@ -7,7 +7,6 @@ from bnnmix.papers.sweep import PAPER_WEIGHT_VAR, draw_data, standardised
 from bnnmix.runtime.checks import Array
 
 NOISE_VAR = 0.01
-SEEDS = range(3)
 # A peak of the density counts as a mode if it holds this much of the mass.
 MODE_MASS = 0.05
 

@@ -4,7 +4,7 @@ import itertools
 from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
@@ -24,8 +24,13 @@ from bnnmix.runtime.checks import Array
 from bnnmix.runtime.execution import Execution
 from bnnmix.runtime.parallel import connected, map_threads, spans
 from bnnmix.runtime.progress import progress_bar
+from bnnmix.runtime.storage import State
+
+if TYPE_CHECKING:
+    from distributed import Client
 
 Generator = Callable[[np.random.Generator, int, int], tuple[ArrayLike, ArrayLike]]
+DataSource = str | Generator | tuple[ArrayLike, ArrayLike]
 
 # The paper's value, meant to give unit variance; 2 does.
 PAPER_WEIGHT_VAR = 2 * np.pi / (np.pi - 1)
@@ -50,7 +55,7 @@ def _teacher(kind: str) -> Generator:
 TEACHERS = {kind: _teacher(kind) for kind in ("noise", "linear", "relu")}
 
 
-def draw_data(data: Any, seed: int, rows: int, d: int) -> tuple[Array, Array, Array, Array]:
+def draw_data(data: DataSource, seed: int, rows: int, d: int) -> tuple[Array, Array, Array, Array]:
     """X and y to train on, and then X and y to test on. y is not yet standardised."""
     rng = np.random.default_rng([seed, d])
     if isinstance(data, str) or callable(data):
@@ -78,7 +83,7 @@ def standardised(y: Array) -> Array:
 
 
 def sweep(
-    data: Any = "noise",
+    data: DataSource = "noise",
     *,
     n: ArrayLike,
     p: ArrayLike,
@@ -90,7 +95,7 @@ def sweep(
     weight_var: float = PAPER_WEIGHT_VAR,
     n_jobs: int | None = None,
     progress: bool = True,
-    client: Any = None,
+    client: "Client | str | None" = None,
     checkpoint: PathLike | None = None,
     device: str = "cpu",
 ) -> pd.DataFrame:
@@ -118,10 +123,8 @@ def sweep(
         for name, value, least in (("n", n, 2), ("p", p, 1), ("d", d, 1), ("count", count, 1))
     )
     levels = [checks.number("noise_var", value) for value in np.ravel(noise_var).tolist()]
-    cells, records = (
-        list(itertools.product(checks.integers("seeds", seeds, 0), dimensions, widths)),
-        [],
-    )
+    cells = list(itertools.product(checks.integers("seeds", seeds, 0), dimensions, widths))
+    records = []
     with connected(client) as cluster, progress_bar("Sweeping", len(cells), progress) as advance:
         how = Execution(n_jobs, progress, cluster, None, device)
         for done, (seed, inputs, width) in enumerate(cells, 1):
@@ -142,7 +145,7 @@ def _cell(
     levels: list[float],
     counts: list[int],
     how: Execution,
-) -> list[dict[str, Any]]:
+) -> list[State]:
     X, y, X_test, _ = rows
     Y = np.column_stack([np.pad(standardised(y[:n]), (0, len(y) - n)) for n in sizes])
     scan = Scan(draws, Data(X, Y, np.zeros(len(X)), np.array(levels)), how, tuple(sizes))
@@ -150,7 +153,7 @@ def _cell(
     if not np.isfinite(scores).all():
         raise ValueError("A factorisation failed. Scale X to about unit size, or raise noise_var.")
 
-    def describe(case: tuple[int, int, int]) -> dict[str, Any]:
+    def describe(case: tuple[int, int, int]) -> State:
         column, level, count = case
         n, log_l = sizes[column], scores[:count, level, column].copy()
         weights = np.exp(log_l - log_sum_exp(log_l))

@@ -37,6 +37,9 @@ def reproduce(
     scheduler: model.Scheduler = None,
     device: model.Device = "cpu",
     listing: Annotated[bool, typer.Option("--list", help="Only list the experiments.")] = False,
+    seeds: Annotated[
+        int | None, typer.Option(min=2, help="Repeats of each experiment that has no --data-sets.")
+    ] = None,
 ) -> None:
     """Rerun both papers: figures, numbers, and a verdict on each claim."""
     from dataclasses import replace
@@ -48,10 +51,11 @@ def reproduce(
         for experiment in chosen:
             print(f"{experiment.name:24}{experiment.about}")
         return
-    given = {"count": count, "large_count": large_count, "data_sets": data_sets}
-    changes = {name: value for name, value in given.items() if value is not None}
-    scale = replace(sizes.SIZES[size], teacher=teacher, device=device, **changes)  # type: ignore[arg-type]
+    scale = sizes.SIZES[size].changed(count, large_count, seeds, data_sets)
+    scale = replace(scale, teacher=teacher, device=device)
     model.note(runner.cost(chosen, scale, out))
     for claim in runner.run(chosen, scale, out, scheduler):
-        print(f"{claim['verdict']:9}{claim['id']:28}{claim['statement']}")
+        # An open question is nobody's claim, so it gets an answer in place of a verdict.
+        word = "answer" if "answer" in claim else claim["verdict"]
+        print(f"{word:9}{claim['id']:28}{claim['statement']} {claim.get('answer', '')}".rstrip())
     print(f"Wrote {out / 'index.html'}.")
