@@ -5,6 +5,7 @@ import pytest
 from hypothesis import settings
 
 os.environ["MPLBACKEND"] = "Agg"
+os.environ["JAX_NUMPY_RANK_PROMOTION"] = "raise"
 # Tests run side by side, so each gets one core unless it asks for more.
 os.environ["LOKY_MAX_CPU_COUNT"] = "1"
 

@@ -1,15 +1,17 @@
 """What the regressor and the classifier share: inputs, the budget, and files."""
 
+import datetime
 import math
-from collections.abc import Sequence
-from dataclasses import asdict, replace
-from typing import Any, ClassVar, Self
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+from typing import Any, ClassVar, Self, SupportsIndex
 
 import numpy as np
 from sklearn.base import BaseEstimator
 from sklearn.utils.validation import check_is_fitted
 
 from bnnmix.candidates.prior import PriorDraws
+from bnnmix.estimators.arrays import check_same_order
 from bnnmix.estimators.encoding import Encoder
 from bnnmix.estimators.familiar import Territory
 from bnnmix.estimators.inputs import InputMap
@@ -17,7 +19,7 @@ from bnnmix.estimators.training import Training
 from bnnmix.inference.data import Data
 from bnnmix.inference.exact.posterior import exact
 from bnnmix.inference.infinite.posterior import InfinitePosterior
-from bnnmix.inference.sampling.model import build_model
+from bnnmix.inference.sampling.arguments import build_model
 from bnnmix.inference.sampling.posterior import SampledPosterior
 from bnnmix.inference.sampling.sample import run_chains
 from bnnmix.inference.stored import restore_posterior
@@ -28,6 +30,7 @@ from bnnmix.runtime.atomic import PathLike
 from bnnmix.runtime.checks import Array
 from bnnmix.runtime.execution import Execution
 from bnnmix.runtime.notices import announce, muted
+from bnnmix.runtime.parallel import Cluster
 from bnnmix.runtime.storage import State
 from bnnmix.tables.schema import Schema
 
@@ -35,7 +38,7 @@ METHODS = ("mclmc", "nuts", "smc", "exact", "infinite")
 # These have one noise level for all targets, and take the inputs without waves.
 CLOSED_FORM = ("exact", "infinite")
 CHAINS = 4
-_DRAWS = 50
+_DRAWS = 32
 # At effort 1: steps a chain for the samplers, candidates for the scan, and optimiser steps.
 _WORK = {"mclmc": 3000, "nuts": 400, "smc": 3, "exact": 20_000, "infinite": 100}
 # Longer tables get fewer steps, down to a third, since each step learns more from them.
@@ -62,6 +65,8 @@ class NetworkEstimator(BaseEstimator):
     doubts_: list[str]
     notes_: list[str]
     training_: Training | None
+    source_: str | None  # the table's name, which the command line sets
+    fitted_at_: str | None
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
@@ -79,8 +84,9 @@ class NetworkEstimator(BaseEstimator):
     def unusual(self, X: Any) -> Array:
         """For each row, whether it is unlike the training data, so that the model extrapolates."""
         check_is_fitted(self)
-        standard = self.input_map_.standardise(self.encoder_.transform(X))
-        return self.territory_.outside(standard) | self.encoder_.unfamiliar(X)
+        encoded = self.encoder_.transform(X)
+        outside = self.territory_.outside(self.input_map_.standardise(encoded), encoded)
+        return outside | self.encoder_.unfamiliar(X)
 
     def training_rows(self, purpose: str) -> Training:
         check_is_fitted(self)
@@ -91,42 +97,61 @@ class NetworkEstimator(BaseEstimator):
             )
         return self.training_
 
-    def save(self, path: PathLike) -> None:
-        """Write a file that `bnnmix.load` and `bnnmix predict` read."""
+    def save(self, path: PathLike, data: bool = True) -> None:
+        """Write a file that `bnnmix.load` and `bnnmix predict` read.
+
+        Args:
+            data: False leaves the training rows out, for a model that is to be shared. It then
+                predicts the same, but gives no suggestions or report, and `unusual` knows only
+                the inputs' ranges and linear relations.
+        """
         check_is_fitted(self)
-        settings = {
-            name: value.tolist() if hasattr(value, "tolist") else value
-            for name, value in self.get_params().items()
-        }
-        state = {
+        storage.write(path, self._state(data))
+
+    def _state(self, data: bool) -> State:
+        territory = self.territory_
+        if not data:
+            territory = replace(territory, landmarks=territory.landmarks[:0])
+        settings = {name: _plain(value) for name, value in self.get_params().items()}
+        return self._own_state() | {
             "kind": self.kind,
-            "settings": settings | {"random_state": self._seed},
+            "settings": settings | {"random_state": self.seed_},
             "schema": self.schema_.to_json(),
             "encoder": self.encoder_.to_json(),
-            "inputs": asdict(self.input_map_),
-            "territory": asdict(self.territory_),
+            "inputs": self.input_map_.to_state(),
+            "territory": territory.to_state(),
             "target_names": self.target_names_,
-            "posterior": self.posterior_.tagged_state(),
-            "training": self.training_ and self.training_.to_state(),
+            "posterior": self.posterior_.tagged_state(data),
+            "training": self.training_.to_state() if data and self.training_ else None,
             "doubts": self.doubts_,
-            "notes": self.notes_,
+            "notes": self.notes_ if data else [],  # they can quote values
+            "source": self.source_,
+            "fitted_at": self.fitted_at_,
         }
-        storage.write(path, state | self._own_state())
+
+    def __reduce_ex__(self, protocol: SupportsIndex) -> str | tuple[object, ...]:
+        if not (self.__sklearn_is_fitted__() and type(self).__module__.startswith("bnnmix.")):
+            return super().__reduce_ex__(protocol)
+        # Settings keep their own types, and scikit-learn's routing of metadata stays.
+        unfitted = {name: value for name, value in vars(self).items() if not name.endswith("_")}
+        return *storage.reduce(self._state(True)), unfitted
 
     @classmethod
     def from_state(cls, state: State) -> Self:
-        settings = state["settings"]
-        if isinstance(settings["hidden"], list):
-            settings["hidden"] = tuple(settings["hidden"])
+        settings = dict(state["settings"])
+        for name in ("hidden", "bounds"):
+            if isinstance(settings.get(name), list):
+                settings[name] = tuple(settings[name])
         model = cls(**settings)
-        model._seed, model.target_names_ = settings["random_state"], state["target_names"]
+        model.seed_, model.target_names_ = settings["random_state"], state["target_names"]
         model._adopt(Encoder.from_json(state["encoder"]))
         model.schema_ = Schema.from_json(state["schema"])
-        model.input_map_ = InputMap(**state["inputs"])
-        model.territory_ = Territory(**state["territory"])
+        model.input_map_ = InputMap.from_state(state["inputs"])
+        model.territory_ = Territory.from_state(state["territory"])
         model.posterior_ = restore_posterior(state["posterior"])
-        model.doubts_, model.notes_ = state.get("doubts", []), state.get("notes", [])
-        model.training_ = Training.from_state(state["training"]) if state.get("training") else None
+        model.training_ = state["training"] and Training.from_state(state["training"])
+        model.doubts_, model.notes_ = list(state["doubts"]), list(state["notes"])
+        model.source_, model.fitted_at_ = state["source"], state["fitted_at"]
         model._restore(state)
         return model
 
@@ -149,16 +174,18 @@ class NetworkEstimator(BaseEstimator):
             self.__dict__.pop(stale, None)
         checks.choice("method", self.method, METHODS)
         checks.number("effort", self.effort)
-        self._seed = _seed_from(self.random_state)
+        self.seed_ = _seed_from(self.random_state)
         name = type(self).__name__
         if y is None:
             raise ValueError(f"{name} requires y to be passed, but the target y is None.")
+        check_same_order(X, y)
+        self.source_, self.fitted_at_ = None, datetime.date.today().isoformat()
         self._adopt(Encoder.fit(X, self.ignore, self.categorical, owner=name))
         self.doubts_, self.notes_ = [], list(self.encoder_.notes)
         with muted():
             encoded = self.encoder_.transform(X)
         self.input_map_ = InputMap.fit(encoded, self.encoder_.continuous, waves)
-        self.territory_ = Territory.fit(self.input_map_.standardise(encoded))
+        self.territory_ = Territory.fit(self.input_map_.standardise(encoded), encoded)
         if len(encoded) < _FEW_ROWS:
             self.doubts_.append(
                 f"With only {len(encoded)} row(s), predictions rest mostly on the prior. "
@@ -181,7 +208,7 @@ class NetworkEstimator(BaseEstimator):
         share = np.clip(math.sqrt(_FULL_WORK_ROWS / rows), 1 / 3, 1)
         return math.ceil(_WORK[self.method] * self.effort * share)
 
-    def _execution(self, client: Any, checkpoint: PathLike | None) -> Execution:
+    def _execution(self, client: Cluster, checkpoint: PathLike | None) -> Execution:
         how = Execution(self.n_jobs, self.progress, client, checkpoint, self.device)
         if self.method == "infinite" and (client or checkpoint or self.device != "cpu"):
             raise ValueError("method='infinite' takes no cluster, checkpoint or device.")
@@ -193,7 +220,7 @@ class NetworkEstimator(BaseEstimator):
         """The scan or the limit, with the noise inferred within the range of `noise_grid`."""
         network, work = self._network(), self._work(len(inputs))
         if self.method == "exact":
-            draws = PriorDraws(network, work, self._seed)
+            draws = PriorDraws(network, work, self.seed_)
             with muted():
                 return exact(
                     draws, inputs, Y, known, noise_grid=noise_grid, tolerance=1e-4, **vars(how)
@@ -219,8 +246,16 @@ class NetworkEstimator(BaseEstimator):
         steps = self._work(len(inputs))
         draws = int(np.clip(steps // 30, 8, _DRAWS)) if self.method == "mclmc" else _DRAWS
         built, arrays = build_model(network, inputs, Y, noise_var, **model)
-        arrays = arrays._replace(X=np.ascontiguousarray(inputs))  # frees a long table's copy
-        return run_chains(built, arrays, self.method, self._seed, CHAINS, steps, draws, how)
+        data = arrays.data._replace(X=np.ascontiguousarray(inputs))  # frees a long table's copy
+        run = (self.method, self.seed_, CHAINS, steps, draws, how)
+        return run_chains(built, arrays._replace(data=data), *run, compact=True)
+
+
+def _plain(setting: object) -> object:
+    """A setting as JSON can hold it."""
+    if isinstance(setting, str) or not isinstance(setting, Iterable):
+        return setting
+    return [_plain(entry) for entry in setting]
 
 
 def _seed_from(random_state: Any) -> int:

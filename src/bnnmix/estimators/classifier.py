@@ -92,9 +92,9 @@ class BNNClassifier(ClassifierMixin, NetworkEstimator):
         if self.likelihood == "coded" or self.method in CLOSED_FORM:
             posterior = self._fit_coded(how, inputs, codes)
             inputs = self.input_map_.apply(encoded)  # the limit fits their scales
-            self._logit_scale: float | None = leave_one_out_scale(posterior, inputs, codes, labels)
+            self.logit_scale_: float | None = leave_one_out_scale(posterior, inputs, codes, labels)
         else:
-            posterior, self._logit_scale = self._fit_softmax(how, inputs, labels), None
+            posterior, self.logit_scale_ = self._fit_softmax(how, inputs, labels), None
         return self._end_fit(posterior)
 
     def _fit_softmax(self, how: Execution, inputs: Array, labels: Array) -> Posterior:
@@ -123,18 +123,18 @@ class BNNClassifier(ClassifierMixin, NetworkEstimator):
     def predict_dist(self, X: Any) -> ClassPrediction:
         """The probabilities, with credible intervals and a split of their uncertainty."""
         inputs = self.network_inputs(X)
-        return class_prediction(self.posterior_, inputs, self._logit_scale, noise=False)
+        return class_prediction(self.posterior_, inputs, self.logit_scale_, noise=False)
 
     def _own_state(self) -> State:
         return {
             "classes": self.classes_.tolist(),
             "class_type": self.classes_.dtype.str,
-            "logit_scale": self._logit_scale,
+            "logit_scale": self.logit_scale_,
         }
 
     def _restore(self, state: State) -> None:
         self.classes_ = np.array(state["classes"], dtype=state["class_type"])
-        self._logit_scale = state["logit_scale"]
+        self.logit_scale_ = state["logit_scale"]
 
 
 def _check_labels(y: Any, rows: int) -> tuple[Array, Array, Array]:

@@ -5,11 +5,15 @@ from dataclasses import dataclass
 import numpy as np
 
 from bnnmix.estimators.encoding import Encoder
+from bnnmix.estimators.targets import wild
 from bnnmix.model.scales import Scales
 from bnnmix.runtime.checks import Array
+from bnnmix.runtime.storage import State
 
 # A column whose deviation is this many times that of its middle half is compressed by asinh.
 _HEAVY_TAIL = 3.0
+# So is one with a few values this many times further out than the rest, which alone set its scale.
+_WILD = 10.0
 _INDICATOR_SCALE = 0.5**0.5
 _LARGEST_INPUT = 1e6
 
@@ -37,16 +41,19 @@ class InputMap:
     @staticmethod
     def fit(encoded: Array, continuous: Array, waves: bool) -> "InputMap":
         low, origin, high = np.quantile(encoded, [0.25, 0.5, 0.75], axis=0, method="nearest")
-        reach = np.abs(encoded - origin).max(axis=0)
+        far = np.column_stack([wild(column, _WILD) for column in encoded.T])
+        distances = np.where(far, 0.0, np.abs(encoded - origin))
+        reach = distances.max(axis=0)
         varies = continuous & (reach > 0)
         # Dividing by the reach first keeps squares of huge or tiny values finite.
         unit = np.where(reach > 0, reach, np.maximum(np.abs(origin), 1.0))
         middle = (high - low) / 1.349
-        spread = ((encoded - origin) / unit).std(axis=0) * unit
-        compressed = varies & (middle > 0) & (spread > _HEAVY_TAIL * middle)
-        unit = np.where(compressed, middle, unit)
+        spread = (np.where(far, 0.0, encoded - origin) / unit).std(axis=0, where=~far) * unit
+        heavy = varies & (middle > 0) & (spread > _HEAVY_TAIL * middle)
+        unit, compressed = np.where(heavy, middle, unit), heavy | far.any(axis=0)
         shaped = _shape(encoded, origin, unit, compressed)
-        scale = np.where(varies, shaped.std(axis=0), _INDICATOR_SCALE)
+        centre = shaped.mean(axis=0, where=~far)
+        scale = np.where(varies, shaped.std(axis=0, where=~far), _INDICATOR_SCALE)
 
         # A column of u distinct values has no structure beyond log₂ u octaves.
         distinct = np.array([len(np.unique(column)) for column in encoded.T])
@@ -54,7 +61,24 @@ class InputMap:
         wanted = np.arange(_MAX_OCTAVES)[:, None] < octaves
         octave, column = np.nonzero(wanted & (wanted.sum(axis=1).cumsum() <= _MAX_WAVES)[:, None])
         frequencies = _BASE_FREQUENCY * 2.0**octave
-        return InputMap(origin, unit, compressed, shaped.mean(axis=0), scale, column, frequencies)
+        return InputMap(origin, unit, compressed, centre, scale, column, frequencies)
+
+    def to_state(self) -> State:
+        return {
+            "origin": self.origin,
+            "unit": self.unit,
+            "compressed": self.compressed,
+            "centre": self.centre,
+            "scale": self.scale,
+            "wave_columns": self.wave_columns,
+            "wave_frequencies": self.wave_frequencies,
+            "gains": self.gains,
+        }
+
+    @staticmethod
+    def from_state(state: State) -> "InputMap":
+        names = "origin unit compressed centre scale wave_columns wave_frequencies gains"
+        return InputMap(*(state[name] for name in names.split()))
 
     @property
     def width(self) -> int:

@@ -1,32 +1,39 @@
 """A regressor that needs no tuning."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import asdict, replace
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, Self
 
 import numpy as np
+from numpy.typing import ArrayLike
 from sklearn.base import RegressorMixin
+from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
+from bnnmix.estimators import measurements
 from bnnmix.estimators.base import CLOSED_FORM, NetworkEstimator, target_names
-from bnnmix.estimators.targets import TargetMap, copies, error_bars, rounding_step
+from bnnmix.estimators.regression import Review, Targets
+from bnnmix.estimators.supports import Bounds, Found, Step, find_support, for_each_target, is_auto
+from bnnmix.estimators.targets import TargetMap, error_bars
 from bnnmix.estimators.training import Training
-from bnnmix.model.noise import Noise
+from bnnmix.inference.sampling.posterior import SampledPosterior
 from bnnmix.posterior.base import Posterior
-from bnnmix.predictive.gaussians import LOG_2PI
+from bnnmix.posterior.supports import restore_support, support_state
 from bnnmix.predictive.mixture import Mixture
+from bnnmix.predictive.support import Support
+from bnnmix.predictive.warps import WARPS
 from bnnmix.runtime import checks
 from bnnmix.runtime.atomic import PathLike
 from bnnmix.runtime.checks import Array
 from bnnmix.runtime.execution import Execution
+from bnnmix.runtime.parallel import Cluster
 from bnnmix.runtime.storage import State
 
-# As shares of the target's deviation.
-_LEAST_NOISE, _MOST_NOISE = 1e-4, 2.0
-_NOISE_LEVELS = 24
+# The methods that take intervals and batches.
+GIBBS = ("mclmc", "nuts")
+_MOST_NOISE, _NOISE_LEVELS = 2.0, 24
 _NOISE_COMPONENTS = 3
-_NOISE_SPREAD = 3.0
 _READOUT_SPREAD = 2.0
 
 
@@ -48,13 +55,25 @@ class BNNRegressor(RegressorMixin, NetworkEstimator):
         n_jobs: How many cores to use; None for all. It does not affect the result.
         device: See `sample`.
         progress: Whether to show a bar on a terminal.
+        bounds: The (low, high) that a target cannot pass, with None for an open end; None for
+            none. "auto" finds natural ones: 0, 1 and 100. A list gives each target its own.
+        step: The spacing of the target's values, such as 1 for counts; None for none. "auto"
+            finds it from ties. A list gives each target its own.
+        smooth: Whether to leave fine structure out, so that slopes can be used for tolerances.
 
     Attributes:
         posterior_: The `Posterior`, over `network_inputs(X)` and standardised targets.
         target_names_: The name of each target.
+        doubts_: In plain words, each reason not to rely on the fit.
+        notes_: What was imputed, ignored or found in the data.
     """
 
     kind = "regressor"
+
+    supports_: list[Support]
+    error_var_: Array | None
+    group_name_: str | None
+    group_labels_: list[str] | None
 
     def __init__(
         self,
@@ -70,6 +89,9 @@ class BNNRegressor(RegressorMixin, NetworkEstimator):
         n_jobs: int | None = None,
         device: str = "cpu",
         progress: bool = True,
+        bounds: Bounds = "auto",
+        step: Step = "auto",
+        smooth: bool = False,
     ) -> None:
         self.method = method
         self.hidden = hidden
@@ -82,6 +104,9 @@ class BNNRegressor(RegressorMixin, NetworkEstimator):
         self.n_jobs = n_jobs
         self.device = device
         self.progress = progress
+        self.bounds = bounds
+        self.step = step
+        self.smooth = smooth
 
     # scikit-learn takes anything with a `transform` attribute for a transformer, so while this
     # setting is None it is visible only through `get_params`.
@@ -95,13 +120,17 @@ class BNNRegressor(RegressorMixin, NetworkEstimator):
     def transform(self, value: str | None) -> None:
         self._transform = value
 
+    def set_output(self, *, transform: str | None = None) -> Self:
+        """Does nothing. A pipeline asks this of every step that has a `transform`."""
+        return self
+
     def get_params(self, deep: bool = True) -> dict[str, Any]:
         names = self._get_param_names()
         return {
             name: self._transform if name == "transform" else getattr(self, name) for name in names
         }
 
-    def __sklearn_tags__(self) -> Any:
+    def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
         tags.target_tags.multi_output = True
         return tags
@@ -110,100 +139,158 @@ class BNNRegressor(RegressorMixin, NetworkEstimator):
         self,
         X: Any,
         y: Any,
-        y_std: Any = None,
+        y_std: ArrayLike | None = None,
         *,
-        client: Any = None,
+        client: Cluster = None,
         checkpoint: PathLike | None = None,
+        censored: ArrayLike | None = None,
+        groups: ArrayLike | None = None,
     ) -> Self:
         """Fit to y of shape (rows,) or (rows, targets). Among several, NaN is "not measured".
+
+        Cells of y may be text such as "<5", ">2000" or "1.5 ± 0.1".
 
         Args:
             y_std: Known error bars, as standard deviations in y's units: one number, one a row,
                 or y's shape. Any further noise is inferred.
             client, checkpoint: See `sample`.
+            censored: For each row, or in y's shape: 1 if the true value is above y, as for a test
+                that was still running; -1 if it is below; 0 if y was measured.
+            groups: Each row's batch, such as its lot or unit. Each has its own level and shape.
         """
         sampled = self.method not in CLOSED_FORM
-        encoded = self._begin_fit(X, y, waves=sampled)
-        how = self._execution(client, checkpoint)
-        Y = checks.targets(y, len(encoded), gaps=sampled)
-        self.target_names_ = target_names(y, Y.shape[1])
-        self.target_map_ = TargetMap.fit(Y, self._transform)
-        standard = self.target_map_.standardise(Y)
-        stretch = self.target_map_.stretch(standard)
+        checks.choice("transform", self._transform, WARPS)
+        encoded = self._begin_fit(X, y, waves=sampled and not self.smooth)
+        how, inputs = self._execution(client, checkpoint), self.encoder_.frame(X)
+        given = measurements.read_training(inputs, X, y, y_std, censored, groups, sampled)
+        names = self.target_names_ = target_names(y, given.y.shape[1])
+        training, tame, notes = measurements.without_wild_targets(given, self._transform, names, y)
+        self.notes_ += [*measurements.status_notes(inputs), *notes]
+        self.training_, self.group_name_, self.group_labels_ = training, None, None
+        if training.groups is not None:
+            self.group_labels_ = measurements.distinct_batches(training.groups)
+            self.group_name_ = getattr(groups, "name", None) and str(groups.name)  # type: ignore[union-attr]
+        Y, encoded, found = training.y, encoded[tame], self._find_supports(training)
         if len(Y) > 1 and np.any(np.nanmax(Y, axis=0) == np.nanmin(Y, axis=0)):
             self.doubts_.append(
                 "The target is constant, so its scale is unknown. Check the column."
             )
-
-        kept = ~copies(encoded, Y)
-        if not kept.all():
-            self.notes_.append(
-                f"{np.sum(~kept):,} row(s) repeat an earlier row exactly, target included. Each is "
-                "counted once, or the noise would look smaller than it is."
+        if training.censored is not None and (np.isnan(Y) | (training.censored != 0)).all(0).any():
+            self.doubts_.append(
+                "Every value of a target is only a limit, so its size rests on the prior. "
+                "Add rows that were measured."
             )
-        known, bars, self.error_var_ = None, None, None
-        if y_std is not None:
-            measured = ~np.isnan(Y)
-            bars = error_bars(y_std, len(Y), Y.shape[1], measured)
-            known = ((bars / stretch) ** 2)[kept]
-            self.error_var_ = known.mean(axis=0, where=measured[kept])
-        self.training_ = Training(self.encoder_.frame(X), Y, bars)
-        rounding = np.array([rounding_step(column) for column in Y.T]) / np.sqrt(12)
-        floor = np.maximum(rounding / np.median(stretch, axis=0), _LEAST_NOISE)
-        inputs = self.input_map_.apply(encoded[kept])
-        infer = self._sample_noise if sampled else self._fit_noise_level
-        return self._end_fit(infer(how, inputs, standard[kept], known, floor))
 
-    def _fit_noise_level(
-        self, how: Execution, inputs: Array, Y: Array, known: Array | None, floor: Array
-    ) -> Posterior:
-        if known is not None and Y.shape[1] > 1:
-            raise ValueError(
-                f"method={self.method!r} takes y_std for one target only. Use 'mclmc'."
-            )
-        grid = np.geomspace(np.clip(floor.max(), 3e-3, 1.0), _MOST_NOISE, _NOISE_LEVELS) ** 2
-        return self._closed_form(how, inputs, Y, known, grid)
+        targets = Targets.of(training, encoded, found, exact=False)
+        posterior, review = self._infer(how, training, encoded, targets)
+        if isinstance(posterior, SampledPosterior) and all(
+            own.own_step or not own.support.step for own in found
+        ):
+            left_out = posterior.draws.trace["left_out"].mean(axis=0)
+            if review.were_set_exactly(left_out):
+                found = [own.only_as_asked() for own in found]
+                targets = Targets.of(training, encoded, found, exact=True)
+                folder = None if checkpoint is None else Path(checkpoint) / "without-floor"
+                posterior, review = self._infer(
+                    replace(how, checkpoint=folder), training, encoded, targets
+                )
+        self._settle(targets, review, found)
+        return self._end_fit(posterior)
 
-    def _sample_noise(
-        self, how: Execution, inputs: Array, Y: Array, known: Array | None, floor: Array
-    ) -> Posterior:
-        def run(how: Execution, floor: Array) -> Any:
-            components = 1 if self.method == "smc" else _NOISE_COMPONENTS
-            noise = Noise(Noise.scale, _NOISE_SPREAD, True, components, tuple(floor))
+    def _find_supports(self, training: Training) -> list[Found]:
+        Y, flags, transform = training.y, training.censored, self._transform
+        bounds = for_each_target("bounds", self.bounds, Y.shape[1])
+        steps = for_each_target("step", self.step, Y.shape[1])
+        if self.method not in GIBBS:
+            asked = [own for own in (*bounds, *steps) if not (own is None or is_auto(own))]
+            if asked or flags is not None or training.groups is not None:
+                raise ValueError(
+                    f"method={self.method!r} cannot model censored values, bounds, a step or "
+                    "batches. Use 'mclmc' or 'nuts'."
+                )
+            TargetMap.fit(Y, transform)  # which refuses the ends of the transform's range
+            return [Found(Support(transform), False, False)] * Y.shape[1]
+        flags = np.zeros(Y.shape, int) if flags is None else flags
+        columns = zip(self.target_names_, Y.T, flags.T, bounds, steps, strict=True)
+        return [find_support(name, y, own, transform, *rest) for name, y, own, *rest in columns]
+
+    def _infer(
+        self, how: Execution, training: Training, encoded: Array, targets: Targets
+    ) -> tuple[Posterior, Review]:
+        encoded, known, batch = encoded[targets.kept], targets.known_var, None
+        inputs = self.input_map_.apply(encoded)
+        if training.groups is not None and self.group_labels_:
+            batch = measurements.batch_numbers(training.groups[targets.kept], self.group_labels_)
+        if self.method in CLOSED_FORM:
+            if known is not None and known.shape[1] > 1:
+                raise ValueError(
+                    f"method={self.method!r} takes y_std for one target only. Use 'mclmc'."
+                )
+            least = np.clip(targets.floor.max(), 3e-3, 1.0)
+            grid = np.geomspace(least, _MOST_NOISE, _NOISE_LEVELS) ** 2
+            posterior = self._closed_form(how, inputs, targets.points, known, grid)
+        else:
+            noise = targets.noise(_NOISE_COMPONENTS if self.method in GIBBS else 1)
             scales = self.input_map_.scales(self.encoder_, _READOUT_SPREAD)
-            return self._sample(how, self._network(), inputs, Y, known, noise=noise, scales=scales)
+            model = {"noise": noise, "scales": scales, "upper": targets.upper, "batch": batch}
+            posterior = self._sample(how, self._network(), inputs, targets.lower, known, **model)
 
-        posterior = run(how, floor)
-        # Rounding errors cost half a nat against a perfect score at the floor. If rows left out
-        # do not pay it, the targets are exact values on a grid, and the floor is all the spread.
-        perfect = np.mean(~np.isnan(Y) @ (-np.log(floor) - LOG_2PI / 2))
-        left_out = posterior.draws.trace["left_out"].mean()
-        if floor.max() > 10 * _LEAST_NOISE and left_out > perfect - 0.15:
-            folder = None if how.checkpoint is None else Path(how.checkpoint) / "without-floor"
-            posterior = run(replace(how, checkpoint=folder), np.full_like(floor, _LEAST_NOISE))
-        return posterior
+        def predict(rows: Array, noise: bool) -> list[Mixture]:
+            bars = known[rows] if noise and known is not None else np.zeros(1)
+            own = () if batch is None else (batch[rows],)
+            return posterior.mixtures(self.input_map_.apply(encoded[rows]), noise, bars, *own)
+
+        return posterior, Review(targets, predict)
+
+    def _settle(self, targets: Targets, review: Review, found: list[Found]) -> None:
+        found, known = review.settle(found), targets.known_var
+        self.target_map_, self.supports_ = targets.map, [own.support for own in found]
+        self.error_var_ = None
+        if known is not None:
+            self.error_var_ = known.mean(axis=0, where=~np.isnan(targets.lower))
+        for name, own in zip(self.target_names_, found, strict=True):
+            self.notes_ += own.notes(name)
+        if not targets.kept.all():
+            self.notes_.append(
+                f"{np.sum(~targets.kept):,} row(s) repeat an earlier row exactly, target included. "
+                "Each is counted once, or the noise would look smaller than it is."
+            )
+        for ratio in review.bars_too_wide()[:1]:
+            self.notes_.append(
+                f"The error bars are {ratio:.2g} times the scatter that the data shows, so the "
+                "intervals are too wide. y_std takes standard deviations, and not weights."
+            )
 
     def predict(self, X: Any, return_std: bool = False) -> Any:
         """The predictive mean, and on request its deviation, noise included."""
-        mixtures = self._mixtures(X, True, None)
+        mixtures = self._mixtures(X, True, None, None)
         mean = _squeezed(np.column_stack([mixture.mean() for mixture in mixtures]))
         if not return_std:
             return mean
         return mean, _squeezed(np.column_stack([mixture.std() for mixture in mixtures]))
 
-    def predict_dist(self, X: Any, noise: bool = True, *, y_std: Any = None) -> Any:
+    def predict_dist(
+        self,
+        X: Any,
+        noise: bool = True,
+        *,
+        y_std: ArrayLike | None = None,
+        groups: ArrayLike | None = None,
+    ) -> Any:
         """A `Mixture` in y's units, or a list with one for each of several targets.
 
         Args:
             noise: False leaves the noise out: the uncertainty of the underlying function.
             y_std: The new rows' error bars, for a model that was fitted with them. The default
                 is their root mean square in the training data.
+            groups: Each row's batch, for a model that was fitted with them. A row with none, or
+                with one that was not seen, is of a new batch; without noise, of the average one.
         """
-        mixtures = self._mixtures(X, noise, y_std)
+        mixtures = self._mixtures(X, noise, y_std, groups)
         return mixtures if len(mixtures) > 1 else mixtures[0]
 
     def sample_functions(self, count: int, seed: int = 0) -> Callable[[Any], Array]:
-        """Draw whole functions, without noise.
+        """Draw whole functions, without noise. They keep within the bounds, and are not rounded.
 
         Returns:
             A function from X to (count, rows) values, or (count, rows, targets). It evaluates
@@ -212,12 +299,22 @@ class BNNRegressor(RegressorMixin, NetworkEstimator):
         check_is_fitted(self)
         draws, target_map = self.posterior_.sample_functions(count, seed), self.target_map_
         encoder, input_map = self.encoder_, self.input_map_
-        return lambda X: target_map.restore(draws(input_map.apply(encoder.transform(X))))
+        low, high = np.transpose([_unrounded(support).ends for support in self.supports_])
+        return lambda X: np.clip(
+            target_map.restore(draws(input_map.apply(encoder.transform(X)))), low, high
+        )
 
-    def _mixtures(self, X: Any, noise: bool, y_std: Any) -> list[Mixture]:
+    def _mixtures(
+        self, X: Any, noise: bool, y_std: ArrayLike | None, groups: ArrayLike | None
+    ) -> list[Mixture]:
         inputs = self.network_inputs(X)
         posterior, targets = self.posterior_, self.target_map_
-        known = np.zeros((len(inputs), posterior.outputs))
+        known, batch = np.zeros((len(inputs), posterior.outputs)), []
+        if groups is not None:
+            if self.group_labels_ is None:
+                raise ValueError("groups applies only to a model that was fitted with them.")
+            labels = measurements.batch_labels(groups, len(inputs))
+            batch = [measurements.batch_numbers(labels, self.group_labels_)]
         if y_std is not None:
             if self.error_var_ is None or not noise:
                 raise ValueError(
@@ -231,18 +328,36 @@ class BNNRegressor(RegressorMixin, NetworkEstimator):
             known = (error_bars(y_std, *known.shape) / targets.stretch(centres)) ** 2
         elif noise and self.error_var_ is not None:
             known += self.error_var_
-        standard = posterior.mixtures(inputs, noise, known)
+        standard = posterior.mixtures(inputs, noise, known, *batch)
+        supports = self.supports_ if noise else map(_unrounded, self.supports_)
         return [
-            Mixture.from_source(mixture.source.rescale(scale, centre), targets.transform)
-            for mixture, scale, centre in zip(standard, targets.scale, targets.centre, strict=True)
+            Mixture.from_source(mixture.source.rescale(scale, centre), support)
+            for mixture, scale, centre, support in zip(
+                standard, targets.scale, targets.centre, supports, strict=True
+            )
         ]
 
     def _own_state(self) -> State:
-        return {"targets": asdict(self.target_map_), "error_var": self.error_var_}
+        batches = {"name": self.group_name_, "labels": self.group_labels_}
+        return {
+            "targets": self.target_map_.to_state(),
+            "supports": list(map(support_state, self.supports_)),
+            "error_var": self.error_var_,
+            "batches": self.group_labels_ and batches,
+        }
 
     def _restore(self, state: State) -> None:
-        self.target_map_ = TargetMap(**state["targets"])
-        self.error_var_ = state["error_var"]
+        self.target_map_, self.error_var_ = (
+            TargetMap.from_state(state["targets"]),
+            state["error_var"],
+        )
+        self.supports_ = list(map(restore_support, state["supports"]))
+        batches = state["batches"] or {"name": None, "labels": None}
+        self.group_name_, self.group_labels_ = batches["name"], batches["labels"]
+
+
+def _unrounded(support: Support) -> Support:
+    return replace(support, step=0.0, low_reach=0.0, high_reach=0.0)
 
 
 def _squeezed(columns: Array) -> Array:

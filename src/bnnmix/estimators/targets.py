@@ -1,13 +1,14 @@
 """Regression targets: their transform and scale, their rounding, and rows that are copies."""
 
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from bnnmix.predictive.warps import WARPS
 from bnnmix.runtime import checks
 from bnnmix.runtime.checks import Array
+from bnnmix.runtime.storage import State
 
 _DOMAINS = {"log": "above 0", "logit": "strictly between 0 and 1"}
 
@@ -27,12 +28,30 @@ class TargetMap:
             what = f"{_DOMAINS[transform]} for the {transform} transform"
             remedy = "Shift or rescale the target, or fit without the transform."
             checks.require("y", Y.squeeze(), ~np.isinf(z.squeeze()), what, remedy)
+        return TargetMap.of(z, transform)
+
+    @staticmethod
+    def of(z: Array, transform: str | None) -> "TargetMap":
+        """From values on the transform's scale."""
         checks.require("y", z, ~(np.abs(z) > 1e100), "below 1e100 in size", "Change its units.")
-        centre, spread = np.nanmean(z, axis=0), np.nanstd(z, axis=0)
-        varies = np.nanmax(z, axis=0) > np.nanmin(z, axis=0)
+        if np.isnan(z).all(axis=0).any():
+            raise ValueError("No row of a target says anything of its value. Add measured rows.")
+        reach = np.nanmax(z, axis=0) - np.nanmin(z, axis=0)
+        centre, size = np.nanmean(z, axis=0), np.nanmax(np.abs(z), axis=0)
+        if ((size > 0) & (size < 1e-100)).any():
+            raise ValueError(
+                "y is below 1e-100 in size, so its variance is lost. Change its units."
+            )
         # A constant target offers no scale but its own size.
-        fallback = np.where(centre == 0, 1.0, np.abs(centre))
-        return TargetMap(transform, centre, np.where(varies & (spread > 0), spread, fallback))
+        scale = np.where(reach > 0, np.nanstd(z, axis=0), np.where(size > 0, size, 1.0))
+        return TargetMap(transform, centre, scale)
+
+    def to_state(self) -> State:
+        return {"transform": self.transform, "centre": self.centre, "scale": self.scale}
+
+    @staticmethod
+    def from_state(state: State) -> "TargetMap":
+        return TargetMap(state["transform"], state["centre"], state["scale"])
 
     def standardise(self, Y: Array) -> Array:
         return (WARPS[self.transform].to_z(Y) - self.centre) / self.scale
@@ -46,7 +65,7 @@ class TargetMap:
         return self.scale * np.exp(WARPS[self.transform].log_stretch(z))
 
 
-def error_bars(y_std: Any, rows: int, outputs: int, needed: Array | bool = True) -> Array:
+def error_bars(y_std: ArrayLike, rows: int, outputs: int, needed: Array | bool = True) -> Array:
     """One number, one a row, or one for each row and target, as (rows, outputs)."""
     bars = checks.floats("y_std", y_std)
     if bars.shape not in ((), (rows,), (rows, 1), (rows, outputs)):
@@ -61,6 +80,18 @@ def error_bars(y_std: Any, rows: int, outputs: int, needed: Array | bool = True)
     good = np.isfinite(shown) & (shown >= 0)
     checks.require("y_std", shown, good, "finite and zero or more", "Correct that value.")
     return bars
+
+
+def wild(values: Array, ratio: float) -> Array:
+    """Which few values are `ratio` times further from the median than all the others."""
+    finite = np.isfinite(values)
+    if finite.sum() < 10:
+        return np.zeros(len(values), bool)
+    median = np.quantile(values[finite], 0.5, method="nearest")
+    distances = np.where(finite, np.abs(values / 2 - median / 2), 0.0)
+    largest = np.sort(distances)[::-1][: max(1, finite.sum() // 50) + 1]
+    jumps = np.flatnonzero((largest[:-1] / ratio > largest[1:]) & (largest[1:] > 0))
+    return distances >= largest[jumps[-1]] if len(jumps) else np.zeros(len(values), bool)
 
 
 def rounding_step(y: Array) -> float:
@@ -88,17 +119,20 @@ def row_identities(rows: Array) -> Array:
     return np.unique(np.where(np.isnan(rows), np.inf, rows), axis=0, return_inverse=True)[1].ravel()
 
 
-def copies(encoded: Array, Y: Array) -> Array:
+def copies(encoded: Array, Y: Array, limited: Array) -> Array:
     """Which rows repeat an earlier one whole, other than by chance.
 
     A copy looks like a second measurement without any error, and would drive the noise to zero.
-    Replicates of a rounded target also agree now and then, and those must count.
+    Replicates of a rounded target also agree now and then, and those must count. So
+    must any beside replicates that differ, or beside `limited`, the inputs of censored rows.
     """
-    inputs, targets = row_identities(encoded), row_identities(Y)
+    inputs, others = np.split(row_identities(np.vstack([encoded, limited])), [len(encoded)])
+    targets, settings = row_identities(Y), len(np.unique(inputs))
     first = np.unique(np.c_[inputs, targets], axis=0, return_index=True)[1]
     repeats = np.ones(len(Y), bool)
     repeats[first] = False
-    if repeats.sum() >= 0.8 * (len(Y) - 1 - inputs.max()) and inputs.max() >= 20:
+    if repeats.sum() >= 0.8 * (len(Y) - settings) and settings > 20:
         return repeats
     seen_nowhere_else = np.bincount(targets[first])[targets] == 1
-    return repeats & seen_nowhere_else & (2 * (targets.max() + 1) > len(first))
+    alone = np.bincount(np.r_[inputs[first], others])[inputs] == 1
+    return repeats & alone & seen_nowhere_else & (2 * (targets.max() + 1) > len(first))

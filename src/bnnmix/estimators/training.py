@@ -11,7 +11,7 @@ from bnnmix.runtime.storage import State
 
 @dataclass(frozen=True)
 class Training:
-    """Every row that was given to `fit`, copies included.
+    """The rows that were given to `fit`, with any copies, but without wild targets.
 
     Attributes:
         X: The inputs that the model uses, as numbers, categories and dates, with their gaps.
@@ -26,6 +26,11 @@ class Training:
     y_std: Array | None = None
     censored: Array | None = None
     groups: Array | None = None
+
+    def rows(self, chosen: Array) -> "Training":
+        arrays = (self.y_std, self.censored, self.groups)
+        optional = (None if array is None else array[chosen] for array in arrays)
+        return Training(self.X.iloc[chosen].reset_index(drop=True), self.y[chosen], *optional)
 
     def to_state(self) -> State:
         return {

@@ -1,10 +1,13 @@
-"""A prior over how much each input matters, and over the size of the readout."""
+"""A prior over how much each input matters, and over the size of each layer and of the readout."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from types import ModuleType
+from typing import NamedTuple
 
 import numpy as np
 
+from bnnmix.model.network import Network
 from bnnmix.runtime import checks
 from bnnmix.runtime.checks import Array
 
@@ -23,6 +26,8 @@ class Scales:
         shared_spread: A further deviation, which switches the inputs that have it on together.
         groups: An integer for each input; equal ones share z. None gives each its own.
         readout_spread: The prior deviation of the logarithm of the readout weights' scale.
+        layer_spread: The same for a hidden layer's weights: one number, or one a layer. Small
+            weights make the network linear, so this lets the data choose how linear it is.
     """
 
     input_median: float | Sequence[float] = 1.0
@@ -30,24 +35,48 @@ class Scales:
     shared_spread: float | Sequence[float] = 0.0
     groups: Sequence[int] | None = None
     readout_spread: float = 1.0
+    layer_spread: float | Sequence[float] = 0.0
 
-    def arrays(self, inputs: int) -> tuple[Array, Array, Array, Array, Array]:
-        def each(name: str, zero: bool) -> Array:
-            array = checks.finite(name, getattr(self, name))
-            if array.shape not in ((), (inputs,)):
-                raise ValueError(
-                    f"{name} must have one entry for each of the {inputs} inputs, "
-                    f"but has shape {array.shape}."
-                )
-            good, what = (array >= 0, "zero or more") if zero else (array > 0, "positive")
-            checks.require(name, array, good, what, "Correct that value.")
-            return np.full(inputs, array)
 
-        groups = np.arange(inputs) if self.groups is None else each("groups", True)
-        return (
-            each("input_median", False),
-            each("input_spread", True),
-            each("shared_spread", True),
-            np.unique(groups, return_inverse=True)[1],
-            np.array(checks.number("readout_spread", self.readout_spread, zero=True)),
-        )
+class ScaleTable(NamedTuple):
+    """Scale k is `exp(log_median[k] + loads[k] · z[drivers[k]])`, for standard normals z.
+
+    There is one for each input of each hidden layer, in order, and then one for each readout.
+    """
+
+    log_median: Array
+    drivers: Array  # (scales, 3)
+    loads: Array  # (scales, 3)
+
+    def at(self, normals: Array, xp: ModuleType) -> Array:
+        return xp.exp(self.log_median + (self.loads * normals[self.drivers]).sum(axis=1))
+
+
+def scale_table(scales: Scales, network: Network, readouts: int) -> ScaleTable:
+    """Its normals are numbered from 0, and each of them drives something."""
+    inputs, depth = network.inputs, len(network.hidden)
+
+    def each(name: str, count: int = inputs, zero: bool = True) -> Array:
+        array = checks.finite(name, getattr(scales, name))
+        if array.shape not in ((), (count,)):
+            raise ValueError(
+                f"{name} must have one entry for each of the {count} "
+                f"{'layers' if name == 'layer_spread' else 'inputs'}, but has shape {array.shape}."
+            )
+        good, what = (array >= 0, "zero or more") if zero else (array > 0, "positive")
+        checks.require(name, array, good, what, "Correct that value.")
+        return np.full(count, array)
+
+    groups = np.arange(inputs) if scales.groups is None else each("groups")
+    layer_of = np.repeat(np.arange(depth), [fan_in for fan_in, _ in network.shapes])
+    count = len(layer_of) + readouts
+    log_median, drivers, loads = np.zeros(count), np.zeros((count, 3), int), np.zeros((count, 3))
+    log_median[:inputs] = np.log(each("input_median", zero=False))
+    drivers[:, 0] = np.r_[layer_of, depth + np.arange(readouts)]
+    loads[:-readouts, 0] = each("layer_spread", depth)[layer_of]
+    loads[-readouts:, 0] = checks.number("readout_spread", scales.readout_spread, zero=True)
+    drivers[:inputs, 1], loads[:inputs, 1] = depth + readouts, each("shared_spread")
+    drivers[:inputs, 2] = depth + readouts + 1 + np.unique(groups, return_inverse=True)[1]
+    loads[:inputs, 2] = each("input_spread")
+    used = np.unique(drivers[loads > 0])
+    return ScaleTable(log_median, np.searchsorted(used, drivers) * (loads > 0), loads)

@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable
-from typing import Any, ClassVar, Self
+from typing import Any, ClassVar, Self, SupportsIndex
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -113,12 +113,27 @@ class Posterior(ABC):
 
         return functions
 
-    def save(self, path: PathLike) -> None:
-        """Write a file that `bnnmix.load` reads."""
-        storage.write(path, self.tagged_state())
+    def save(self, path: PathLike, data: bool = True) -> None:
+        """Write a file that `bnnmix.load` reads. With `data=False` it holds no training row."""
+        storage.write(path, self.tagged_state(data))
 
-    def tagged_state(self) -> State:
-        return {"kind": self.kind, **self.to_state()}
+    def tagged_state(self, data: bool = True) -> State:
+        state = {"kind": self.kind, **self.to_state()}
+        return state if data else self.without_data(state)
+
+    def without_data(self, state: State) -> State:
+        """A kind that keeps training rows, but can predict without them, overrides this."""
+        if "data" in state or "reference" in state:
+            raise ValueError(
+                f"This kind of model ({self.kind}) keeps its training rows, and cannot be saved "
+                "without them. Save it with its data, or fit it with the method 'mclmc'."
+            )
+        return state
+
+    def __reduce_ex__(self, protocol: SupportsIndex) -> str | tuple[object, ...]:
+        if type(self).__module__.startswith("bnnmix."):
+            return storage.reduce(self.tagged_state())
+        return super().__reduce_ex__(protocol)
 
     def _known_noise(self, rows: int, noise: bool, noise_var: ArrayLike | None) -> Array:
         if noise_var is None:

@@ -1,14 +1,13 @@
 """A batch of candidates with their readouts and noise: all that prediction needs."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import asdict, dataclass
-from typing import Any
+from dataclasses import dataclass
 
 import numpy as np
 
 from bnnmix.model.low_pass import restore_network
 from bnnmix.model.network import Network, last_hidden, readout_features, weight_count
-from bnnmix.model.noise import noise_components
+from bnnmix.model.noise import NoiseLimits, noise_components
 from bnnmix.model.readout import Readout
 from bnnmix.predictive.source import Components
 from bnnmix.runtime.checks import Array
@@ -33,7 +32,9 @@ class Fitted:
     readout: Readout  # batch axes (C, outputs)
     noise_var: Array  # (C, outputs), the part that is the same at every row
     noise_head: Array | None = None  # (C, outputs, 3M, width + 1); see `noise_components`
-    noise_scale: float = 1.0
+    noise_limits: NoiseLimits = NoiseLimits()  # noqa: RUF009
+    batch_effects: Array | None = None  # (C, outputs, batches, q), of the training rows' batches
+    batch_stds: Array | None = None  # (C, outputs, q), of a new batch's effect
 
     def __len__(self) -> int:
         return len(self.noise_var)
@@ -47,15 +48,20 @@ class Fitted:
             groups = zip(*(getattr(batch, field) for batch in (self, *others)), strict=True)
             return [function(*group) for group in groups]
 
-        heads = [batch.noise_head for batch in (self, *others)]
+        def apply_once(field: str) -> Array | None:
+            arrays = [getattr(batch, field) for batch in (self, *others)]
+            return None if arrays[0] is None else function(*arrays)
+
         return Fitted(
             self.network,
             apply("layers"),
             apply("biases"),
             Readout(*apply("readout")),
             function(*(batch.noise_var for batch in (self, *others))),
-            None if self.noise_head is None else function(*heads),
-            self.noise_scale,
+            apply_once("noise_head"),
+            self.noise_limits,
+            apply_once("batch_effects"),
+            apply_once("batch_stds"),
         )
 
     def __getitem__(self, index: Array | slice) -> "Fitted":
@@ -73,21 +79,33 @@ class Fitted:
 
         The noise, (C, M, rows), is centred: what it would add to the mean is part of the mean.
         """
-        hidden = last_hidden(self.network, self.layers, self.biases, X)
+        layers = [layer.astype(float, copy=False) for layer in self.layers]
+        hidden = last_hidden(self.network, layers, self.biases, X)
         features = readout_features(self.network, hidden)
         means = (features @ self.readout_of(output).mean[..., None])[..., 0]
         constant = self.noise_var[:, output % self.noise_var.shape[1], None, None]
         if self.noise_head is None:
             return features, means, (np.ones((1, 1, 1)), np.zeros((1, 1, 1)), constant)
         log_weights, offsets, variances = noise_components(
-            self.noise_head[:, output % self.noise_head.shape[1]], hidden, self.noise_scale, np
+            self.noise_head[:, output % self.noise_head.shape[1]], hidden, self.noise_limits, np
         )
         weights = np.exp(log_weights)
         shift = (weights * offsets).sum(axis=1)
         return features, means + shift, (weights, offsets - shift[:, None], variances + constant)
 
-    def components(self, X: Array, output: int, shares: Array, noise: bool) -> Components:
+    def components(
+        self, X: Array, output: int, shares: Array, noise: bool, batch: Array | None = None
+    ) -> Components:
+        """`batch` numbers each row's batch, with −1 for a new one; None makes them all new."""
         features, means, (weights, offsets, noise_var) = self.evaluate(X, output)
+        if self.batch_effects is not None and self.batch_stds is not None:
+            new = (features**2 @ self.batch_stds[:, output, :, None] ** 2).mT
+            if batch is not None:
+                means = means + (batch >= 0) * np.vecdot(
+                    features, self.batch_effects[:, output, batch]
+                )
+                new = new * (batch < 0)
+            noise_var = noise_var + new
         if not noise:
             weights, offsets, noise_var = np.ones(1), np.zeros(1), np.zeros(1)
         latent_var = self.readout_of(output).variances(features)
@@ -97,12 +115,37 @@ class Fitted:
         return Components(*(np.ascontiguousarray(array.reshape(-1, len(X)).T) for array in arrays))
 
     def to_state(self) -> State:
-        return {**vars(self), "network": asdict(self.network), "readout": self.readout._asdict()}
+        mean, factor, scale = self.readout
+        return {
+            "network": self.network.to_state(),
+            "layers": list(self.layers),
+            "biases": list(self.biases),
+            "readout": {"mean": mean, "factor": factor, "scale": scale},
+            "noise_var": self.noise_var,
+            "noise_head": self.noise_head,
+            "noise_limits": {
+                "scale": self.noise_limits.scale,
+                "ceiling": self.noise_limits.ceiling,
+                "log_contrast": self.noise_limits.log_contrast,
+                "reach": self.noise_limits.reach,
+            },
+            "batch_effects": self.batch_effects,
+            "batch_stds": self.batch_stds,
+        }
 
     @staticmethod
     def from_state(state: State) -> "Fitted":
-        rebuilt: dict[str, Any] = {
-            "network": restore_network(state["network"]),
-            "readout": Readout(**state["readout"]),
-        }
-        return Fitted(**{**state, **rebuilt})
+        readout, limits = state["readout"], state["noise_limits"]
+        return Fitted(
+            restore_network(state["network"]),
+            state["layers"],
+            state["biases"],
+            Readout(readout["mean"], readout["factor"], readout["scale"]),
+            state["noise_var"],
+            state["noise_head"],
+            NoiseLimits(
+                limits["scale"], limits["ceiling"], limits["log_contrast"], limits["reach"]
+            ),
+            state["batch_effects"],
+            state["batch_stds"],
+        )

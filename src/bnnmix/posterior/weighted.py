@@ -28,9 +28,15 @@ class CandidatePosterior(Posterior):
         return [slice(start, min(start + size, members.stop)) for start in starts]
 
     def source(self, X: Array, output: int, noise: bool, known_noise: Array) -> Source:
+        return self._source(X, output, noise, known_noise, None)
+
+    def _source(
+        self, X: Array, output: int, noise: bool, known_noise: Array, groups: Array | None
+    ) -> Source:
         def load(rows: Array, members: slice) -> Components:
             def run(batch: slice) -> Components:
-                return self.members(batch).components(X[rows], output, self.shares[batch], noise)
+                own, shares = None if groups is None else groups[rows], self.shares[batch]
+                return self.members(batch).components(X[rows], output, shares, noise, own)
 
             batches = map_threads(run, self._batches(members, len(rows)))
             block = Components.join(list(batches), axis=1)

@@ -2,6 +2,8 @@
 
 import hashlib
 import json
+import pkgutil
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any, TypeAlias
 
@@ -10,10 +12,27 @@ import numpy as np
 from bnnmix.runtime.atomic import PathLike, replacing
 from bnnmix.runtime.checks import Array
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 
 # A tree of dicts, lists, JSON values and arrays.
 State: TypeAlias = dict[str, Any]
+# What a pickle holds: a state, and its format's version.
+Pickled: TypeAlias = tuple[State, int]
+
+
+class _Load:
+    """Pickles as the public name `bnnmix.load`, so that no rename can break a pickle."""
+
+    def __reduce__(self) -> tuple[Callable[[str], object], tuple[str]]:
+        return pkgutil.resolve_name, ("bnnmix:load",)
+
+    def __call__(self, pickled: Pickled) -> object:
+        return pkgutil.resolve_name("bnnmix:load")(pickled)
+
+
+def reduce(state: State) -> tuple[_Load, tuple[Pickled]]:
+    """For `__reduce__`: a pickle goes through the same versioned state as a file."""
+    return _Load(), ((state, FORMAT_VERSION),)
 
 
 def _split(node: Any, name: str, arrays: dict[str, Array]) -> Any:
@@ -57,6 +76,10 @@ def write(path: PathLike, state: State) -> None:
 
 
 def read(path: PathLike) -> State:
+    return read_versioned(path)[0]
+
+
+def read_versioned(path: PathLike) -> tuple[State, int]:
     from safetensors import SafetensorError, safe_open
 
     if not Path(path).is_file():
@@ -74,9 +97,10 @@ def read(path: PathLike) -> State:
     text = metadata.get("state", "")
     if _checksum(text, arrays) != metadata.get("sha256"):
         raise ValueError(f"{path} is damaged: its checksum is wrong. Copy it again, or refit.")
-    return json.loads(
+    state = json.loads(
         text, object_hook=lambda node: arrays[node["$array"]] if "$array" in node else node
     )
+    return state, int(metadata["version"])
 
 
 def _check_format(path: PathLike, metadata: dict[str, str]) -> None:

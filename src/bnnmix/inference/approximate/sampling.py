@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from bnnmix.inference.approximate.modes import best_mode
 from bnnmix.inference.approximate.problem import Problem
-from bnnmix.inference.sampling.model import build_model
+from bnnmix.inference.sampling.arguments import build_model
 from bnnmix.inference.sampling.sample import run_chains, sample
 from bnnmix.model.network import weight_count
 from bnnmix.posterior.base import Posterior

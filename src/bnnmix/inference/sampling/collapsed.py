@@ -1,40 +1,35 @@
-"""The terms of the likelihood in JAX, with the readout integrated out. They need 64-bit mode."""
-
-from typing import Any
+"""The readout's closed form in JAX. It needs 64-bit mode."""
 
 import jax
 import jax.numpy as jnp
+from jax import Array
 from jax.scipy.linalg import solve_triangular
 
-from bnnmix.inference.sampling.model import Arrays, Model, Parameters, Rows
-from bnnmix.predictive.gaussians import LOG_2PI
+# Up to this size a factor is found without LAPACK, whose batches can hang when two threads
+# factor at once. Larger matrices must not be batched.
+LARGEST_BATCHED = 16
 
 
-def whitened(model: Model, arrays: Arrays, rows: Rows, labels: Any) -> tuple[Any, Any, Any]:
-    """Each row's weight, the weighted targets by factorisation, and the rows' own terms."""
-    log_weight, offset, variance = rows.labelled(labels)
-    weights = arrays.seen * jax.lax.rsqrt(variance)
-    # Tempering divides Q by T and leaves log|B| alone, which is the same as dividing y by √T.
-    targets = (arrays.Y - offset) * weights * jax.lax.rsqrt(arrays.temperature)
-    each_row = arrays.seen * (log_weight - (jnp.log(variance) + LOG_2PI) / 2)
-    own = each_row.sum(dtype=jnp.float64) / arrays.temperature
-    return weights, targets.reshape(model.separate, -1, targets.shape[-1]), own
-
-
-def softmax_term(arrays: Arrays, parameters: Parameters, rows: Rows) -> Any:
-    logits = (parameters.readout * parameters.feature_scales) @ rows.features.T
-    each_row = arrays.Y * jax.nn.log_softmax(logits, axis=0)
-    return each_row.sum(dtype=jnp.float64) / arrays.temperature
-
-
-def inverse_factor(gram: Any) -> tuple[Any, Any]:
+def inverse_factor(gram: Array) -> tuple[Array, Array]:
     """L⁻¹ and log|L|, for L Lᵀ = I + gram."""
-    identity = jnp.eye(len(gram))
-    lower = jax.lax.linalg.cholesky(gram + identity, symmetrize_input=False)
-    return solve_triangular(lower, identity, lower=True), jnp.log(jnp.diagonal(lower)).sum()
+    size = len(gram)
+    identity = jnp.eye(size)
+    if size > LARGEST_BATCHED:
+        lower = jax.lax.linalg.cholesky(gram + identity, symmetrize_input=False)
+        return solve_triangular(lower, identity, lower=True), jnp.log(jnp.diagonal(lower)).sum()
+
+    def eliminate(i: int, rows: Array) -> Array:
+        row = rows[i] * jax.lax.rsqrt(rows[i, i])
+        below = jnp.where(jnp.arange(size) > i, row[:size], 0.0)
+        return jnp.where((jnp.arange(size) == i)[:, None], row[None], rows - jnp.outer(below, row))
+
+    rows = jax.lax.fori_loop(0, size, eliminate, jnp.hstack([gram + identity, identity]))
+    return rows[:, size:], jnp.log(jnp.diagonal(rows)).sum()
 
 
-def _collapse(features: Any, weights: Any, scales: Any, Y: Any) -> tuple[Any, Any]:
+def _collapse(
+    features: Array, weights: Array, scales: Array, Y: Array
+) -> tuple[Array, tuple[Array, ...]]:
     """log N(Y; 0, AAᵀ + I) without its constant, and its gradient in each argument.
 
     A = weights[:, None] · features · scales, and Y is (outputs, rows). The gradient is written
@@ -42,7 +37,7 @@ def _collapse(features: Any, weights: Any, scales: Any, Y: Any) -> tuple[Any, An
     """
     dtype, outputs = features.dtype, len(Y)
     weights, scales, Y = (array.astype(jnp.float64) for array in (weights, scales, Y))
-    A = features.astype(jnp.float64) * weights[:, None] * scales
+    A = features.astype(jnp.float64) * weights[:, None] * scales[None]
     if A.shape[0] < A.shape[1]:
         inverse, half_log_det = inverse_factor(A @ A.T)
         precision = inverse.T @ inverse
@@ -54,16 +49,16 @@ def _collapse(features: Any, weights: Any, scales: Any, Y: Any) -> tuple[Any, An
         mean = (Y @ A) @ inverse.T @ inverse
         residuals, solved = Y - mean @ A.T, A @ covariance
     value = -((residuals**2).sum() + (mean**2).sum()) / 2 - outputs * half_log_det
-    outer = residuals[0, :, None] * mean[0] if outputs == 1 else residuals.T @ mean
+    outer = residuals.T * mean if outputs == 1 else residuals.T @ mean
     slope = (outer - outputs * solved).astype(dtype)  # ∂/∂A = e mᵀ − A B⁻¹
     weights, scales = weights.astype(dtype), scales.astype(dtype)
     weighted = slope * features
-    gradients = (slope * weights[:, None] * scales, weighted @ scales, weights @ weighted)
+    gradients = (slope * weights[:, None] * scales[None], weighted @ scales, weights @ weighted)
     return value, (*gradients, -residuals.astype(dtype))
 
 
 @jax.custom_vjp
-def collapsed(features: Any, weights: Any, scales: Any, Y: Any) -> Any:
+def collapsed(features: Array, weights: Array, scales: Array, Y: Array) -> Array:
     return _collapse(features, weights, scales, Y)[0]
 
 

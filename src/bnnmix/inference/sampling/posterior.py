@@ -1,13 +1,15 @@
 """A posterior made of equally weighted draws, ours or anyone's."""
 
 import functools
-from dataclasses import replace
+from collections.abc import Callable
+from dataclasses import dataclass, replace
 from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from bnnmix.candidates.given import Candidates
+from bnnmix.inference.sampling.arguments import Outcome, build_model
 from bnnmix.inference.sampling.diagnostics import (
     PARETO_LIMIT,
     Diagnostics,
@@ -15,16 +17,36 @@ from bnnmix.inference.sampling.diagnostics import (
     smoothed_leave_one_out,
 )
 from bnnmix.inference.sampling.draws import Draws, condition
-from bnnmix.inference.sampling.model import Parameters, build_model
+from bnnmix.inference.sampling.model import Arrays, Model
+from bnnmix.model.network import last_hidden
 from bnnmix.posterior.fitted import Fitted
 from bnnmix.posterior.leave_one_out import LeaveOneOut
+from bnnmix.posterior.supports import restore_support, support_state
 from bnnmix.posterior.weighted import CandidatePosterior
 from bnnmix.predictive.gaussians import log_sum_exp
+from bnnmix.predictive.mixture import Mixture
 from bnnmix.predictive.source import Source
 from bnnmix.runtime import checks
 from bnnmix.runtime.checks import Array
 from bnnmix.runtime.notices import TrustWarning, announce, warn
 from bnnmix.runtime.storage import State
+
+
+@dataclass(frozen=True)
+class Run:
+    """How a set of draws came about."""
+
+    method: str
+    chains: int
+    noise_by_row: bool
+    gives_logits: bool
+    failed_steps: int = 0
+    total_steps: int = 0
+    log_evidences: Array | None = None  # of each chain
+
+    @staticmethod
+    def of(model: Model, arrays: Arrays, method: str, chains: int) -> "Run":
+        return Run(method, chains, bool(arrays.data.row_noise.any()), model.likelihood.gives_logits)
 
 
 class SampledPosterior(CandidatePosterior):
@@ -37,31 +59,44 @@ class SampledPosterior(CandidatePosterior):
 
     kind = "sampled"
 
-    def __init__(
-        self,
-        draws: Draws,
-        method: str,
-        chains: int,
-        noise_by_row: bool,
-        failed_steps: int = 0,
-        total_steps: int = 0,
-        log_evidences: Array | None = None,
-        softmax: bool = False,
-    ) -> None:
-        self.draws, self.method, self._chains = draws, method, chains
-        self.noise_by_row, self._log_evidences = noise_by_row, log_evidences
-        self._failed_steps, self._total_steps, self.gives_logits = (
-            failed_steps,
-            total_steps,
-            softmax,
-        )
+    def __init__(self, draws: Draws, run: Run, outcome: Outcome | None = None) -> None:
+        self.draws, self._run, self._outcome = draws, run, outcome or Outcome()
+        self.method, self._chains = run.method, run.chains
+        self.noise_by_row, self.gives_logits = run.noise_by_row, run.gives_logits
         self.network, self.outputs = draws.fitted.network, draws.fitted.readout.mean.shape[1]
         self.weights = self.shares = np.full(len(draws.fitted), 1 / len(draws.fitted))
         self.log_evidence_error: float | None = None
-        if log_evidences is not None:
-            self.log_evidence = float(log_sum_exp(log_evidences) - np.log(chains))
-            if chains > 1:
-                self.log_evidence_error = float(log_evidences.std(ddof=1) / np.sqrt(chains))
+        if (evidences := run.log_evidences) is not None:
+            self.log_evidence = float(log_sum_exp(evidences) - np.log(run.chains))
+            if run.chains > 1:
+                self.log_evidence_error = float(evidences.std(ddof=1) / np.sqrt(run.chains))
+
+    def predict(
+        self,
+        X: ArrayLike,
+        noise: bool = True,
+        *,
+        noise_var: ArrayLike | None = None,
+        groups: ArrayLike | None = None,
+    ) -> Any:
+        """As `Posterior.predict`. `groups` names each row's batch; any other is a new one."""
+        inputs, batch = self.network.check_inputs(X), None
+        if groups is not None:
+            if self._outcome.batches is None or np.shape(groups) != (len(inputs),):
+                raise ValueError("groups needs a label for each row, and a fit that had groups.")
+            known = {label: number for number, label in enumerate(self._outcome.batches)}
+            batch = np.array([known.get(label, -1) for label in np.asarray(groups).astype(str)])
+        mixtures = self.mixtures(
+            inputs, noise, self._known_noise(len(inputs), noise, noise_var), batch
+        )
+        if support := self._outcome.support:
+            support = support if noise else replace(support, step=0.0)
+            mixtures = [Mixture.from_source(mixture.source, support) for mixture in mixtures]
+        return mixtures if self.outputs > 1 else mixtures[0]
+
+    def sample_functions(self, count: int, seed: int = 0) -> Callable[[ArrayLike], Array]:
+        functions, support = super().sample_functions(count, seed), self._outcome.support
+        return (lambda X: np.clip(functions(X), *support.ends)) if support else functions
 
     @property
     def candidates(self) -> Candidates:
@@ -75,11 +110,15 @@ class SampledPosterior(CandidatePosterior):
 
     @functools.cached_property
     def diagnostics(self) -> Diagnostics:
-        steps = (self._failed_steps, self._total_steps)
+        steps = (self._run.failed_steps, self._run.total_steps)
         return diagnose(self._by_chain(), self.method, *steps, self.log_evidence_error)
 
     def leave_one_out(self) -> LeaveOneOut:
         """Pareto-smoothed scores for the training rows. It warns when they are unreliable."""
+        if "left_out" not in self.draws.trace:
+            raise ValueError(
+                "Leave-one-out needs the training rows, and this was saved without them. Refit."
+            )
         scores = smoothed_leave_one_out(self.draws.trace["left_out"])
         doubtful = np.mean(np.asarray(scores.pareto_k) > PARETO_LIMIT)
         if doubtful > 0.05:
@@ -96,11 +135,11 @@ class SampledPosterior(CandidatePosterior):
 
         trace = self._by_chain()
         names = [name for name in ("prediction", "log_l", "input_scale") if name in trace]
+        groups = {"posterior": {name: trace[name].copy() for name in names}}
+        if "left_out" in trace:
+            groups["log_likelihood"] = {"y": trace["left_out"].astype(np.float64)}
         return from_dict(
-            {
-                "posterior": {name: trace[name].copy() for name in names},
-                "log_likelihood": {"y": trace["left_out"].astype(np.float64)},
-            },
+            groups,
             dims={"prediction": ["probe"], "input_scale": ["input"], "y": ["row"]},
         )
 
@@ -114,31 +153,51 @@ class SampledPosterior(CandidatePosterior):
     def doubts(self) -> tuple[str, ...]:  # type: ignore[override]
         return self.diagnostics.problems
 
-    def source(self, X: Array, output: int, noise: bool, known_noise: Array) -> Source:
-        source = super().source(X, output, noise, known_noise)
+    def _source(
+        self, X: Array, output: int, noise: bool, known_noise: Array, groups: Array | None
+    ) -> Source:
+        source = super()._source(X, output, noise, known_noise, groups)
         return replace(source, sampler=(self.method, self._chains))
+
+    def mixtures(
+        self, X: Array, noise: bool, known_noise: Array, batch: Array | None = None
+    ) -> list[Mixture]:
+        known = np.broadcast_to(known_noise, (len(X), self.outputs))
+        sources = (self._source(X, i, noise, known[:, i], batch) for i in range(self.outputs))
+        return [Mixture.from_source(source) for source in sources]
 
     def members(self, index: Array | slice) -> Fitted:
         return self.draws.fitted[index]
 
     def to_state(self) -> State:
+        run, support = self._run, self._outcome.support
         return {
             "fitted": self.draws.fitted.to_state(),
             "trace": self.draws.trace,
             "run": {
-                "method": self.method,
-                "chains": self._chains,
-                "noise_by_row": self.noise_by_row,
-                "failed_steps": self._failed_steps,
-                "total_steps": self._total_steps,
-                "log_evidences": self._log_evidences,
-                "softmax": self.gives_logits,
+                "method": run.method,
+                "chains": run.chains,
+                "noise_by_row": run.noise_by_row,
+                "gives_logits": run.gives_logits,
+                "failed_steps": run.failed_steps,
+                "total_steps": run.total_steps,
+                "log_evidences": run.log_evidences,
             },
+            "supports": support and [support_state(support)],
+            "batches": self._outcome.batches,
         }
+
+    def without_data(self, state: State) -> State:
+        trace = {name: array for name, array in state["trace"].items() if name != "left_out"}
+        return state | {"trace": trace}
 
     @classmethod
     def from_state(cls, state: State) -> Self:
-        return cls(Draws(Fitted.from_state(state["fitted"]), state["trace"]), **state["run"])
+        names = "method chains noise_by_row gives_logits failed_steps total_steps log_evidences"
+        run = Run(*(state["run"][name] for name in names.split()))
+        support = restore_support(state["supports"][0]) if state["supports"] else None
+        draws = Draws(Fitted.from_state(state["fitted"]), state["trace"])
+        return cls(draws, run, Outcome(support, state["batches"]))
 
 
 def from_draws(
@@ -163,15 +222,17 @@ def from_draws(
     if len(candidates) % checks.integer("chains", chains):
         raise ValueError(f"chains must divide the {len(candidates)} draws evenly, not be {chains}.")
     model, arrays = build_model(candidates.network, X, y, noise_var, temperature=temperature)
-    labels, unscaled = np.zeros((1, len(arrays.X)), int), np.ones((1, model.features))
+    latent, network = model.likelihood.first_latent(arrays.data), candidates.network
 
     def one(j: int) -> Draws:
         layers, biases = ([array[j] for array in a] for a in (candidates.layers, candidates.biases))
-        parameters = Parameters(layers, biases, None, unscaled, None, None)
-        return condition(model, arrays, parameters, labels)
+        with np.errstate(over="ignore", invalid="ignore"):  # the regression reports it
+            hidden = last_hidden(network, layers, biases, arrays.data.X)
+            view = model.view(np.zeros(model.dimension), arrays, np, hidden)
+        return condition(model, arrays, (layers, biases), view, latent)
 
     draws = Draws.join([one(j) for j in range(len(candidates))])
-    posterior = SampledPosterior(draws, "given", chains, bool(arrays.row_noise.any()))
+    posterior = SampledPosterior(draws, Run.of(model, arrays, "given", chains))
     if chains > 1:
         announce(posterior.doubts)
     return posterior

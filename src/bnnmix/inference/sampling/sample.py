@@ -1,18 +1,19 @@
 """Draw candidates from the continuous posterior, with the readout integrated out."""
 
+import functools
 from collections.abc import Callable
-from dataclasses import asdict
-from typing import Any
+from dataclasses import replace
 
 import numpy as np
 from numpy.typing import ArrayLike
 
+from bnnmix.inference.sampling.arguments import Outcome, build_measured
 from bnnmix.inference.sampling.draws import Draws
 from bnnmix.inference.sampling.job import Chain, Job
-from bnnmix.inference.sampling.model import Arrays, Model, build_model
-from bnnmix.inference.sampling.posterior import SampledPosterior
-from bnnmix.inference.sampling.worker import environment, run_chain
-from bnnmix.model.network import Network
+from bnnmix.inference.sampling.model import Arrays, Model
+from bnnmix.inference.sampling.posterior import Run, SampledPosterior
+from bnnmix.inference.sampling.runner import run_chain
+from bnnmix.model.network import Network, feature_count
 from bnnmix.model.noise import Noise
 from bnnmix.model.scales import Scales
 from bnnmix.runtime import checks
@@ -20,7 +21,7 @@ from bnnmix.runtime.atomic import PathLike
 from bnnmix.runtime.checkpoints import Checkpoint
 from bnnmix.runtime.execution import Execution
 from bnnmix.runtime.notices import announce
-from bnnmix.runtime.parallel import map_cluster, map_processes, worker_count
+from bnnmix.runtime.parallel import Cluster, map_cluster, map_reporting, worker_count
 from bnnmix.runtime.progress import progress_bar
 from bnnmix.runtime.resources import require_memory
 
@@ -45,9 +46,14 @@ def sample(
     draws: int | None = None,
     n_jobs: int | None = None,
     progress: bool = True,
-    client: Any = None,
+    client: Cluster = None,
     checkpoint: PathLike | None = None,
     device: str = "cpu",
+    censored: ArrayLike | None = None,
+    bounds: tuple[float | None, float | None] | None = None,
+    step: float | None = None,
+    upper: ArrayLike | None = None,
+    groups: ArrayLike | None = None,
 ) -> SampledPosterior:
     """Sample the posterior of a network's inner weights. It warns if the chains are doubtful.
 
@@ -69,15 +75,21 @@ def sample(
             of nuts, half of them warm-up (1,000); or smc's moves at each stage (5). A chain runs
             longer if `draws` needs it.
         draws: Candidates kept from each chain (250, 500 and 512); smc's particles.
-        n_jobs: The number of worker processes. None uses every core.
+        n_jobs: How many chains run at once. None uses every core.
         progress: Whether to show a bar on a terminal.
         client: A Dask `Client`, or a scheduler's address, whose workers then do the work.
         checkpoint: A folder in which progress is kept. The same call continues from it.
         device: "cpu"; "gpu"; or "jax-cpu", which runs the GPU's code without one.
+        censored: For each row, 1 if the true value is above y, -1 if below, and 0 if measured.
+        bounds: (low, high), with None for an open end. y is clipped to them, as predictions are.
+        step: y is rounded to whole multiples of this, as predictions are.
+        upper: In place of those three, the upper end of each row's interval; y is then the lower.
+        groups: Each row's batch. A batch has its own level and shape.
     """
-    model, arrays = build_model(network, X, y, noise_var, noise, scales, temperature, likelihood)
+    given = (network, X, y, noise_var, noise, scales, temperature, likelihood)
+    model, arrays, outcome = build_measured(*given, censored, bounds, step, upper, groups)
     how = Execution(n_jobs, progress, client, checkpoint, device)
-    posterior = run_chains(model, arrays, method, seed, chains, steps, draws, how)
+    posterior = run_chains(model, arrays, method, seed, chains, steps, draws, how, outcome)
     announce(posterior.doubts)
     return posterior
 
@@ -91,32 +103,35 @@ def run_chains(
     steps: int | None,
     draws: int | None,
     how: Execution,
+    outcome: Outcome | None = None,
+    compact: bool = False,
 ) -> SampledPosterior:
+    """With `compact`, the draws are kept in float32."""
     default_steps, default_draws = DEFAULTS[checks.choice("method", method, DEFAULTS)]
     steps = checks.integer("steps", default_steps if steps is None else steps)
     draws = checks.integer("draws", default_draws if draws is None else draws)
     chains = checks.integer("chains", chains)
-    if method == "smc" and model.components > 1:
-        raise ValueError("smc cannot temper noise of several components. Use mclmc or nuts.")
+    if method == "smc" and model.likelihood.explicit_size:
+        raise ValueError(
+            "smc cannot temper noise of several components, intervals or batches. "
+            "Use mclmc or nuts."
+        )
     workers = min(chains, worker_count(how.n_jobs)) if how.client is None else 0
-    _check_memory(model, len(arrays.X), chains * draws, workers)
+    _check_memory(model, len(arrays.data.X), chains * draws, workers)
     settings = [method, checks.integer("seed", seed, 0), chains, steps, draws, how.device]
-    run = {"model": asdict(model), "arrays": arrays._asdict(), "settings": settings}
-    checkpoint = Checkpoint.open(how.checkpoint, run)
-    job = Job(method, model, arrays, steps, draws, seed, checkpoint=checkpoint, device=how.device)
+    identity = {"model": repr(model), "arrays": arrays, "settings": settings}
+    checkpoint = Checkpoint.open(how.checkpoint, identity)
+    job = Job(method, model, arrays, steps, draws, seed, checkpoint, how.device, compact)
     with progress_bar("Sampling", chains, how.progress) as advance:
         runs, parts = zip(*_run_everywhere(job, chains, how, advance), strict=True)
     evidences = [run.log_evidence for run in runs]
-    return SampledPosterior(
-        Draws.join(parts),
-        method,
-        chains,
-        bool(arrays.row_noise.any()),
+    run = replace(
+        Run.of(model, arrays, method, chains),
         failed_steps=sum(run.failures for run in runs),
         total_steps=sum(run.transitions for run in runs),
         log_evidences=None if None in evidences else np.array(evidences),
-        softmax=model.softmax,
     )
+    return SampledPosterior(Draws.join(parts), run, outcome)
 
 
 def _run_everywhere(
@@ -124,29 +139,21 @@ def _run_everywhere(
 ) -> list[tuple[Chain, Draws]]:
     if how.client is None:
         n_jobs = 1 if job.device == "gpu" else how.n_jobs
-        return map_processes(
-            run_chain, job, range(chains), n_jobs, environment(job.device), advance
-        )
+        return map_reporting(functools.partial(run_chain, job), range(chains), n_jobs, advance)
     results = []
-    for result in map_cluster(_run_on_worker, job, range(chains), how.client):
+    for result in map_cluster(run_chain, job, range(chains), how.client):
         results.append(result)
         advance(len(results))
     return results
 
 
-def _run_on_worker(job: Job, number: int) -> tuple[Chain, Draws]:
-    # In a process with our own XLA settings, so that the chain is the same as it would be here.
-    (result,) = map_processes(run_chain, job, [number], 1, environment(job.device), lambda _: None)
-    return result
-
-
 def _check_memory(model: Model, rows: int, draws: int, workers: int) -> None:
-    network = model.network
-    each_row = 20 * network.inputs + 24 * sum(network.hidden) + 48 * model.separate * model.features
-    readouts = model.separate * model.features * min(rows, model.features)
-    each_draw = 32 * (model.dimension + readouts) + 12 * rows
+    network, readouts = model.network, model.likelihood.readouts
+    features = feature_count(network)
+    each_row = 12 * network.inputs + 24 * sum(network.hidden) + 48 * readouts * features
+    each_draw = 32 * (model.dimension + readouts * features * min(rows, features)) + 20 * rows
     require_memory(
-        workers * (4e8 + rows * each_row) + draws * each_draw,
+        workers * rows * each_row + draws * each_draw,
         f"Sampling {model.dimension:,} parameters on {rows:,} rows",
         "Use fewer rows, columns, draws or workers (n_jobs), or a narrower network.",
     )

@@ -11,10 +11,14 @@ from blackjax.mcmc import hmc
 from blackjax.smc import ess, resampling, solver
 from scipy.special import logsumexp
 
+from bnnmix.inference.sampling.collapsed import LARGEST_BATCHED
 from bnnmix.inference.sampling.job import Chain, Job
 from bnnmix.inference.sampling.model import Arrays, Model
 from bnnmix.inference.sampling.start import new_key
 from bnnmix.inference.sampling.target import log_likelihood, log_prior
+from bnnmix.inference.sampling.traced import TracedEngine
+from bnnmix.model.network import feature_count
+from bnnmix.runtime.storage import State
 
 _KEPT_SHARE = 0.7  # of the effective sample, at each stage
 _LEAPFROG_STEPS = 12
@@ -24,7 +28,9 @@ _MAX_STAGES = 2000
 
 def _over_particles(function: Any, model: Model, arrays: Arrays, particles: Any) -> Any:
     # Batches help small problems; large ones would only leave the cache.
-    batch = int(np.clip(2**14 // (len(arrays.X) * model.features), 1, 64))
+    rows, features = len(arrays.data.X), feature_count(model.network)
+    batch = int(np.clip(2**14 // (rows * features), 1, 64))
+    batch = batch if min(rows, features) <= LARGEST_BATCHED else 1
     count = len(jax.tree.leaves(particles)[0])
     while count % batch:  # a remainder would be compiled as a second copy
         batch -= 1
@@ -33,10 +39,10 @@ def _over_particles(function: Any, model: Model, arrays: Arrays, particles: Any)
 
 @functools.partial(jax.jit, static_argnums=0)
 def _reweigh(
-    model: Model, arrays: Arrays, labels: Any, particles: Any, power: Any, key: Any
+    model: Model, arrays: Arrays, latent: Any, particles: Any, power: Any, key: Any
 ) -> Any:
     """The next increase of the likelihood's power, its log weights, and who survives it."""
-    score = functools.partial(log_likelihood, model, arrays, labels)
+    score = functools.partial(log_likelihood, model, arrays, latent)
     scores = _over_particles(score, model, arrays, particles)
     # One NaN would spoil the evidence; a particle that cannot be scored gets no weight instead.
     scores = jnp.where(jnp.isfinite(scores), scores, -1e100)
@@ -48,10 +54,10 @@ def _reweigh(
 
 @functools.partial(jax.jit, static_argnums=0)
 def _move(
-    model: Model, arrays: Arrays, labels: Any, particles: Any, power: Any, key: Any, step_size: Any
+    model: Model, arrays: Arrays, latent: Any, particles: Any, power: Any, key: Any, step_size: Any
 ) -> Any:
     def density(position: Any) -> Any:
-        return log_prior(arrays, position) + power * log_likelihood(model, arrays, labels, position)
+        return log_prior(arrays, position) + power * log_likelihood(model, arrays, latent, position)
 
     def move(item: Any) -> Any:
         position, key, size = item
@@ -74,18 +80,20 @@ def start_share(job: Job) -> float:
     return 0.0
 
 
-def begin(job: Job, rng: np.random.Generator, tell: Callable[[float], None]) -> dict[str, Any]:
-    spread = np.sqrt(float(job.arrays.temperature))
+def begin(
+    job: Job, engine: TracedEngine, rng: np.random.Generator, tell: Callable[[float], None]
+) -> State:
+    spread = np.sqrt(float(job.arrays.data.temperature))
     particles = spread * rng.standard_normal((job.draws, job.model.dimension))
     return {"particles": particles, "power": 0.0, "step_size": 0.2, "log_evidence": 0.0}
 
 
-def advance(job: Job, chain: Chain, rng: np.random.Generator) -> float:
-    model, arrays, state = job.model, job.arrays, chain.state
-    labels = model.first_labels(len(arrays.X))
+def advance(job: Job, engine: TracedEngine, chain: Chain, rng: np.random.Generator) -> float:
+    model, arrays, state = job.model, engine.on_device, chain.state
+    latent = model.likelihood.first_latent(job.arrays.data)
     power, step_size = np.float64(state["power"]), np.float64(state["step_size"])
     increase, log_weights, particles = jax.device_get(
-        _reweigh(model, arrays, labels, state["particles"], power, new_key(rng))
+        _reweigh(model, arrays, latent, state["particles"], power, new_key(rng))
     )
     state["log_evidence"] += float(logsumexp(log_weights) - np.log(job.draws))
     if not increase > 0 or state["log_evidence"] < -1e90 or chain.rounds > _MAX_STAGES:
@@ -96,14 +104,14 @@ def advance(job: Job, chain: Chain, rng: np.random.Generator) -> float:
     power = np.float64(1.0) if increase >= 1 - power else power + increase
     for _ in range(job.steps):
         particles, accepted = _move(
-            model, arrays, labels, particles, power, new_key(rng), step_size
+            model, arrays, latent, particles, power, new_key(rng), step_size
         )
         step_size = np.minimum(step_size * np.exp(float(accepted) - _ACCEPTANCE), 0.5)
-    state.update(particles=particles, power=float(power), step_size=float(step_size))
+    state.update(particles=np.asarray(particles), power=float(power), step_size=float(step_size))
     if power < 1:
         return float(np.clip(1 + np.log10(power) / 6, 0, 0.99))
     chain.transitions = job.steps * job.draws
-    chain.log_evidence = state["log_evidence"] if arrays.temperature == 1 else None
+    chain.log_evidence = state["log_evidence"] if job.arrays.data.temperature == 1 else None
     for particle in np.asarray(particles):
-        chain.keep(particle, labels)
+        chain.keep(particle, latent)
     return 1.0

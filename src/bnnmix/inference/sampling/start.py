@@ -1,26 +1,18 @@
 """A starting point for a chain: a prior draw, moved uphill by Adam."""
 
 from collections.abc import Callable
-from typing import Any
 
-import jax
-import jax.numpy as jnp
 import numpy as np
-import optax
 
+from bnnmix.inference.sampling.engine import Engine
 from bnnmix.inference.sampling.job import Job
-from bnnmix.inference.sampling.target import relabel, value_and_gradient
+from bnnmix.model.likelihoods.base import Latent
 from bnnmix.model.network import weight_count
+from bnnmix.runtime.checks import Array
 
 ADAM_STEPS = 300
-_RELABEL_EVERY = 10
-_adam = optax.adam(0.03)
-
-
-@jax.jit
-def _climb(position: Any, state: Any, gradient: Any) -> tuple[Any, Any]:
-    update, state = _adam.update(-jnp.where(jnp.isfinite(gradient), gradient, 0.0), state)
-    return position + update, state
+_RATE = 0.03
+_GIBBS_EVERY = 10
 
 
 def share_of_gradients(job: Job, later: int) -> float:
@@ -28,27 +20,34 @@ def share_of_gradients(job: Job, later: int) -> float:
     return min(ADAM_STEPS, job.steps) / (min(ADAM_STEPS, job.steps) + later)
 
 
-def start(job: Job, rng: np.random.Generator, tell: Callable[[float], None]) -> tuple[Any, Any]:
-    """A position and noise labels. Scales and noise begin at their prior medians."""
-    model, arrays = job.model, job.arrays
-    position = np.zeros(model.dimension)
-    position[: weight_count(model.network)] = rng.standard_normal(weight_count(model.network))
-    labels, state = model.first_labels(len(arrays.X)), jax.jit(_adam.init)(position)
-    steps = min(ADAM_STEPS, job.steps)
-    for step in range(steps):
-        if step % _RELABEL_EVERY == 0:
-            labels = relabel(model, arrays, labels, position, rng)
+def start(
+    job: Job, engine: Engine, rng: np.random.Generator, tell: Callable[[float], None]
+) -> tuple[Array, Latent]:
+    """Scales and noise begin at their prior medians."""
+    model, inner = job.model, weight_count(job.model.network)
+    position, mean, squares = np.zeros((3, model.dimension))
+    position[:inner] = rng.standard_normal(inner)
+    latent, steps = model.likelihood.first_latent(job.arrays.data), min(ADAM_STEPS, job.steps)
+    for step in range(1, steps + 1):
+        if step % _GIBBS_EVERY == 1:
+            latent = engine.gibbs(latent, position, rng)
             tell(step / steps)
-        gradient = value_and_gradient(model, arrays, labels, position)[1]
-        position, state = _climb(position, state, gradient)
-    if not np.isfinite(value_and_gradient(model, arrays, labels, position)[0]):
+        gradient = engine.value_and_gradient(latent, position)[1]
+        if not np.isfinite(gradient @ gradient):
+            gradient = np.zeros_like(gradient)
+        # Adam is written out because optax would load JAX, which takes longer than a small fit.
+        mean += 0.1 * (gradient - mean)
+        squares += 0.001 * (gradient**2 - squares)
+        rate = _RATE * np.sqrt(1 - 0.999**step) / (1 - 0.9**step)
+        position += rate * mean / (np.sqrt(squares) + 1e-8)
+    if not np.isfinite(engine.value_and_gradient(latent, position)[0]):
         raise ValueError(
             "The likelihood cannot be computed: its factorisation fails or overflows. "
             "Scale X and y to about unit size, or raise noise_var."
         )
-    return position, labels
+    return position, latent
 
 
-def new_key(rng: np.random.Generator) -> Any:
+def new_key(rng: np.random.Generator) -> Array:
     """A raw JAX key, made without compiling anything."""
     return rng.integers(2**32, size=2, dtype=np.uint32)

@@ -1,0 +1,130 @@
+"""A regressor's targets as they were recorded: limits, error bars, batches and wild values."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+from numpy.typing import ArrayLike
+
+from bnnmix.estimators.arrays import check_same_order
+from bnnmix.estimators.targets import error_bars, wild
+from bnnmix.estimators.training import Training
+from bnnmix.predictive.support import read_flags
+from bnnmix.predictive.warps import WARPS
+from bnnmix.runtime import checks
+from bnnmix.runtime.checks import Array
+from bnnmix.tables.categories import level_key
+from bnnmix.tables.cells import as_text
+from bnnmix.tables.measurements import split_measurements
+from bnnmix.tables.origin import listed
+
+_STATUS = re.compile(
+    r"(^|[^a-z])((un)?censor|cens$|fail|running|run.?out|suspen|surviv|status|event$|(non.?)?detect)"
+)
+_STATUS_LEVELS = re.compile(r"(un)?censored|failed|running|run.?out|suspended|survived")
+# A target is wild if it is this many times further from the median than all the others.
+_WILD = 50.0
+
+
+def read_training(
+    inputs: pd.DataFrame,
+    X: object,
+    y: ArrayLike,
+    y_std: ArrayLike | None,
+    censored: ArrayLike | None,
+    groups: ArrayLike | None,
+    gaps: bool,
+) -> Training:
+    for name, value in (("y_std", y_std), ("censored", censored), ("groups", groups)):
+        check_same_order(X, value, name)
+    values, flags, bars = _split_text(y)
+    Y = checks.targets(values, len(inputs), gaps=gaps)
+    if y_std is not None:
+        if bars is not None:
+            raise ValueError("y has error bars of its own, after ±. Leave out y_std, or those.")
+        bars = error_bars(y_std, *Y.shape, ~np.isnan(Y))
+    if censored is not None:
+        given = read_flags(censored)
+        if given.shape not in ((len(Y),), (len(Y), 1), Y.shape):
+            raise ValueError(
+                f"censored must have a flag for each of the {len(Y)} rows, or y's shape, "
+                f"but has shape {given.shape}."
+            )
+        given = np.broadcast_to(given.reshape(len(Y), -1), Y.shape)
+        flags = given.copy() if flags is None else np.where(flags == 0, given, flags)
+    labels = None if groups is None else batch_labels(groups, len(Y))
+    if labels is not None and (labels == "").any():
+        row = np.argmax(labels == "")
+        raise ValueError(f"groups is missing at row {row}. Name its batch, or remove that row.")
+    return Training(inputs, Y, bars, flags if flags is not None and flags.any() else None, labels)
+
+
+def _split_text(y: ArrayLike) -> tuple[ArrayLike, Array | None, Array | None]:
+    cells = np.asarray(y) if not hasattr(y, "toarray") else np.zeros(0)
+    if cells.dtype.kind not in "OU" or cells.ndim not in (1, 2):
+        return y, None, None
+    if not any(isinstance(cell, str) for cell in cells.ravel()):
+        return y, None, None
+    frame = pd.DataFrame(y if isinstance(y, pd.Series | pd.DataFrame) else cells)
+    values, *rest = zip(*(split_measurements(column) for _, column in frame.items()), strict=True)
+    flags, bars = (
+        np.column_stack([np.zeros(len(frame), kind) if own is None else own for own in part])
+        for part, kind in zip(rest, (np.int8, float), strict=True)
+    )
+    return np.column_stack(values), flags, bars if bars.any() else None
+
+
+def batch_labels(groups: ArrayLike, rows: int) -> Array:
+    """Each row's batch as text, which is empty where it is missing."""
+    labels = np.asarray(groups, dtype=object)
+    if labels.shape not in ((), (rows,), (rows, 1)):
+        raise ValueError(
+            f"groups must have a label for each of the {rows} rows, but has shape {labels.shape}."
+        )
+    labels = np.broadcast_to(labels.ravel(), rows)
+    return np.array(["" if pd.isna(label) else as_text(label).strip() for label in labels])
+
+
+def batch_numbers(labels: Array, known: list[str]) -> Array:
+    """Each label's position among the known ones, or −1. They match as categories do."""
+    positions = {level_key(label): number for number, label in enumerate(known)}
+    return np.array([positions.get(level_key(label), -1) for label in labels.tolist()])
+
+
+def distinct_batches(labels: Array) -> list[str]:
+    return list({level_key(label): label for label in labels.tolist()}.values())
+
+
+def without_wild_targets(
+    training: Training, transform: str | None, names: list[str], y: object
+) -> tuple[Training, Array, list[str]]:
+    """The rows less any wild target, which rows those are, and a note for each target."""
+    Y, notes = training.y.copy(), []
+    index = y.index if isinstance(y, pd.Series | pd.DataFrame) else pd.RangeIndex(len(Y))
+    for name, column in zip(names, Y.T, strict=True):
+        if (far := wild(WARPS[transform].to_z(column), _WILD)).any():
+            low, high = np.nanmin(column[~far]), np.nanmax(column[~far])
+            notes.append(
+                f"{name!r} runs from {low:g} to {high:g}, except on {index.name or 'row'} "
+                f"{listed(index[far])}, which has {column[far][0]:.10g}. That is left out, as it "
+                "would distort every prediction. Correct it or, if it is real, use the log "
+                "transform."
+            )
+            column[far] = np.nan
+    kept = ~np.isnan(Y).all(axis=1)
+    return replace(training, y=Y).rows(kept), kept, notes
+
+
+def status_notes(inputs: pd.DataFrame) -> Iterator[str]:
+    for name, column in inputs.items():
+        levels = column.cat.categories if hasattr(column, "cat") else []
+        named = _STATUS.search(str(name).lower())
+        worded = any(_STATUS_LEVELS.fullmatch(level.lower()) for level in levels)
+        if (named or worded) and column.nunique() <= 3:
+            yield (
+                f"The input {name!r} looks like a status. If it marks targets that are limits, "
+                "such as tests still running, the predictions will be wrong. Give it as "
+                "censored= (--censored-above or --censored-below), not as an input."
+            )

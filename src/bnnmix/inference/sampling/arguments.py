@@ -1,0 +1,184 @@
+"""From the arguments that `sample`, `log_density` and `from_draws` share, to a model."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from bnnmix.inference.sampling.model import Arrays, Model
+from bnnmix.model.likelihoods.base import Likelihood, Observations
+from bnnmix.model.likelihoods.gaussian import Gaussian
+from bnnmix.model.likelihoods.intervals import OPEN, Intervals
+from bnnmix.model.likelihoods.softmax import Softmax
+from bnnmix.model.network import Network
+from bnnmix.model.noise import Noise, NoiseLimits, noise_limits
+from bnnmix.model.scales import Scales, scale_table
+from bnnmix.predictive.support import Support, read_flags
+from bnnmix.runtime import checks
+from bnnmix.runtime.checks import Array
+
+_NO_SCALES = Scales(input_spread=0.0, readout_spread=0.0)
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """What predictions need of how the targets were recorded."""
+
+    support: Support | None = None
+    batches: list[str] | None = None
+
+
+def build_measured(
+    network: Network,
+    X: ArrayLike,
+    y: ArrayLike,
+    noise_var: ArrayLike | None,
+    noise: Noise | None,
+    scales: Scales | None,
+    temperature: float,
+    likelihood: str,
+    censored: ArrayLike | None,
+    bounds: tuple[float | None, float | None] | None,
+    step: float | None,
+    upper: ArrayLike | None,
+    groups: ArrayLike | None,
+) -> tuple[Model, Arrays, Outcome]:
+    support, batch, labels = None, None, None
+    if not (censored is None and bounds is None and step is None):
+        if upper is not None:
+            raise ValueError(
+                "upper gives the intervals itself. Leave out censored, bounds and step."
+            )
+        support = Support.given(None, bounds, step)
+        y, upper = _recorded(
+            checks.floats("y", y), read_flags(0 if censored is None else censored), support
+        )
+    if groups is not None:
+        if np.shape(groups) != np.shape(y)[:1]:
+            raise ValueError(
+                f"groups must have a label for each row, not shape {np.shape(groups)}."
+            )
+        distinct, batch = np.unique(np.asarray(groups).astype(str), return_inverse=True)
+        labels = distinct.tolist()
+    given = (network, X, y, noise_var, noise, scales, temperature, likelihood, upper, batch)
+    return *build_model(*given), Outcome(support, labels)
+
+
+def _recorded(y: Array, flags: Array, support: Support) -> tuple[Array, Array]:
+    if flags.shape not in ((), y.shape, y.shape[:1]):
+        raise ValueError(f"censored must have y's shape {y.shape}, not {flags.shape}.")
+    flags, gaps = np.broadcast_to(flags.T, y.T.shape).T, np.isnan(y)
+    checks.require("y", y, ~np.isinf(y), "finite", "Mark a limit with censored.")
+    remedy = "Correct that value, or the setting."
+    checks.require("y", y, ~support.excludes(y, flags), "within the bounds", remedy)
+    on_grid = np.abs(support.nearest(np.nan_to_num(y)) - y) <= 0.01 * support.step
+    checks.require("y", y, on_grid | gaps | (flags != 0), "a whole number of steps", remedy)
+    lower, upper = np.where(gaps, np.nan, support.intervals(np.nan_to_num(y), flags))
+    return lower, upper
+
+
+def build_model(
+    network: Network,
+    X: ArrayLike,
+    y: ArrayLike,
+    noise_var: ArrayLike | None,
+    noise: Noise | None = None,
+    scales: Scales | None = None,
+    temperature: float = 1.0,
+    likelihood: str = "gaussian",
+    upper: ArrayLike | None = None,
+    batch: Array | None = None,
+) -> tuple[Model, Arrays]:
+    """With `upper`, y holds the lower ends of intervals. `batch` numbers the rows' batches."""
+    checks.instance("network", network, Network)
+    for name, value, kind in (("noise", noise, Noise), ("scales", scales, Scales)):
+        if value is not None:
+            checks.instance(name, value, kind)
+    build = _LIKELIHOODS[checks.choice("likelihood", likelihood, _LIKELIHOODS)]
+    inputs = network.check_inputs(X)
+    y, ends = (y, None) if upper is None else _intervals(y, upper)
+    Y = checks.targets(y, len(inputs), gaps=build is _gaussian).T
+    data = Observations(
+        X=inputs,
+        Y=np.nan_to_num(Y),
+        seen=1.0 * ~np.isnan(Y),
+        row_noise=np.zeros((1, len(inputs))),
+        constant_noise=np.zeros(1),
+        noise_limits=NoiseLimits(),
+        temperature=np.array(checks.number("temperature", temperature)),
+        ends=ends,
+        batch=batch,
+    )
+    chosen, data = build(network, data, noise_var, noise)
+    table = scale_table(scales or _NO_SCALES, network, chosen.readouts)
+    count = int(table.drivers.max()) + 1 if table.loads.any() else 0
+    return Model(chosen, count), Arrays(data, table)
+
+
+def _intervals(lower: ArrayLike, upper: ArrayLike) -> tuple[Array, Array | None]:
+    """A point in each interval, and the ends, unless every interval is a point."""
+    low, high = checks.floats("y", lower), checks.floats("upper", upper)
+    if low.shape != high.shape or not low.ndim:
+        raise ValueError(f"upper must have y's shape {low.shape}, not {high.shape}.")
+    ordered = np.isnan(low) | ((low <= high) & (low < np.inf) & (high > -np.inf))
+    checks.require("upper", high, ordered, "at least y", "Correct that interval.")
+    if not (low < high).any():
+        return low, None
+    closed = [np.where(np.isinf(a), b, a) for a, b in ((low, high), (high, low))]
+    points = (
+        np.nan_to_num(closed[0], nan=np.nan, posinf=0) / 2 + np.nan_to_num(closed[1], neginf=0) / 2
+    )
+    ends = np.where(np.isnan(low), 0.0, np.clip([low, high], -OPEN, OPEN))
+    return points, ends.reshape(2, len(low), -1).mT
+
+
+def _softmax(
+    network: Network, data: Observations, noise_var: ArrayLike | None, noise: Noise | None
+) -> tuple[Likelihood, Observations]:
+    if noise is not None or noise_var is not None:
+        raise ValueError("The softmax likelihood has no noise. Leave out noise_var and noise.")
+    if data.ends is not None or data.batch is not None:
+        raise ValueError("The softmax likelihood has no intervals or batches. Leave them out.")
+    if len(data.Y) < 2 or not (np.isin(data.Y, (0, 1)).all() and (data.Y.sum(axis=0) == 1).all()):
+        raise ValueError("For the softmax, y must be one-hot: np.eye(classes)[labels].")
+    return Softmax(network, len(data.Y)), data
+
+
+def _gaussian(
+    network: Network, data: Observations, noise_var: ArrayLike | None, noise: Noise | None
+) -> tuple[Likelihood, Observations]:
+    outputs, rows = data.Y.shape
+    seen = data.Y[data.seen > 0]
+    size = float(seen.std() or np.abs(seen).max() or 1.0)
+    if noise is None and noise_var is None:
+        noise = Noise(scale=Noise.scale * size, floor=1e-4 * size)
+    latent = data.ends is not None or data.batch is not None
+    if latent and (data.temperature != 1 or (noise and noise.shared)):
+        raise ValueError("Intervals and batches need temperature=1, and noise that is not shared.")
+    if data.batch is not None and not network.readout_bias_var:
+        raise ValueError("A batch's level is a bias of the readout. Set readout_bias_var above 0.")
+    shared = noise.shared if noise else not latent
+    if shared:
+        given = np.where(data.seen, data.Y, np.nan).T
+        checks.finite("y", given if outputs > 1 else given[:, 0])
+
+    row_noise, constant = data.row_noise, data.constant_noise
+    if noise_var is not None:
+        each_output = not shared and np.shape(noise_var) == (rows, outputs)
+        columns = checks.floats("noise_var", noise_var).T if each_output else [noise_var]
+        known = np.array([checks.per_row("noise_var", c, rows, zero=bool(noise)) for c in columns])
+        row_noise, constant = (known, constant) if np.ndim(noise_var) else (row_noise, known[:, 0])
+    if noise:
+        if np.size(noise.floor) not in (1, outputs):
+            raise ValueError(f"floor must be one number, or one for each of {outputs} outputs.")
+        constant = constant + np.full(1 if shared else outputs, noise.floor) ** 2
+    limits = noise_limits(noise or Noise(Noise.scale * size))
+    structure = noise and replace(noise, scale=1.0, floor=0.0, ceiling=None, contrast=None)
+    kind = Gaussian if data.ends is None else Intervals
+    batches = 0 if data.batch is None else int(data.batch.max()) + 1
+    return kind(network, outputs, structure, shared, batches), data._replace(
+        row_noise=row_noise, constant_noise=constant, noise_limits=limits
+    )
+
+
+_LIKELIHOODS = {"gaussian": _gaussian, "softmax": _softmax}

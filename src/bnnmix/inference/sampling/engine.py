@@ -1,0 +1,51 @@
+"""What evaluates a model for a chain: compiled code, or JAX."""
+
+from abc import ABC, abstractmethod
+from typing import NamedTuple
+
+import numpy as np
+
+from bnnmix.inference.sampling.model import Arrays, Model
+from bnnmix.model.likelihoods.base import Latent, View
+from bnnmix.runtime.checks import Array
+
+
+class Glide(NamedTuple):
+    """A block of MCLMC's steps."""
+
+    steps: int
+    step_size: float
+    root_metric: Array
+    kicks: Array  # standard normal rows, spread evenly over the steps
+    kick_size: float
+    undo_above: float  # a step with a larger squared error in energy is undone
+
+
+class Glided(NamedTuple):
+    position: Array
+    momentum: Array
+    mean_error: float  # squared, in energy
+    undone: int
+    mean_squares: Array  # of the gradient
+
+
+class Engine(ABC):
+    """Each chain has its own. `arrays` are the caller's, in NumPy."""
+
+    def __init__(self, model: Model, arrays: Arrays) -> None:
+        self.model, self.arrays = model, arrays
+
+    @abstractmethod
+    def value_and_gradient(self, latent: Latent, position: Array) -> tuple[float, Array]: ...
+
+    @abstractmethod
+    def glide(self, latent: Latent, position: Array, momentum: Array, plan: Glide) -> Glided: ...
+
+    def view(self, position: Array) -> View:
+        return self.model.view(position, self.arrays, np)
+
+    def gibbs(self, latent: Latent, position: Array, rng: np.random.Generator) -> Latent:
+        likelihood = self.model.likelihood
+        if not likelihood.explicit_size:
+            return latent
+        return likelihood.gibbs(self.view(position), self.arrays.data, latent, rng)

@@ -1,0 +1,1 @@
+"""The default sampler as compiled code, which serves every size of table and network."""

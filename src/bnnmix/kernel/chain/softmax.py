@@ -1,0 +1,50 @@
+"""The compiled twin of the softmax likelihood. Its logits are the network's head."""
+
+import math
+from typing import NamedTuple
+
+from bnnmix.kernel.chain.network import LD_OUT, OUT, Head, Net, implements
+from bnnmix.model.likelihoods.base import Latent, Observations
+from bnnmix.model.likelihoods.softmax import Softmax
+from bnnmix.model.scales import ScaleTable
+from bnnmix.runtime.checks import Array
+
+
+class Term(NamedTuple):
+    labels: Array
+    classes: int
+    temperature: float
+
+
+def head(likelihood: Softmax) -> Head:
+    network = likelihood.network
+    weight_std = math.sqrt(network.readout_var / network.hidden[-1])
+    return Head(likelihood.outputs, weight_std, math.sqrt(network.readout_bias_var), True)
+
+
+def pack(likelihood: Softmax, data: Observations, table: ScaleTable) -> Term:
+    return Term(data.Y.argmax(axis=0), likelihood.outputs, float(data.temperature))
+
+
+def given(term: Term, likelihood: Softmax, latent: Latent) -> Term:
+    return term
+
+
+@implements(Term)
+def _add_term(term: Term, net: Net, position: Array, gradient: Array) -> float:
+    logits, slopes, value = net.values, net.slopes, 0.0
+    for i in range(net.rows):
+        row = net.layers[-1, OUT] + i * net.layers[-1, LD_OUT]
+        top, total = logits[row], 0.0
+        for k in range(row, row + term.classes):
+            top = max(top, logits[k])
+        for k in range(row, row + term.classes):
+            # Smaller slopes would turn into slow subnormals.
+            odds = math.exp(max(float(logits[k] - top), -30.0))
+            slopes[k] = odds
+            total += odds
+        for k in range(row, row + term.classes):
+            slopes[k] *= -1 / (total * term.temperature)
+        slopes[row + term.labels[i]] += 1 / term.temperature
+        value += logits[row + term.labels[i]] - top - math.log(total)
+    return value / term.temperature

@@ -1,0 +1,115 @@
+"""Batches, each with its own level and shape: batch g adds u_g·a(x) to the function.
+
+u_g is normal, with one deviation on the hidden units' features and another on the constant.
+"""
+
+from types import ModuleType
+
+import numpy as np
+
+from bnnmix.model.likelihoods.base import Latent, Observations, View
+from bnnmix.model.network import Network, feature_count
+from bnnmix.model.readout import Regression
+from bnnmix.runtime.checks import Array
+
+# Both deviations are lognormal, about the noise's prior median.
+_SPREAD = 2.0
+_PROPOSALS = 3
+
+
+def offsets(effects: Array, view: View, data: Observations) -> Array:
+    """What (outputs, batches, q) effects add to each output at each training row."""
+    return (effects[:, data.batch] * view.features[None]).sum(axis=-1)
+
+
+def feature_stds(network: Network, stds: Array, xp: ModuleType) -> Array:
+    """From the deviations of (..., 2) shape and level, those of each entry of u."""
+    width = network.hidden[-1]
+    units = np.r_[np.full(width, network.readout_var), network.readout_bias_var] ** -0.5
+    return stds[..., np.r_[np.zeros(width, int), 1]] * xp.broadcast_to(
+        units, (*stds.shape[:-1], width + 1)
+    )
+
+
+def from_normals(
+    network: Network, outputs: int, normals: Array, data: Observations, xp: ModuleType
+) -> Latent:
+    by_output = normals.reshape(outputs, -1)
+    stds = data.noise_limits.scale * xp.exp(_SPREAD * by_output[:, :2])
+    effects = by_output[:, 2:].reshape(outputs, -1, feature_count(network))
+    return {"effects": effects * feature_stds(network, stds, xp)[:, None], "batch_stds": stds}
+
+
+class _Marginal:
+    """One output's regression, with the effects integrated out at the given deviations."""
+
+    def __init__(self, blocks: Array, scales: Array, stds: Array) -> None:
+        self._blocks, self._scales, self._stds = blocks, scales, stds
+        self._loadings = blocks[..., :-1] * stds
+        self._covariance = self._loadings @ self._loadings.mT + np.eye(blocks.shape[1])
+        lower = np.linalg.cholesky(self._covariance)
+        white = np.linalg.solve(lower, blocks).reshape(-1, blocks.shape[-1])
+        self._regression = Regression(white[:, :-1] * scales, white[:, -1:])
+        self.log_l = self._regression.log_likelihood() - np.log(lower.diagonal(0, 1, 2)).sum()
+
+    def draw(self, rng: np.random.Generator) -> tuple[Array, Array]:
+        """The readout, and then the effects: a prior draw, corrected by what it fails to fit."""
+        given, features = self._regression.readout(), len(self._scales)
+        readout = given.mean[0] + given.deviations(rng.standard_normal((1, 1, features)))[0, 0]
+        readout = readout * self._scales
+        prior = rng.standard_normal((len(self._blocks), features, 1))
+        miss = self._blocks @ np.r_[-readout, 1.0][:, None] - self._loadings @ prior
+        solved = np.linalg.solve(self._covariance, miss - rng.standard_normal(miss.shape))
+        return readout, (prior + self._loadings.mT @ solved)[..., 0] * self._stds
+
+
+def _by_batch(rows: Array, batch: Array) -> Array:
+    """(batches, m, columns), padded with zeros. A long batch is replaced by its QR factor."""
+    counts, columns = np.bincount(batch), rows.shape[1]
+    starts, order = np.cumsum(counts) - counts, np.argsort(batch, kind="stable")
+    places = np.arange(len(batch)) - starts[batch[order]]
+    blocks = np.zeros((len(counts), min(counts.max(), columns), columns))
+    fits = places < columns
+    blocks[batch[order[fits]], places[fits]] = rows[order[fits]]
+    for long in np.flatnonzero(counts > columns):
+        blocks[long] = np.linalg.qr(rows[order[starts[long] :][: counts[long]]], mode="r")
+    return blocks
+
+
+def gibbs(
+    network: Network,
+    view: View,
+    data: Observations,
+    weights: Array,
+    targets: Array,
+    stds: Array,
+    rng: np.random.Generator,
+) -> tuple[Array, Latent]:
+    """Draw the deviations, the readout and the effects together.
+
+    Given the effects the deviations could hardly move, so they take Metropolis steps without them.
+    """
+
+    def one(output: int) -> tuple[Array, Array, Array]:
+        rows = np.column_stack([view.features, targets[output]]) * weights[output, :, None]
+        blocks = _by_batch(rows, np.asarray(data.batch))
+
+        def scored(trial: Array) -> tuple[float, Array, _Marginal]:
+            marginal = _Marginal(blocks, view.scales[output], feature_stds(network, trial, np))
+            normals = np.log(trial / data.noise_limits.scale) / _SPREAD
+            return float(marginal.log_l - normals @ normals / 2), trial, marginal
+
+        current = scored(stds[output])
+        for _ in range(_PROPOSALS):
+            # Many batches pin a deviation down and few do not, so the jumps are of many sizes.
+            jump = rng.standard_normal(2) * np.exp(rng.uniform(-3, 1, 2))
+            try:
+                proposed = scored(current[1] * np.exp(jump))
+            except np.linalg.LinAlgError:  # so large a deviation that the noise is lost beside it
+                continue
+            if proposed[0] - current[0] > -rng.exponential():
+                current = proposed
+        return *current[2].draw(rng), current[1]
+
+    readouts, effects, new_stds = map(np.array, zip(*map(one, range(len(targets))), strict=True))
+    return readouts, {"effects": effects, "batch_stds": new_stds}

@@ -1,0 +1,224 @@
+"""Measured numbers, with noise that is Gaussian given each row's component.
+
+The readout is integrated out. The latent state is each row's component, `labels`, and with
+batches their `effects` and `batch_stds`.
+"""
+
+import math
+from dataclasses import dataclass
+from types import ModuleType
+from typing import ClassVar, NamedTuple
+
+import numpy as np
+
+from bnnmix.model.likelihoods import batches
+from bnnmix.model.likelihoods.base import (
+    Collapse,
+    Conditioned,
+    Latent,
+    Likelihood,
+    Observations,
+    View,
+)
+from bnnmix.model.network import feature_count
+from bnnmix.model.noise import Noise, noise_components, noise_head
+from bnnmix.model.readout import Readout, Regression
+from bnnmix.predictive.gaussians import LOG_2PI, log_sum_exp
+from bnnmix.runtime.checks import Array
+
+
+class RowNoise(NamedTuple):
+    """Arrays of shape (readouts, components, rows)."""
+
+    log_weights: Array
+    offsets: Array
+    variances: Array
+
+    def of(self, labels: Array, xp: ModuleType) -> "RowNoise":
+        """Each row's own component, with shape (readouts, rows)."""
+        return RowNoise(*(xp.take_along_axis(part, labels[:, None], 1)[:, 0] for part in self))
+
+
+@dataclass(frozen=True)
+class Gaussian(Likelihood):
+    twin = "gaussian"
+    sweeps: ClassVar[int] = 1
+
+    noise: Noise | None = None  # its sizes are in `Observations`
+    shared: bool = False  # whether the outputs have one noise, and so one factorisation
+    batches: int = 0
+
+    @property
+    def readouts(self) -> int:
+        return 1 if self.shared else self.outputs
+
+    @property
+    def components(self) -> int:
+        return self.noise.components if self.noise else 1
+
+    @property
+    def shape(self) -> tuple[int, int, int]:
+        """For each hidden unit and then the bias, each readout's linear maps to its noise."""
+        rows = self.network.hidden[-1] + 1 if self.noise and self.noise.varies else 1
+        return rows, self.readouts, 3 * self.components - 2 if self.noise else 0
+
+    def _head(self, view: View, data: Observations, xp: ModuleType) -> Array | None:
+        width, scale = self.network.hidden[-1], data.noise_limits.scale
+        return noise_head(self.noise, view.normals, width, scale, xp) if self.noise else None
+
+    def _noise(self, view: View, data: Observations, xp: ModuleType) -> RowNoise:
+        known = (data.row_noise + data.constant_noise[:, None])[:, None]
+        if (head := self._head(view, data, xp)) is None:
+            known = xp.broadcast_to(known, (self.readouts, *known.shape[1:]))
+            return RowNoise(xp.zeros_like(known), xp.zeros_like(known), known)
+        log_weights, offsets, variances = noise_components(head, view.hidden, data.noise_limits, xp)
+        return RowNoise(log_weights, offsets, variances + known)
+
+    def _targets(self, view: View, data: Observations, latent: Latent) -> Array:
+        """What the readout and the noise are left to explain."""
+        z = latent.get("z", data.Y)
+        return z - batches.offsets(latent["effects"], view, data) if self.batches else z
+
+    def log_l(
+        self, view: View, data: Observations, latent: Latent, xp: ModuleType, collapse: Collapse
+    ) -> Array:
+        own = self._noise(view, data, xp).of(latent["labels"], xp)
+        weights = data.seen / xp.sqrt(own.variances)
+        # Tempering divides Q by T and leaves log|B| alone, which is the same as dividing y by √T.
+        white = (self._targets(view, data, latent) - own.offsets) * weights
+        white = (white / xp.sqrt(data.temperature)).reshape(self.readouts, -1, len(data.X))
+        each_row = data.seen * (own.log_weights - (xp.log(own.variances) + LOG_2PI) / 2)
+        return each_row.sum(dtype=float) / data.temperature + sum(
+            collapse(view.features, weights[i], view.scales[i], white[i])
+            for i in range(self.readouts)
+        )
+
+    def _regression(
+        self, view: View, data: Observations, latent: Latent, own: RowNoise
+    ) -> tuple[Regression, Readout]:
+        weights = data.seen / np.sqrt(own.variances)
+        white = (self._targets(view, data, latent) - own.offsets) * weights
+        regression = Regression(
+            view.features * weights[: self.readouts, :, None] * view.scales[:, None],
+            white.reshape(self.readouts, -1, len(data.X)).mT,
+        )
+        mean, factor, _ = regression.readout()
+        mean = (mean * view.scales[:, None]).reshape(self.outputs, -1)
+        return regression, Readout(mean, factor[:, 0], view.scales * np.sqrt(data.temperature))
+
+    def row_terms(
+        self, data: Observations, means: Array, variances: Array, xp: ModuleType
+    ) -> Array:
+        """The log density of each row's observation under (outputs, components, rows) normals."""
+        return -((data.Y[:, None] - means) ** 2 / variances + xp.log(variances) + LOG_2PI) / 2
+
+    def draw_rows(
+        self, function: Array, noise: RowNoise, data: Observations, rng: np.random.Generator
+    ) -> Latent:
+        """What is latent in each row, given the function's (outputs, rows) values."""
+        if self.components == 1:
+            return {"labels": np.zeros((self.readouts, len(data.X)), np.int8)}
+        terms = self.row_terms(data, function[:, None] + noise.offsets, noise.variances, np)
+        scores = (noise.log_weights + terms) / data.temperature
+        chances = np.exp(scores - scores.max(axis=1, keepdims=True)).cumsum(axis=1)
+        drawn = rng.random(function.shape) * chances[:, -1]
+        return {"labels": (chances[:, :-1] <= drawn[:, None]).sum(axis=1, dtype=np.int8)}
+
+    def first_latent(self, data: Observations) -> Latent:
+        latent = {"labels": np.zeros((self.readouts, len(data.X)), np.int8)}
+        if self.batches:
+            normals = np.zeros(self.explicit_size - self.outputs * feature_count(self.network))
+            latent |= batches.from_normals(self.network, self.outputs, normals, data, np)
+        return latent
+
+    def gibbs(
+        self, view: View, data: Observations, latent: Latent, rng: np.random.Generator
+    ) -> Latent:
+        noise = self._noise(view, data, np)
+        for _ in range(self.sweeps):
+            own = noise.of(latent["labels"], np)
+            if self.batches:
+                weights = data.seen / np.sqrt(own.variances)
+                targets = latent.get("z", data.Y) - own.offsets
+                stds = latent["batch_stds"]
+                readout, latent = batches.gibbs(
+                    self.network, view, data, weights, targets, stds, rng
+                )
+            else:
+                given = self._regression(view, data, latent, own)[1]
+                normals = rng.standard_normal(given.mean.shape)
+                readout = given.mean + given.deviations(normals[:, None])[:, 0]
+            latent = latent | self.draw_rows(
+                self._function(view, data, readout, latent), noise, data, rng
+            )
+        return latent
+
+    def _function(self, view: View, data: Observations, readout: Array, latent: Latent) -> Array:
+        values = readout @ view.features.T
+        return values + batches.offsets(latent["effects"], view, data) if self.batches else values
+
+    @property
+    def explicit_size(self) -> int:
+        return self._readout_and_batches if self.components > 1 or self.batches else 0
+
+    @property
+    def _readout_and_batches(self) -> int:
+        features = feature_count(self.network)
+        return self.outputs * (features + (self.batches * features + 2 if self.batches else 0))
+
+    def _explicit(
+        self, view: View, data: Observations, extra: Array, xp: ModuleType
+    ) -> tuple[Array, Latent]:
+        count = self.outputs * feature_count(self.network)
+        readout, latent = extra[:count].reshape(self.outputs, -1) * view.scales, {}
+        if self.batches:
+            latent = batches.from_normals(self.network, self.outputs, extra[count:], data, xp)
+        return self._function(view, data, readout, latent), latent
+
+    def explicit_log_l(self, view: View, data: Observations, extra: Array, xp: ModuleType) -> Array:
+        noise, function = self._noise(view, data, xp), self._explicit(view, data, extra, xp)[0]
+        terms = self.row_terms(data, function[:, None] + noise.offsets, noise.variances, xp)
+        scores = (noise.log_weights + terms) / data.temperature
+        top = scores.max(axis=1)
+        return (data.seen * (top + xp.log(xp.exp(scores - top[:, None]).sum(axis=1)))).sum()
+
+    def latent_given(
+        self, view: View, data: Observations, extra: Array, rng: np.random.Generator
+    ) -> Latent:
+        if not self.explicit_size:
+            return self.first_latent(data)
+        function, latent = self._explicit(view, data, extra, np)
+        return latent | self.draw_rows(function, self._noise(view, data, np), data, rng)
+
+    def condition(
+        self, view: View, data: Observations, latent: Latent, probes: Array
+    ) -> Conditioned:
+        noise = self._noise(view, data, np)
+        own = noise.of(latent["labels"], np)
+        regression, readout = self._regression(view, data, latent, own)
+        each_row = data.seen * (own.log_weights - np.log(own.variances) / 2)
+        gaps = (1 - data.seen).sum() * math.log(2 * math.pi) / 2
+        log_l = regression.log_likelihood().sum() + gaps + each_row.sum()
+
+        # A row that is left out takes its latent state with it, so sum over the components.
+        error, total_var = regression.leave_one_out()
+        error = error.mT.reshape(data.Y.shape) * np.sqrt(own.variances) + own.offsets
+        latent_var = data.temperature * np.maximum(total_var[..., 0] - 1, 0.0) * own.variances
+        means = (latent.get("z", data.Y) - error)[:, None] + noise.offsets
+        terms = self.row_terms(data, means, latent_var[:, None] + noise.variances, np)
+        left_out = (data.seen * log_sum_exp((noise.log_weights + terms).mT)).sum(axis=0)
+
+        shares, offsets = np.exp(noise.log_weights[..., probes]), noise.offsets[..., probes]
+        shift = (shares * offsets).sum(axis=1)
+        scatter = shares * (noise.variances[..., probes] + (offsets - shift[:, None]) ** 2)
+        prediction = readout.mean @ view.features[probes].T + shift
+        variance = scatter.sum(axis=1) + readout.variances(view.features[probes])
+
+        parts = {"noise_var": data.constant_noise}
+        if (head := self._head(view, data, np)) is not None:
+            parts["noise_head"] = head
+        if self.batches:
+            stds = batches.feature_stds(self.network, latent["batch_stds"], np)
+            parts |= {"batch_effects": latent["effects"], "batch_stds": stds}
+            variance = variance + stds**2 @ (view.features[probes] ** 2).T
+        return Conditioned(readout, parts, log_l, left_out, prediction, variance)
