@@ -1,8 +1,8 @@
 """The audit of a table, as one page."""
 
-from typing import Any
-
 import pandas as pd
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
 
 from bnnmix.assess.audit.result import Audit
 from bnnmix.assess.audit.table import FAR, LABELS, Comparison, readable
@@ -10,7 +10,7 @@ from bnnmix.report.pages import Section, picture, write_page
 from bnnmix.runtime import atomic
 
 
-def _closeness_against_score(ax: Any, scores: pd.DataFrame) -> None:
+def _closeness_against_score(ax: Axes, scores: pd.DataFrame) -> None:
     methods = scores.drop("reference")
     for number, (method, row) in enumerate(methods.iterrows()):
         point = row["kl_near"], row["log_likelihood"]
@@ -21,11 +21,12 @@ def _closeness_against_score(ax: Any, scores: pd.DataFrame) -> None:
     ax.xaxis.set_major_formatter("{x:g}")
     ax.xaxis.set_minor_formatter("")
     ax.set(xlabel="KL from the reference", ylabel="held-out log-likelihood")
+    assert isinstance(ax.figure, Figure)
     ax.figure.set_size_inches(4.6, 4.6)
     ax.figure.legend(loc="outside lower center", ncols=2, fontsize=8)
 
 
-def _overlay(ax: Any, found: Audit, row: int) -> None:
+def _overlay(ax: Axes, found: Audit, row: int) -> None:
     found.plot(row, ax).set(xlabel="standardised target")
 
 
@@ -36,8 +37,9 @@ def write_audit(path: atomic.PathLike, title: str, found: Comparison) -> None:
             "Ranked by closeness to the posterior",
             "KL is the divergence from the reference's predictive, in nats: near the data at "
             f"held-out rows, and far from it at the same rows moved {FAR:g} times as far from the "
-            "centre. Variance is the method's over the reference's. The first line is the "
-            "reference's own noise floor, and its held-out score. MAP's time includes the search "
+            "centre. Variance is the method's over the reference's. The first line is one half of "
+            "the reference against the other, and its held-out score. A KL that is not resolved "
+            "is within sampling noise. MAP's time includes the search "
             "that Laplace, last layer and the variational fit start from.",
             table=readable(found.scores),
         ),
@@ -46,7 +48,7 @@ def write_audit(path: atomic.PathLike, title: str, found: Comparison) -> None:
             "A method can predict held-out rows well and still be far from the posterior.",
             (
                 picture(
-                    "The solid line is the reference's score, and the dotted one its noise floor.",
+                    "Solid line: the reference's score. Dotted: the KL between its halves.",
                     _closeness_against_score,
                     found.scores,
                 ),
@@ -64,9 +66,15 @@ def write_audit(path: atomic.PathLike, title: str, found: Comparison) -> None:
     model = (
         f"Every method approximates one model: hidden layers of {list(network.hidden)} "
         f"{network.activation} units, and noise of deviation {found.noise_var**0.5:.3g} on the "
-        f"standardised target. The reference is {health.chains} chains of NUTS, with R-hat "
-        f"{health.rhat or 0:.3f} and an effective sample size of {health.ess or 0:.0f}."
+        f"standardised target. The reference is {health.chains} runs of "
+        f"{found.reference.method.upper()}, with R-hat {health.rhat or 0:.3f} and an effective "
+        f"sample size of {health.ess or 0:.0f}."
     )
+    if health.checked_against:
+        model += (
+            f" It was checked against {health.checked_against}: predicted probabilities differ by "
+            f"at most {health.gap:.3f}."
+        )
     write_page(
         path, "sections.html", title=title, lead=model, doubts=found.doubts, sections=sections
     )

@@ -1,163 +1,124 @@
-"""Audit predictive distributions, class probabilities, or draws of whole functions."""
+"""Audit one prediction against another, row by row."""
 
-from dataclasses import replace
-from typing import Any
+from typing import TypeAlias, overload
 
 import numpy as np
 from numpy.typing import ArrayLike
-from scipy import special
-from scipy.spatial import distance
 
-from bnnmix.assess.audit import distances, samples
-from bnnmix.assess.audit.result import Audit, ClassAudit, JointAudit
+from bnnmix.assess.audit import distances
+from bnnmix.assess.audit.classes import are_probabilities, audit_classes
+from bnnmix.assess.audit.joint import audit_functions as audit_functions
+from bnnmix.assess.audit.noise import cuts_of, noise_between, unmixed
+from bnnmix.assess.audit.result import Audit, ClassAudit
+from bnnmix.assess.audit.sides import Side, around, grid_of
+from bnnmix.assess.audit.tabulated import tabulated
+from bnnmix.assess.audit.trust import doubts_about
 from bnnmix.predictive.classes import ClassPrediction
 from bnnmix.predictive.mixture import Mixture
-from bnnmix.runtime import checks
 from bnnmix.runtime.checks import Array
-from bnnmix.runtime.notices import TrustWarning, warn
+from bnnmix.runtime.notices import announce
 from bnnmix.runtime.parallel import map_threads
 
-_LEAST_SAMPLES, _MOST_JOINT_DRAWS = 20, 1000
+Prediction: TypeAlias = Mixture | ClassPrediction | ArrayLike
+_INTERVAL = np.array([0.05, 0.95])
+_MOST_HALVINGS = 30
 
 
-def audit(reference: Any, other: Any) -> Any:
+@overload
+def audit(reference: Mixture, other: Mixture | ArrayLike) -> Audit: ...
+@overload
+def audit(reference: ClassPrediction, other: ClassPrediction | ArrayLike) -> ClassAudit: ...
+@overload
+def audit(reference: ArrayLike, other: Prediction) -> Audit | ClassAudit: ...
+def audit(reference: Prediction, other: Prediction) -> Audit | ClassAudit:
     """Measure, row by row, how far another prediction is from a reference.
 
-    Args:
-        reference: A `Mixture`; or class probabilities, as `predict_classes` gives them or as a
-            (rows, classes) array. If it is sampled, use "nuts" or "smc": "mclmc" is biased.
-        other: A `Mixture`, a tuple (means, deviations), or (draws, rows) samples; or class
-            probabilities. Like the reference, it must include the noise or leave it out.
+    Each may be a `Mixture`, a tuple (means, deviations), or samples in the order drawn, of shape
+    (draws, rows) or (chains, draws, rows). Both must include the noise, or both leave it out.
+    For classes, each is what `predict_classes` gives, or (rows, classes) probabilities.
+
+    It warns if the reference has not converged.
 
     Returns:
-        An `Audit`, or for classes a `ClassAudit`.
+        An `Audit`, or for classes a `ClassAudit`. Its `summary()` tests each measure against the
+        sampling noise of both sides.
 
     Example:
         >>> gap = audit(Mixture([1.0], [[0.0]], [[1.0]]), ([1.0], [1.0]))
         >>> gap.kl.round(4), gap.wasserstein.round(4)
         (array([0.5]), array([1.]))
     """
-    if not isinstance(reference, Mixture):
-        return _audit_classes(reference, other)
-    found = against(reference, other)
-    return replace(found, noise_floor=noise_floor(reference))
+    found: Audit | ClassAudit
+    if (
+        isinstance(reference, ClassPrediction)
+        or isinstance(other, ClassPrediction)
+        or (not isinstance(other, Mixture) and are_probabilities(reference))
+        or (not isinstance(reference, Mixture) and are_probabilities(other))
+    ):
+        found = audit_classes(reference, other)
+    else:
+        found = against(Side.read("reference", reference), Side.read("other", other))
+    announce(found.doubts)
+    return found
 
 
-def noise_floor(reference: Mixture) -> Audit | None:
-    """Half of a sampled reference's chains against the other half."""
-    if not _is_sampled(reference.source.sampler):
-        return None
-    first, second = (Mixture.from_source(s, reference.transform) for s in reference.source.halves())
-    return against(first, second)
-
-
-def _is_sampled(sampler: tuple[str, int] | None) -> bool:
-    if sampler and sampler[0] == "mclmc":
-        warn(
-            "The reference was sampled by mclmc, which is slightly biased, so a small difference "
-            "may be its own. Sample it with method='nuts' or 'smc'.",
-            TrustWarning,
+def against(reference: Side, other: Side) -> Audit:
+    if len(other) != len(reference):
+        raise ValueError(
+            f"other has {len(other)} rows, and reference {len(reference)}. Predict the same rows "
+            "with both. Samples have shape (draws, rows)."
         )
-    return sampler is not None and sampler[1] > 1
+    cuts, curves = cuts_of(reference, other), (reference.curve, other.curve)
+    ours, theirs = reference.given.var(), other.given.var()
+    smooth = [curve for curve in curves if isinstance(curve, Mixture) and curve.support.is_smooth]
+    if len(smooth) == 2:
+        # The first pass of the quadrature is already far finer than any sampling noise.
+        halvings = 0 if reference.draws or other.draws else _MOST_HALVINGS
+        kl, wasserstein, missed = _integrated(smooth, np.sqrt(ours) + np.sqrt(theirs), halvings)
+    else:
+        kl, wasserstein, missed = tabulated(reference, other, cuts)
+    with np.errstate(divide="ignore", invalid="ignore"):
+        ratio = np.where(theirs == ours, 1.0, theirs / ours)
+    floor, p_values = None, {}
+    if noise := noise_between(reference, other, cuts):
+        floor = Audit(*noise.floor, np.zeros_like(missed), (reference, reference))
+        # Noise alone can raise or flatten a shallow peak.
+        p_values = noise.p_values | {"modes_missed": noise.p_values["kl"] if missed.any() else 1.0}
+    source = reference.given.source if isinstance(reference.given, Mixture) else None
+    return Audit(
+        kl,
+        wasserstein,
+        ratio,
+        _coverage(reference, other),
+        missed,
+        (reference, other),
+        noise_floor=floor,
+        doubts=doubts_about(source, unmixed(reference, cuts)),
+        _p_values=p_values,
+    )
 
 
-def against(reference: Mixture, other: Any) -> Audit:
-    plain, smooth = _as_mixtures(other, len(reference))
-    scale, variance = reference.std() + plain.std(), plain.var()
-
+def _integrated(
+    mixtures: list[Mixture], scales: Array, halvings: int
+) -> tuple[Array, Array, Array]:
     def measure(row: int) -> tuple[float, float, int]:
-        ours, theirs, points = (
-            dist[row].each_row(lambda d: d)[0] for dist in (reference, smooth, plain)
-        )
+        ours, theirs = (mixture[row].each_row(lambda density: density)[0] for mixture in mixtures)
         return (
-            distances.kl_divergence(ours, theirs),
-            distances.wasserstein_distance(ours, points, min(scale[row], 1.0)),
+            distances.kl_divergence(ours, theirs, halvings),
+            distances.wasserstein_distance(ours, theirs, min(scales[row], 1.0), halvings),
             distances.missed_modes(ours, theirs),
         )
 
-    kl, wasserstein, missed = np.transpose(list(map_threads(measure, range(len(reference)))))
-    low, high = plain.interval(0.9)
-    with np.errstate(divide="ignore", invalid="ignore"):
-        ratio = np.where(variance == reference.var(), 1.0, variance / reference.var())
-    coverage = reference.cdf(high) - reference.cdf(np.nextafter(low, -np.inf))
-    return Audit(kl, wasserstein, ratio, coverage, missed.astype(int), reference, smooth)
+    kl, wasserstein, missed = np.transpose(list(map_threads(measure, range(len(scales)))))
+    return kl, wasserstein, missed.astype(int)
 
 
-def _as_mixtures(other: Any, rows: int) -> tuple[Mixture, Mixture]:
-    """The other prediction as it is, and in a form that has a density."""
-    if isinstance(other, tuple | list) and len(other) == 2:
-        means = checks.finite("other's means", other[0]).reshape(-1, 1)
-        stds = checks.per_row("other's deviations", other[1], len(means), zero=True)
-        other = Mixture([1.0], means, stds[:, None])
-    if isinstance(other, Mixture):
-        if len(other) != rows:
-            raise ValueError(f"other has {len(other)} rows, and reference {rows}. Use the same.")
-        return other, other
-    draws = checks.finite("other", other)
-    draws = draws[:, None] if draws.ndim == 1 and rows == 1 else draws
-    if draws.ndim != 2 or draws.shape[1] != rows or len(draws) < _LEAST_SAMPLES:
-        raise ValueError(
-            f"other must be a Mixture, (means, deviations), or samples of shape (draws, {rows}) "
-            f"with at least {_LEAST_SAMPLES} draws, but has shape {draws.shape}."
-        )
-    return samples.as_points(draws), samples.smoothed(draws)
-
-
-def _audit_classes(reference: Any, other: Any) -> ClassAudit:
-    ours, theirs = _probabilities("reference", reference), _probabilities("other", other)
-    if ours.shape != theirs.shape:
-        raise ValueError(f"other has shape {theirs.shape}, and reference {ours.shape}.")
-    floor = None
-    if isinstance(reference, ClassPrediction) and _is_sampled(reference.sources[0].sampler):
-        floor = _audit_classes(*(half.probabilities() for half in reference.halves()))
-    kl = np.maximum(special.rel_entr(ours, theirs).sum(axis=1), 0.0)
-    return ClassAudit(kl, np.abs(ours - theirs).sum(axis=1) / 2, noise_floor=floor)
-
-
-def _probabilities(name: str, value: Any) -> Array:
-    table = (
-        value.probabilities() if isinstance(value, ClassPrediction) else checks.finite(name, value)
+def _coverage(reference: Side, other: Side) -> Array:
+    """A value that holds mass at an end of the interval counts in part, as 90 % would need."""
+    ends = np.vstack(around(other.curve.quantiles(_INTERVAL), grid_of(reference, other)))
+    (below, at), (their_below, their_at) = (
+        np.split(side.curve.cdf(ends), 2) for side in (reference, other)
     )
-    if table.ndim != 2 or table.min() < 0 or not np.allclose(table.sum(axis=1), 1, atol=1e-4):
-        raise ValueError(
-            f"{name} must be a Mixture, or (rows, classes) probabilities whose rows sum to 1. "
-            "For draws of whole functions, use audit_functions."
-        )
-    return table / table.sum(axis=1, keepdims=True)
-
-
-def audit_functions(
-    reference: ArrayLike, other: ArrayLike, batch: int = 4, batches: int = 30, seed: int = 0
-) -> JointAudit:
-    """Compare joint distributions over random batches of rows, which `audit` cannot see.
-
-    Args:
-        reference, other: Function draws at the same rows, each of shape (draws, rows).
-        batch: Rows in a batch.
-        batches: How many batches to score.
-    """
-    ours, theirs = checks.finite("reference", reference), checks.finite("other", other)
-    if ours.ndim != 2 or theirs.shape[1:] != ours.shape[1:]:
-        raise ValueError(
-            f"reference and other must be (draws, rows) at the same rows, not {ours.shape} and "
-            f"{theirs.shape}."
-        )
-    if min(len(ours), len(theirs)) < _LEAST_SAMPLES:
-        raise ValueError(f"reference and other each need at least {_LEAST_SAMPLES} draws.")
-    rng = np.random.default_rng(checks.integer("seed", seed, 0))
-    ours, theirs = (draws[:: -(-len(draws) // _MOST_JOINT_DRAWS)] for draws in (ours, theirs))
-    # Halves are no larger than the other's sample, whose own noise is then within the floor too.
-    half, scores = min(len(ours) // 2, len(theirs)), []
-    for _ in range(checks.integer("batches", batches)):
-        rows = rng.permutation(ours.shape[1])[: checks.integer("batch", batch)]
-        values, vectors = np.linalg.eigh(np.atleast_2d(np.cov(ours[:, rows].T)))
-        whiten = vectors / np.sqrt(np.maximum(values, 1e-9 * values.max() or 1.0))
-        p, q = ours[:, rows] @ whiten, theirs[:, rows] @ whiten
-        scores.append((_energy_distance(p, q), _energy_distance(p[:half], p[-half:])))
-    found, floor = np.transpose(scores)
-    return JointAudit(found, noise_floor=JointAudit(floor))
-
-
-def _energy_distance(p: Array, q: Array) -> float:
-    between, *within = (distance.cdist(a, b).mean() for a, b in ((p, q), (p, p), (q, q)))
-    return max(2 * between - sum(within), 0.0)
+    jumps = their_at - their_below
+    shares = np.clip((_INTERVAL[:, None] - their_below) / np.where(jumps > 0, jumps, 1.0), 0, 1)
+    return np.asarray(np.diff(below + shares * (at - below), axis=0)[0])

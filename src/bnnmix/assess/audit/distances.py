@@ -1,4 +1,4 @@
-"""Distances between two densities of one row, by adaptive quadrature."""
+"""Distances between two unbounded, unrounded mixtures of one row, by adaptive quadrature."""
 
 from collections.abc import Callable
 
@@ -10,13 +10,15 @@ from bnnmix.predictive.density import Density
 from bnnmix.runtime.checks import Array
 
 _NODES, _WEIGHTS = np.polynomial.legendre.leggauss(3)
-_TOLERANCE, _MOST_HALVINGS = 1e-7, 30
+_TOLERANCE = 1e-7
 # A mode counts if it holds this much of the reference. It is missed if the other has no peak in
 # its basin, or gives that basin less than this share of its due.
-_MODE_MASS, _STARVED = 0.05, 0.1
+MODE_MASS, STARVED = 0.05, 0.1
 
 
-def _integrate(function: Callable[[Array], Array], edges: Array, floor: float) -> float:
+def _integrate(
+    function: Callable[[Array], Array], edges: Array, floor: float, halvings: int
+) -> float:
     """Halve each interval until that changes little, beside `floor` and the whole integral."""
 
     def rule(low: Array, high: Array) -> Array:
@@ -29,7 +31,7 @@ def _integrate(function: Callable[[Array], Array], edges: Array, floor: float) -
     allowed = _TOLERANCE * min(
         floor + np.abs(coarse).sum(), 10 * floor + 1e-6 * np.abs(coarse).sum()
     )
-    for _ in range(_MOST_HALVINGS):
+    for _ in range(halvings):
         middle = (low + high) / 2
         low, high = np.r_[low, middle], np.r_[middle, high]
         fine = rule(low, high)
@@ -55,11 +57,7 @@ def _log_density(density: Density, y: Array) -> Array:
     )
 
 
-def _cdf(density: Density, y: Array) -> Array:
-    return density.in_pieces(density.whole.tail, density.warp.to_z(y))
-
-
-def kl_divergence(reference: Density, other: Density) -> float:
+def kl_divergence(reference: Density, other: Density, halvings: int) -> float:
     """Infinite where the reference has mass and the other has none."""
     masses = dict(zip(other.warp.to_y(other.atoms), other.atom_masses, strict=True))
     matching = [masses.get(atom, 0.0) for atom in reference.warp.to_y(reference.atoms)]
@@ -77,19 +75,18 @@ def kl_divergence(reference: Density, other: Density) -> float:
         return np.exp(own) * np.minimum(gap, 1e250)
 
     both = _edges(reference, other)
-    return max(
-        total + _integrate(integrand, both[(both >= edges[0]) & (both <= edges[-1])], 1.0), 0.0
-    )
+    inside = both[(both >= edges[0]) & (both <= edges[-1])]
+    return max(total + _integrate(integrand, inside, 1.0, halvings), 0.0)
 
 
-def wasserstein_distance(reference: Density, other: Density, scale: float) -> float:
+def wasserstein_distance(reference: Density, other: Density, scale: float, halvings: int) -> float:
     """∫ |F − G| dy. `scale` is the size beside which errors should be small."""
     edges = _edges(reference, other)
     if len(edges) < 2:
         return 0.0
 
     def gap(y: Array) -> Array:
-        return _cdf(reference, y) - _cdf(other, y)
+        return reference.cdf(y) - other.cdf(y)
 
     # |F − G| has a kink where they cross, which the rule would miss near an interval's end.
     at_edges = gap(edges)
@@ -97,14 +94,14 @@ def wasserstein_distance(reference: Density, other: Density, scale: float) -> fl
     if crossed.size:
         kinks = elementwise.find_root(gap, (edges[crossed], edges[crossed + 1]), maxiter=8).x
         edges = np.union1d(edges, kinks[np.isfinite(kinks)])
-    return _integrate(lambda y: np.abs(gap(y)), edges, scale)
+    return _integrate(lambda y: np.abs(gap(y)), edges, scale, halvings)
 
 
 def missed_modes(reference: Density, other: Density) -> int:
-    basins = reference.basins(_MODE_MASS)
-    due, given = (np.diff(_cdf(d, basins.ravel()).reshape(-1, 2))[:, 0] for d in (reference, other))
+    basins = reference.basins(MODE_MASS)
+    due, given = (np.diff(d.cdf(basins.ravel()).reshape(-1, 2))[:, 0] for d in (reference, other))
     if len(basins) < 2:
-        return int(np.sum(given < _STARVED * due))
-    peaks = other.modes(_MODE_MASS * _STARVED)
+        return int(np.sum(given < STARVED * due))
+    peaks = other.modes(MODE_MASS * STARVED)
     has_peak = ((basins[:, :1] <= peaks) & (peaks <= basins[:, 1:])).any(axis=1)
-    return int(np.sum(~has_peak | (given < _STARVED * due)))
+    return int(np.sum(~has_peak | (given < STARVED * due)))

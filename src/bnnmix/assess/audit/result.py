@@ -1,42 +1,57 @@
-"""What an audit returns, and whether its differences stand above the reference's own noise."""
+"""What an audit returns, and whether its differences stand above sampling noise."""
 
 from dataclasses import dataclass, field, fields
-from typing import Any, ClassVar, Self
+from typing import TYPE_CHECKING, ClassVar, Self
 
 import numpy as np
 import pandas as pd
 
-from bnnmix.predictive.mixture import Mixture
+from bnnmix.assess.audit.sides import Side
+from bnnmix.assess.audit.significance import LEVEL
 from bnnmix.runtime.checks import Array
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+# Between exact predictions, a smaller difference is rounding.
+_ROUNDING = 1e-9
 
 
 @dataclass(frozen=True, repr=False)
 class _Measures:
     """
     Attributes:
-        noise_floor: For a sampled reference, the same measures between two halves of it.
+        noise_floor: The measures as the sampling noise of both sides would typically leave them
+            if there were no real difference. None if both sides are exact.
+        doubts: Each reason not to rely on the reference, which was issued as a warning.
     """
 
     # Where each measure stands for a perfect match, if not at 0.
     _IDEAL: ClassVar[dict[str, float]] = {}
 
     noise_floor: Self | None = field(default=None, kw_only=True)
+    doubts: tuple[str, ...] = field(default=(), kw_only=True)
+    _p_values: dict[str, float] = field(default_factory=dict, kw_only=True)
 
     def summary(self) -> pd.DataFrame:
-        """Each measure's mean, median and worst value, and whether it is resolved.
+        """Each measure's mean, median and worst value over the rows, and whether it is resolved.
 
-        It is "not resolved" if its mean distance from a perfect match is within the noise floor's.
+        It is "resolved" if its p-value is at most 0.05. The p-values allow for each other, so
+        that is also the chance that noise alone resolves any. Between exact predictions, every
+        difference is resolved.
         """
         rows = {}
         for name in (item.name for item in fields(self) if item.repr and not item.kw_only):
             values, misses = getattr(self, name), self.misses(name)
-            floor = 1e-9 if self.noise_floor is None else self.noise_floor.misses(name).mean()
+            floor = 0.0 if self.noise_floor is None else self.noise_floor.misses(name).mean()
+            p_value = self._p_values.get(name, float(misses.mean() <= _ROUNDING))
             rows[name] = {
                 "mean": values.mean(),
                 "median": np.quantile(values, 0.5, method="lower"),
                 "worst": values[np.argmax(misses)],
                 "noise_floor": round(floor, 8),
-                "verdict": "resolved" if misses.mean() > floor else "not resolved",
+                "verdict": "resolved" if p_value <= LEVEL else "not resolved",
+                "p_value": p_value,
             }
         return pd.DataFrame.from_dict(rows, orient="index")
 
@@ -66,15 +81,14 @@ class Audit(_Measures):
     variance_ratio: Array
     coverage: Array
     modes_missed: Array
-    _reference: Mixture = field(repr=False)
-    _other: Mixture = field(repr=False)
+    _sides: tuple[Side, Side] = field(repr=False)
 
-    def plot(self, row: int | None = None, ax: Any = None) -> Any:
+    def plot(self, row: int | None = None, ax: "Axes | None" = None) -> "Axes":
         """Overlay both densities at a row, by default that of the largest KL. Returns the axes."""
         from bnnmix.predictive.plots import plot_overlay
 
         row = int(np.argmax(self.kl)) if row is None else row
-        pair = self._reference[row], self._other[row]
+        pair = [side.drawn(row) for side in self._sides]
         levels = np.linspace(0.002, 0.998, 150)
         points = np.concatenate([dist.quantiles(levels)[:, 0] for dist in pair])
         margin = 0.08 * np.ptp(points) or 1.0

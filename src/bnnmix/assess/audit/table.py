@@ -1,21 +1,24 @@
 """Audit every approximation on a user's table."""
 
 import time
-from dataclasses import dataclass, replace
+from collections.abc import Sequence
+from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from bnnmix.assess.audit.compare import against, noise_floor
+from bnnmix.assess.audit.compare import against
 from bnnmix.assess.audit.result import Audit
+from bnnmix.assess.audit.sides import Side
 from bnnmix.inference.approximate import METHODS, approximate
+from bnnmix.inference.reference import reference as checked_reference
 from bnnmix.inference.sampling.posterior import SampledPosterior
 from bnnmix.inference.sampling.sample import sample
 from bnnmix.model.network import Network
 from bnnmix.model.noise import Noise
 from bnnmix.posterior.base import Posterior
+from bnnmix.predictive.mixture import Mixture
 from bnnmix.runtime import storage
 from bnnmix.runtime.atomic import PathLike
 from bnnmix.runtime.checks import Array
@@ -36,7 +39,7 @@ LABELS = {
 _AUDITED_ROWS = 30
 # Far rows lie this many times as far from the data's centre as held-out ones.
 FAR = 3.0
-# Of the target's deviation. With less noise than this, NUTS takes too long to be the reference.
+# Of the target's deviation. With less noise than this, the reference takes too long.
 LEAST_NOISE = 0.05
 
 
@@ -55,7 +58,7 @@ class Comparison:
 def reference_for(
     network: Network, X: Array, y: Array, effort: float, seed: int, file: PathLike | None
 ) -> tuple[SampledPosterior, float]:
-    """A NUTS posterior and its noise variance; read from `file` if that exists, or saved there."""
+    """The posterior and its noise variance; read from `file` if that exists, or saved there."""
     identity = storage.fingerprint({"network": repr(network), "X": X, "y": y})
     if file and Path(file).exists():
         state = storage.read(file)
@@ -71,10 +74,7 @@ def reference_for(
                 network, X, y, seed=seed, noise=Noise(floor=LEAST_NOISE), steps=3000, draws=25
             )
             noise_var = float(pilot.predict(X[:1]).variance_split().noise[0])
-            steps = max(40, round(600 * effort))
-            posterior = sample(
-                network, X, y, noise_var, "nuts", seed, steps=steps, draws=min(steps // 2, 250)
-            )
+            posterior = checked_reference(network, X, y, noise_var, seed, effort=effort)
         if file:
             storage.write(file, posterior.tagged_state() | {"reference_for": identity})
     return posterior, float(posterior.members(slice(0, 1)).noise_var[0, 0])
@@ -89,10 +89,16 @@ def compare_approximations(
     reference_seconds: float,
 ) -> Comparison:
     network, near = reference.network, test[0][:_AUDITED_ROWS]
-    truths = reference.predict(near), reference.predict(FAR * near)
-    floors: list[Any] = [noise_floor(truth) for truth in truths]
+    places = near, FAR * near
+    truths = [Side(reference.predict(rows)) for rows in places]
+    halves = [
+        against(
+            *(Side(Mixture.from_source(half)) for half in reference.predict(rows).source.halves())
+        )
+        for rows in places
+    ]
 
-    def record(posterior: Any, pair: Any, seconds: float) -> dict[str, Any]:
+    def record(posterior: Posterior, pair: Sequence[Audit], seconds: float) -> dict[str, float]:
         scores = {"log_likelihood": posterior.predict(test[0]).logpdf(test[1]).mean()}
         for place, found in zip(("near", "far"), pair, strict=True):
             scores[f"kl_{place}"] = found.kl.mean()
@@ -103,26 +109,26 @@ def compare_approximations(
 
     records, audits, posteriors, doubts = {}, {}, {}, list(reference.diagnostics.problems)
     if not (doubts or reference.diagnostics.converged):
-        doubts.append("The reference's chains have not fully converged. Raise --effort.")
+        doubts.append("The reference has not fully converged. Raise --effort.")
     with progress_bar("Fitting approximations", len(METHODS)) as advance:
         for method, (_, accepted) in METHODS.items():
             if method == "partial" and len(network.hidden) == 1:
                 continue  # with one hidden layer it would be the whole posterior
             start = time.perf_counter()
-            options: Any = {"reference": reference} if "reference" in accepted else {}
+            given = reference if "reference" in accepted else None
             with muted(TrustWarning):
-                posterior = approximate(network, *train, noise_var, method, seed, **options)
+                posterior = approximate(network, *train, noise_var, method, seed, reference=given)
             seconds = time.perf_counter() - start
             doubts += [f"{LABELS[method]}: {doubt}" for doubt in posterior.doubts]
             near_gap, far_gap = (
-                replace(against(truth, posterior.predict(rows)), noise_floor=floor)
-                for truth, rows, floor in zip(truths, (near, FAR * near), floors, strict=True)
+                against(truth, Side(posterior.predict(rows)))
+                for truth, rows in zip(truths, places, strict=True)
             )
             audits[method], posteriors[method] = (near_gap, far_gap), posterior
             records[method] = record(posterior, audits[method], seconds)
             advance(len(records))
     ranked = dict(sorted(records.items(), key=lambda item: item[1]["kl_near"]))
-    first = {"reference": record(reference, floors, reference_seconds)}
+    first = {"reference": record(reference, halves, reference_seconds)}
     scores = pd.DataFrame.from_dict(first | ranked, orient="index")
     return Comparison(scores, audits, posteriors, reference, noise_var, doubts)
 
@@ -130,13 +136,13 @@ def compare_approximations(
 def readable(scores: pd.DataFrame) -> pd.DataFrame:
     """The ranked table, as text."""
 
-    def distance(method: str, row: Any, place: str) -> str:
+    def distance(method: str, row: pd.Series, place: str) -> str:
         unresolved = method != "reference" and not row[f"resolved_{place}"]
         return f"{row[f'kl_{place}']:.3g}" + " (not resolved)" * unresolved
 
     rows = [
         {
-            "method": LABELS.get(method, "NUTS, half against half"),
+            "method": LABELS.get(method, "reference, half against half"),
             "KL near": distance(method, row, "near"),
             "KL far": distance(method, row, "far"),
             "variance near": f"{row['variance_ratio_near']:.2g} ×",

@@ -1,0 +1,59 @@
+"""Audit draws of whole functions."""
+
+import numpy as np
+from numpy.typing import ArrayLike
+from scipy.spatial import distance
+
+from bnnmix.assess.audit import significance
+from bnnmix.assess.audit.result import JointAudit
+from bnnmix.assess.audit.sides import LEAST_SAMPLES
+from bnnmix.runtime import checks
+from bnnmix.runtime.checks import Array
+
+_MOST_DRAWS = 1000
+
+
+def audit_functions(
+    reference: ArrayLike, other: ArrayLike, batch: int = 4, batches: int = 30, seed: int = 0
+) -> JointAudit:
+    """Compare joint distributions over random batches of rows, which `audit` cannot see.
+
+    Args:
+        reference, other: Function draws at the same rows, each of shape (draws, rows).
+        batch: Rows in a batch.
+        batches: How many batches to score.
+    """
+    ours, theirs = checks.finite("reference", reference), checks.finite("other", other)
+    if ours.ndim != 2 or theirs.shape[1:] != ours.shape[1:]:
+        raise ValueError(
+            f"reference and other must be (draws, rows) at the same rows, not {ours.shape} and "
+            f"{theirs.shape}."
+        )
+    if min(len(ours), len(theirs)) < LEAST_SAMPLES:
+        raise ValueError(f"reference and other each need at least {LEAST_SAMPLES} draws.")
+    rng = np.random.default_rng(checks.integer("seed", seed, 0))
+    ours, theirs = (draws[:: -(-len(draws) // _MOST_DRAWS)] for draws in (ours, theirs))
+    runs = significance.run_count([len(ours), len(theirs)])
+    products = np.empty((checks.integer("batches", batches), runs, runs))
+    for own in products:
+        rows = rng.permutation(ours.shape[1])[: checks.integer("batch", batch)]
+        values, vectors = np.linalg.eigh(np.atleast_2d(np.cov(ours[:, rows].T)))
+        whiten = vectors / np.sqrt(np.maximum(values, 1e-9 * values.max() or 1.0))
+        p, q = ours[:, rows] @ whiten, theirs[:, rows] @ whiten
+        between = _mean_distances(p, q, runs)
+        # The energy distance is a squared norm, and these are its inner products between runs.
+        own[:] = between + between.T - _mean_distances(p, p, runs) - _mean_distances(q, q, runs)
+    energy = products.mean(axis=(1, 2))
+    floor = (np.trace(products, axis1=1, axis2=2) / runs - energy) / (runs - 1)
+    return JointAudit(
+        np.maximum(energy, 0.0),
+        noise_floor=JointAudit(floor),
+        _p_values=significance.p_values({"energy_distance": products.sum(axis=0)}),
+    )
+
+
+def _mean_distances(p: Array, q: Array, runs: int) -> Array:
+    """Between the draws of each run of p and those of each run of q."""
+    rows, columns = (significance.run_edges(len(draws), runs) for draws in (p, q))
+    sums = np.add.reduceat(np.add.reduceat(distance.cdist(p, q), columns[:-1], 1), rows[:-1])
+    return np.asarray(sums / np.outer(np.diff(rows), np.diff(columns)))
