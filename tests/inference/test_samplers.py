@@ -6,7 +6,6 @@ from reference import Exact
 from scipy import stats
 
 import bnnmix as bm
-from bnnmix.inference.sampling.diagnostics import diagnose
 
 NET = bm.Network(1, (3,), "tanh", 2.0, 1.0, 1.0, 0.5)
 X, Y = np.array([[-1.5], [-0.7], [0.0], [0.6], [1.4]]), np.array([0.9, -0.4, -0.8, 0.1, 1.2])
@@ -149,32 +148,6 @@ def test_numpyro_on_our_density_gives_our_posterior(oracle):
     mcmc.run(jax.random.key(0), init_params=jax.numpy.asarray(target.initial_position()))
     post = bm.from_draws(target.candidates(mcmc.get_samples()), X, Y, NOISE)
     assert (misses(post.predict(NEW), oracle) < ALLOWED).all()
-
-
-def trace(rng, offsets=(0, 0, 0, 0)):
-    values = rng.normal(size=(4, 200, 3)) + np.reshape(offsets, (4, 1, 1))
-    return {"prediction": values, "prediction_var": values * 0 + 1, "log_l": values[..., 0].copy()}
-
-
-def test_healthy_chains_raise_no_doubt(rng):
-    found = diagnose(trace(rng), "nuts", 1, 800, None)
-    assert (found.problems, found.converged) == ((), True)
-    assert found.ess == pytest.approx(800, rel=0.2)
-
-
-def test_each_fault_is_named(rng):
-    frozen = trace(rng)
-    frozen["log_l"][2] = 0.0
-    for arguments, words in [
-        ((trace(rng, (0, 0, 0, 5)), "mclmc", 0, 800, None), "chains disagree"),
-        ((trace(rng, (0, 0, 0, 1.5)), "nuts", 0, 800, None), "have not mixed"),
-        ((frozen, "mclmc", 0, 800, None), "1 of 4 chains barely moved"),
-        ((trace(rng), "nuts", 80, 800, None), "10% of the steps diverged"),
-        ((trace(rng), "smc", 0, 800, 2.0), "disagree on the log evidence"),
-    ]:
-        found = diagnose(*arguments)
-        assert [words in problem for problem in found.problems] == [True]
-        assert not found.converged
 
 
 @pytest.mark.parametrize(

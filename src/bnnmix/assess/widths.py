@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
@@ -10,19 +10,31 @@ from numpy.typing import ArrayLike
 from scipy import special
 
 from bnnmix.assess.evaluation import folds
-from bnnmix.inference.infinite.posterior import infinite_width, kernel, require_room, widened
-from bnnmix.inference.sampling.diagnostics import PARETO_LIMIT
-from bnnmix.inference.sampling.sample import sample
+from bnnmix.inference.infinite.posterior import (
+    InfinitePosterior,
+    infinite_width,
+    kernel,
+    require_room,
+    widened,
+)
+from bnnmix.inference.sampling.arguments import build_model
+from bnnmix.inference.sampling.pareto import pareto_limit
+from bnnmix.inference.sampling.posterior import SampledPosterior
+from bnnmix.inference.sampling.sample import run_chains
 from bnnmix.model.network import Network, weight_count
 from bnnmix.model.noise import Noise
 from bnnmix.runtime import checks
 from bnnmix.runtime.checks import Array
+from bnnmix.runtime.execution import Execution
 from bnnmix.runtime.notices import TrustWarning, muted, warn
 from bnnmix.runtime.progress import progress_bar
 
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
 WIDTHS = (2, 4, 8, 16, 32, 64)
 _FOLDS = 5
-_STEPS, _DRAWS = 3000, 100
+_CHAINS, _STEPS, _DRAWS = 4, 3000, 100
 # Leave-one-out gives way to folds when more than this share of the rows is unreliable.
 _UNRELIABLE_SHARE = 0.1
 # In rows × weights: above this, sequential Monte Carlo is too slow to give a good evidence.
@@ -72,7 +84,7 @@ class WidthComparison:
         text = pd.DataFrame(columns).to_string(index=False, col_space=dict.fromkeys(columns, 6))
         return f"{text}\n\n{self.advice}"
 
-    def plot(self, ax: Any = None) -> Any:
+    def plot(self, ax: "Axes | None" = None) -> "Axes":
         """Draw each width's score, with two errors of its gap to the best. Returns the axes."""
         from bnnmix.predictive.plots import axes_or_current
 
@@ -176,21 +188,29 @@ class _Fits:
         self._network, self._X, self._y, self._noise_var = network, X, y, noise_var
         self._steps, size = steps, float(y.std() or 1.0)
         self._noise = Noise(Noise.scale * size, floor=_LEAST_NOISE * size)
-        self._options: dict[str, Any] = {"seed": seed, "n_jobs": n_jobs, "progress": False}
-        self._options |= {"noise": self._noise} if noise_var is None else {"noise_var": noise_var}
+        self._seed, self._how = seed, Execution(n_jobs, progress=False)
         self.doubted: set[float] = set()
 
-    def _fit(self, width: float, rows: Array | slice) -> Any:
+    def _fit(self, width: float, rows: Array | slice) -> InfinitePosterior | SampledPosterior:
         X, y = self._X[rows], self._y[rows]
         if np.isinf(width):
             return infinite_width(
                 self._network, X, y, self._noise_var or self._infer_noise(X, y)[0]
             )
-        network = widened(self._network, int(width))
-        posterior = sample(network, X, y, steps=self._steps, draws=_DRAWS, **self._options)
-        if posterior.diagnostics.problems:
+        posterior = self._sample(width, rows, "mclmc", self._steps, _DRAWS)
+        if posterior.doubts:
             self.doubted.add(width)
         return posterior
+
+    def _sample(
+        self, width: float, rows: Array | slice, method: str, steps: int | None, draws: int
+    ) -> SampledPosterior:
+        network, noise = (
+            widened(self._network, int(width)),
+            None if self._noise_var else self._noise,
+        )
+        built = build_model(network, self._X[rows], self._y[rows], self._noise_var, noise)
+        return run_chains(*built, method, self._seed, _CHAINS, steps, draws, self._how)
 
     def _infer_noise(self, X: Array, y: Array) -> tuple[float, float]:
         """The limit's most probable noise variance, and its evidence over the noise's prior."""
@@ -214,15 +234,17 @@ class _Fits:
         with progress_bar("Leaving rows out", len(widths), progress) as advance:
             for width in widths:
                 found = self._fit(width, slice(None)).leave_one_out()
-                shapes = found.pareto_k
-                if shapes is not None and np.mean(shapes > PARETO_LIMIT) > _UNRELIABLE_SHARE:
+                shapes, limit = found.pareto_k, pareto_limit(_CHAINS * _DRAWS)
+                if shapes is not None and np.mean(shapes > limit) > _UNRELIABLE_SHARE:
                     self.doubted.clear()
                     return None
                 scores.append(found.log_densities)
                 advance(len(scores))
         return scores
 
-    def cross_validate(self, widths: list[float], splits: list[Any], progress: bool) -> list[Array]:
+    def cross_validate(
+        self, widths: list[float], splits: list[tuple[Array, Array]], progress: bool
+    ) -> list[Array]:
         scores = np.empty((len(widths), len(self._y)))
         cases = [(i, train, test) for i in range(len(widths)) for train, test in splits]
         with progress_bar("Scoring folds", len(cases), progress) as advance:
@@ -237,10 +259,14 @@ class _Fits:
         if np.isinf(width):
             if self._noise_var is None:
                 return self._infer_noise(self._X, self._y)[1], 0.0
-            return self._fit(width, slice(None)).log_evidence, 0.0
+            exact = self._fit(width, slice(None)).log_evidence
+            assert exact is not None
+            return exact, 0.0
         network = widened(self._network, int(width))
         if len(self._X) * weight_count(network) > _EVIDENCE_WORK:
             return np.nan, np.nan
-        found: Any = sample(network, self._X, self._y, method="smc", draws=128, **self._options)
-        good = found.log_evidence_error < _EVIDENCE_ERROR
-        return (found.log_evidence, found.log_evidence_error) if good else (np.nan, np.nan)
+        found = self._sample(width, slice(None), "smc", None, 128)
+        evidence, error = found.log_evidence, found.log_evidence_error
+        assert evidence is not None
+        assert error is not None
+        return (evidence, error) if error < _EVIDENCE_ERROR else (np.nan, np.nan)

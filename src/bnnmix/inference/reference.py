@@ -1,26 +1,27 @@
 """A posterior that is certified only if two independent methods agree on its predictions."""
 
-import functools
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from bnnmix.candidates.given import Candidates
 from bnnmix.candidates.prior import PriorDraws
-from bnnmix.inference.exact.posterior import exact
+from bnnmix.inference.exact.posterior import ExactPosterior, exact
 from bnnmix.inference.sampling.agreement import Forecasts, Gap, probe_rows
-from bnnmix.inference.sampling.diagnostics import Check, Diagnostics
+from bnnmix.inference.sampling.arguments import build_model
+from bnnmix.inference.sampling.diagnostics import Check, has_mixed
+from bnnmix.inference.sampling.model import Arrays, Model
 from bnnmix.inference.sampling.posterior import SampledPosterior
-from bnnmix.inference.sampling.sample import sample
+from bnnmix.inference.sampling.sample import run_chains
 from bnnmix.model.network import Network, feature_count, weight_count
 from bnnmix.model.noise import Noise
 from bnnmix.model.scales import Scales
-from bnnmix.posterior.base import Posterior
+from bnnmix.posterior.fitted import Fitted
 from bnnmix.predictive.gaussians import resample
 from bnnmix.runtime import checks
 from bnnmix.runtime.checks import Array
+from bnnmix.runtime.execution import Execution
 from bnnmix.runtime.notices import TrustWarning, announce, muted
 
 # In probability: the most by which the methods may differ, and the result's own standard error.
@@ -64,134 +65,112 @@ def reference(
 
     The other arguments are those of `sample`.
     """
-    checks.instance("network", network, Network)
-    inputs = network.check_inputs(X)
-    probes = probe_rows(inputs)
+    model, arrays = build_model(network, X, y, noise_var, noise, scales, 1.0, likelihood)
+    probes = probe_rows(arrays.data.X)
     if at is not None:
         probes = np.vstack([checks.inputs(at, network.inputs, "at"), probes])
-    checks.integer("seed", seed, 0)
-    methods = _Methods(
-        network, inputs, y, noise_var, noise, scales, likelihood, seed, n_jobs, progress
-    )
-    with muted(TrustWarning):
-        draws, witness = methods.pair(checks.number("effort", effort))
-    posterior = _Checked.from_state(draws.to_state())
-    posterior.check = _judge(draws, witness, probes)
+    effort, how = checks.number("effort", effort), Execution(n_jobs, progress)
+    samplers = _Samplers(model, arrays, checks.integer("seed", seed, 0), effort, how)
+    size, scan = len(arrays.data.X) * weight_count(network), None
+    if size > _SMC_REACH or model.likelihood.explicit_size:
+        draws, witness = samplers.nuts(4, 600), samplers.many_chains()
+    else:
+        draws = samplers.smc(size)
+        if noise_var is not None and noise is None and scales is None:
+            scan = _scan(network, arrays.data.X, y, noise_var, seed, effort, how)
+        witness = scan or _Witness("NUTS", samplers.nuts(8, 1000).draws.fitted)
+    posterior = draws.with_check(_judge(draws, witness, probes))
     announce(posterior.doubts)
     return posterior
 
 
-class _Checked(SampledPosterior):
-    check: Check
-
-    @functools.cached_property
-    def diagnostics(self) -> Diagnostics:
-        own, check = super().diagnostics, self.check
-        problems = own.problems + check.problems
-        return replace(own, problems=problems, checked_against=check.against, gap=check.gap)
-
-
 class _Witness(NamedTuple):
     name: str
-    posterior: Posterior
+    fitted: Fitted
+    weights: Array | None = None
     log_evidence: float | None = None
 
 
 @dataclass(frozen=True)
-class _Methods:
-    """One problem, and each way to solve it."""
-
-    network: Network
-    X: Array
-    y: ArrayLike
-    noise_var: ArrayLike | None
-    noise: Noise | None
-    scales: Scales | None
-    likelihood: str
+class _Samplers:
+    model: Model
+    arrays: Arrays
     seed: int
-    n_jobs: int | None
-    progress: bool
+    effort: float
+    how: Execution
 
-    def pair(self, effort: float) -> tuple[SampledPosterior, _Witness]:
-        size = len(self.X) * weight_count(self.network)
-        if size > _SMC_REACH or (self.noise is not None and self.noise.components > 1):
-            steps = max(40, round(600 * effort))
-            draws = self._sample("nuts", 4, steps, steps // 2)
-            chains = self._sample("mclmc", 16, 20 * steps, max(8, steps // 5))
-            return draws, _Witness("16 chains of MCLMC", chains)
+    def smc(self, size: int) -> SampledPosterior:
         # Few weights need many particles, to weigh their modes; many need long moves instead.
         particles = max(_PARTICLES * min(1, (_TINY / size) ** 0.5), _FEWEST_PARTICLES)
-        moves = round(3 * _PARTICLES / particles * max(effort, 1) ** 0.5)
-        particles *= min(effort, effort**0.5)
-        draws = self._sample("smc", _RUNS, moves, 16 * max(1, round(particles / 16)))
-        steps = max(40, round(1000 * effort))
-        witness = self._scan(effort)
-        return draws, witness or _Witness("NUTS", self._sample("nuts", 8, steps, steps // 2))
+        moves = round(3 * _PARTICLES / particles * max(self.effort, 1) ** 0.5)
+        particles *= min(self.effort, self.effort**0.5)
+        return self._run("smc", _RUNS, moves, 16 * max(1, round(particles / 16)))
 
-    def _sample(self, method: str, chains: int, steps: int, draws: int) -> SampledPosterior:
+    def nuts(self, chains: int, steps: int) -> SampledPosterior:
+        steps = max(40, round(steps * self.effort))
+        return self._run("nuts", chains, steps, min(steps // 2, 1000))
+
+    def many_chains(self) -> _Witness:
+        chains = self._run("mclmc", _RUNS, max(600, round(12_000 * self.effort)), 120)
+        return _Witness(f"{_RUNS} chains of MCLMC", chains.draws.fitted)
+
+    def _run(self, method: str, chains: int, steps: int, draws: int) -> SampledPosterior:
         # Each method has a seed of its own, so that no two start from the same prior draws.
         seed = 3 * self.seed + ("smc", "nuts", "mclmc").index(method)
-        return sample(
-            self.network,
-            self.X,
-            self.y,
-            self.noise_var,
-            method,
-            seed,
-            noise=self.noise,
-            scales=self.scales,
-            likelihood=self.likelihood,
-            chains=chains,
-            steps=steps,
-            draws=draws,
-            n_jobs=self.n_jobs,
-            progress=self.progress,
-        )
+        return run_chains(self.model, self.arrays, method, seed, chains, steps, draws, self.how)
 
-    def _scan(self, effort: float) -> _Witness | None:
-        """Importance sampling from the prior, or None where it does not reach."""
-        if self.noise_var is None or self.noise or self.scales:
-            return None
-        network = self.network
-        solve = functools.partial(
-            exact,
-            X=self.X,
-            y=self.y,
-            noise_var=self.noise_var,
-            n_jobs=self.n_jobs,
-            progress=self.progress,
-        )
-        each = len(self.X) * (weight_count(network) + feature_count(network) ** 2)
-        most = min(_SCAN_WORK * effort / each, _MOST_SCANNED * min(effort, 2))
-        draws = PriorDraws(network, max(1000, round(most / 40)), self.seed)
-        scan = solve(draws)
-        share = scan.effective_components / len(draws)
-        if share * most < _LEAST_EFFECTIVE:
-            return None
-        if (needed := round(min(_EFFECTIVE * max(effort, 1) / share, most))) > len(draws):
-            draws = PriorDraws(network, needed, self.seed)
-            scan = solve(draws)
-        if scan.effective_components < _LEAST_EFFECTIVE / 2:  # the first scan was lucky
-            return None
-        chosen, counts = resample(scan.weights, _RESAMPLED)
-        kept = Candidates(network, *draws.weights_at(chosen), counts, trained=True)
-        return _Witness(f"a scan of {len(draws):,} prior draws", solve(kept), scan.log_evidence)
+
+def _scan(
+    network: Network,
+    X: Array,
+    y: ArrayLike,
+    noise_var: ArrayLike,
+    seed: int,
+    effort: float,
+    how: Execution,
+) -> _Witness | None:
+    """Importance sampling from the prior, or None where too few of its draws carry weight."""
+
+    def weigh(count: float) -> ExactPosterior:
+        draws = PriorDraws(network, round(count), seed)
+        with muted(TrustWarning):
+            return exact(
+                draws, X, y, noise_var, tolerance=1e-3, n_jobs=how.n_jobs, progress=how.progress
+            )
+
+    each = len(X) * (weight_count(network) + feature_count(network) ** 2)
+    most = min(_SCAN_WORK * effort / each, _MOST_SCANNED * min(effort, 2))
+    scan = weigh(max(1000, most / 40))
+    share = scan.effective_components / len(scan.weights)
+    if share * most < _LEAST_EFFECTIVE:
+        return None
+    if (needed := min(_EFFECTIVE * max(effort, 1) / share, most)) > len(scan.weights):
+        scan = weigh(needed)
+    if scan.effective_components < _LEAST_EFFECTIVE / 2:  # the first scan was lucky
+        return None
+    chosen, counts = resample(scan.shares, _RESAMPLED)
+    name = f"a scan of {len(scan.weights):,} prior draws"
+    return _Witness(name, scan.members(chosen), counts, scan.log_evidence)
 
 
 def _judge(draws: SampledPosterior, witness: _Witness, probes: Array) -> Check:
-    ours = Forecasts.of(draws, probes)
-    gap = Gap.between(ours, Forecasts.of(witness.posterior, probes))
+    ours, own = Forecasts.of(draws.draws.fitted, probes, draws.gives_logits), draws.diagnostics
+    gap = Gap.between(
+        ours, Forecasts.of(witness.fitted, probes, draws.gives_logits, witness.weights)
+    )
     both, problems = f"{draws.method.upper()} and {witness.name}", []
     if gap.size > _TOLERANCE:
         problems.append(
-            f"{both} disagree: {gap.in_words(probes, draws.outputs)}. One of them has not "
+            f"{both} disagree: {gap.in_words(probes)}. One of them has not "
             "converged, so this is no reference yet. Raise effort."
         )
-    elif (error := ours.error(draws.diagnostics.chains)) > _PRECISION:
+    elif (error := ours.error(own.chains)) > _PRECISION:
         problems.append(
             f"{both} agree, but perhaps by chance: a predicted probability has a standard error "
             f"of {error:.3f}. Raise effort."
         )
+    elif not (own.problems or has_mixed(own)):
+        problems.append(f"{both} agree, but the first has not fully mixed. Raise effort.")
     if witness.log_evidence is not None and draws.log_evidence is not None:
         allowed = max(_EVIDENCE_TOLERANCE, 4 * (draws.log_evidence_error or 0.0))
         if abs(draws.log_evidence - witness.log_evidence) > allowed:

@@ -8,7 +8,6 @@ from scipy import special
 from bnnmix.assess.audit import significance
 from bnnmix.assess.audit.samples import Samples
 from bnnmix.assess.audit.sides import Side, around, grid_of
-from bnnmix.predictive.blocks import HELD_SIZE
 from bnnmix.predictive.moments import part_moments
 from bnnmix.predictive.source import Components
 from bnnmix.runtime.checks import Array
@@ -19,6 +18,8 @@ _LEVELS = np.array([0.02, 0.05, 0.12, 0.22, 0.35, 0.5, 0.65, 0.78, 0.88, 0.95, 0
 _LOW_CUT, _HIGH_CUT = 2, -2
 # Chains that differ by this much in a probability have not converged.
 _UNMIXED = 0.3
+# In rows × components: how much of a mixture is in memory at once.
+_LOADED = 2**21
 
 
 class SamplingNoise(NamedTuple):
@@ -47,7 +48,7 @@ def _by_run(side: Side, cuts: Array, runs: int) -> tuple[Array, Array]:
         )
     cdfs, moments = np.empty((runs, *cuts.shape)), np.empty((runs, 5, len(side)))
     z, edges = given.support.z_at_most(cuts), edges * given.source.per_member
-    for rows in spans(len(side), HELD_SIZE // given.source.size):
+    for rows in spans(len(side), _LOADED // given.source.size):
         held = given[rows].components()
         for run in range(runs):
             part = Components(*(array[:, edges[run] : edges[run + 1]] for array in held))

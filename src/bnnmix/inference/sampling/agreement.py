@@ -5,10 +5,10 @@ from typing import NamedTuple
 import numpy as np
 from scipy import special
 
-from bnnmix.posterior.base import Posterior
+from bnnmix.posterior.fitted import Fitted, batch_size
 from bnnmix.predictive.gaussians import Gaussians
-from bnnmix.predictive.source import Source
 from bnnmix.runtime.checks import Array
+from bnnmix.runtime.parallel import spans
 
 _LEVELS = (0.05, 0.25, 0.45, 0.55, 0.75, 0.95)
 _ON, _BETWEEN, _AROUND = 8, 15, 24
@@ -37,33 +37,30 @@ class Forecasts(NamedTuple):
     variances: Array
 
     @staticmethod
-    def of(posterior: Posterior, X: Array) -> "Forecasts":
-        """Under the softmax, the predictions are of class probabilities."""
-        outputs = [
-            Forecasts.from_source(posterior.source(X, output, True, np.zeros(len(X))))
-            for output in range(posterior.outputs)
-        ]
-        means = np.stack([output.means for output in outputs], axis=1)
-        variances = np.stack([output.variances for output in outputs], axis=1)
-        if posterior.gives_logits:
+    def of(fitted: Fitted, X: Array, logits: bool, weights: Array | None = None) -> "Forecasts":
+        """With `logits`, the predictions are of class probabilities."""
+        count, outputs = fitted.readout.mean.shape[:2]
+        means, variances = np.empty((2, count, outputs, len(X)))
+        for batch in spans(count, batch_size(fitted.network, len(X))):
+            members = fitted[batch]
+            for output in range(outputs):
+                shares, centres, latent_var, offsets, noise_var = (
+                    array.T.reshape(len(members), -1, len(X))
+                    for array in members.components(X, output, np.ones(len(members)), True, None)
+                )
+                means[batch, output] = centres[:, 0]
+                variances[batch, output] = (shares * (latent_var + offsets**2 + noise_var)).sum(1)
+        if logits:
             means = special.softmax(means, axis=1)
             variances = means * (1 - means) + 1e-3  # so that near-certain rows count as agreed
-        shape = (len(means), -1)
-        return Forecasts(outputs[0].weights, means.reshape(shape), variances.reshape(shape))
+        weights = np.ones(count) if weights is None else weights
+        variances = np.maximum(variances.reshape(count, -1), 1e-24)
+        return Forecasts(weights / weights.sum(), means.reshape(count, -1), variances)
 
-    @staticmethod
-    def from_source(source: Source) -> "Forecasts":
-        held = source.load(np.arange(source.rows), slice(0, source.members))
-        weights, means, latent_var, offsets, noise_var = (
-            np.reshape(array, (source.rows, source.members, -1)) for array in held
-        )
-        shares = weights.sum(axis=2)
-        variances = (weights * (latent_var + offsets**2 + noise_var)).sum(axis=2) / shares
-        return Forecasts(shares[0], means[..., 0].T, np.maximum(variances.T, 1e-24))
-
-    def take(self, draws: Array) -> "Forecasts":
-        weights, means, variances = (array[draws] for array in self)
-        return Forecasts(weights / weights.sum(), means, variances)
+    def by_chain(self, chains: int) -> tuple[Array, Array]:
+        """The means and variances, as (chains, draws, places)."""
+        shape = (chains, -1, self.means.shape[1])
+        return self.means.reshape(shape), self.variances.reshape(shape)
 
     def pooled(self) -> Gaussians:
         means = np.ascontiguousarray(self.means.T)
@@ -72,7 +69,8 @@ class Forecasts(NamedTuple):
 
     def cuts(self) -> Array:
         """(levels, places) values that span each prediction, and lie between any modes."""
-        pooled = self.take(np.arange(0, len(self.means), 1 + len(self.means) // 1000)).pooled()
+        weights, means, variances = (array[:: 1 + len(array) // 1000] for array in self)
+        pooled = Forecasts(weights / weights.sum(), means, variances).pooled()
         centre = (pooled.weights * pooled.means).sum(axis=1)
         return np.array([centre, *(pooled.ppf(np.full(len(centre), q)) for q in _LEVELS)])
 
@@ -106,8 +104,8 @@ class Gap(NamedTuple):
     def size(self) -> float:
         return abs(self.first - self.second)
 
-    def in_words(self, X: Array, outputs: int) -> str:
-        target = f"y[{self.place // len(X)}]" if outputs > 1 else "y"
+    def in_words(self, X: Array) -> str:
+        target = f"y[{self.place // len(X)}]" if self.place >= len(X) else "y"
         return (
             f"at {row_in_words(X, self.place)}, P({target} ≤ {self.cut:.3g}) is {self.first:.2f} "
             f"by the first and {self.second:.2f} by the second"

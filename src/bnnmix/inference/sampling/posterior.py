@@ -2,22 +2,27 @@
 
 import functools
 from collections.abc import Callable
-from dataclasses import dataclass, replace
-from typing import Any, Self
+from dataclasses import replace
+from typing import TYPE_CHECKING, Any, Self, TypeVar
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from bnnmix.candidates.given import Candidates
+from bnnmix.inference.sampling.agreement import Forecasts
 from bnnmix.inference.sampling.arguments import Outcome, build_model
 from bnnmix.inference.sampling.diagnostics import (
-    PARETO_LIMIT,
+    Check,
     Diagnostics,
     diagnose,
-    smoothed_leave_one_out,
+    find_problems,
+    mixing_by_place,
 )
 from bnnmix.inference.sampling.draws import Draws, condition
-from bnnmix.inference.sampling.model import Arrays, Model
+from bnnmix.inference.sampling.job import Job
+from bnnmix.inference.sampling.pareto import pareto_limit, smoothed_leave_one_out
+from bnnmix.inference.sampling.run import Run, SampledSource
+from bnnmix.inference.sampling.scouts import RunAll, run_here, scout
 from bnnmix.model.network import last_hidden
 from bnnmix.posterior.fitted import Fitted
 from bnnmix.posterior.leave_one_out import LeaveOneOut
@@ -31,22 +36,10 @@ from bnnmix.runtime.checks import Array
 from bnnmix.runtime.notices import TrustWarning, announce, warn
 from bnnmix.runtime.storage import State
 
+if TYPE_CHECKING:
+    import pandas as pd
 
-@dataclass(frozen=True)
-class Run:
-    """How a set of draws came about."""
-
-    method: str
-    chains: int
-    noise_by_row: bool
-    gives_logits: bool
-    failed_steps: int = 0
-    total_steps: int = 0
-    log_evidences: Array | None = None  # of each chain
-
-    @staticmethod
-    def of(model: Model, arrays: Arrays, method: str, chains: int) -> "Run":
-        return Run(method, chains, bool(arrays.data.row_noise.any()), model.likelihood.gives_logits)
+T = TypeVar("T")
 
 
 class SampledPosterior(CandidatePosterior):
@@ -110,8 +103,33 @@ class SampledPosterior(CandidatePosterior):
 
     @functools.cached_property
     def diagnostics(self) -> Diagnostics:
-        steps = (self._run.failed_steps, self._run.total_steps)
-        return diagnose(self._by_chain(), self.method, *steps, self.log_evidence_error)
+        found, (against, gap, problems) = self._judged(diagnose), self._run.check
+        return replace(found, problems=found.problems + problems, checked_against=against, gap=gap)
+
+    def diagnose(self, X: ArrayLike) -> "pd.DataFrame":
+        """How well the chains have mixed in their predictions at each of these rows.
+
+        Returns:
+            A line for each row, or each output and row: `rhat`, `ess`, `disagreement` (the share
+            of the predictive variance between chains), and whether the chains have `mixed` there.
+            Chains that all share one mode mix well; `diagnostics.converged` allows for that.
+        """
+        import pandas as pd
+
+        inputs = self.network.check_inputs(X)
+        forecasts = Forecasts.of(self.draws.fitted, inputs, self.gives_logits)
+        places = mixing_by_place(*forecasts.by_chain(self._chains))
+        levels = {"output": range(self.outputs), "row": range(len(inputs))}
+        index = pd.MultiIndex.from_product(list(levels.values()), names=list(levels))
+        return pd.DataFrame(places._asdict(), index if self.outputs > 1 else index.droplevel())
+
+    def _judged(self, judge: Callable[[dict[str, Array], str, int, int, float | None], T]) -> T:
+        run, first = self._run, self.draws.fitted.layers[0]
+        trace = self._by_chain() | {"weights": first.reshape(run.chains, -1, *first.shape[1:])}
+        return judge(trace, run.method, run.failed_steps, run.total_steps, self.log_evidence_error)
+
+    def with_check(self, check: Check) -> "SampledPosterior":
+        return SampledPosterior(self.draws, replace(self._run, check=check), self._outcome)
 
     def leave_one_out(self) -> LeaveOneOut:
         """Pareto-smoothed scores for the training rows. It warns when they are unreliable."""
@@ -120,11 +138,12 @@ class SampledPosterior(CandidatePosterior):
                 "Leave-one-out needs the training rows, and this was saved without them. Refit."
             )
         scores = smoothed_leave_one_out(self.draws.trace["left_out"])
-        doubtful = np.mean(np.asarray(scores.pareto_k) > PARETO_LIMIT)
+        limit = pareto_limit(len(self.weights))
+        doubtful = np.mean(np.asarray(scores.pareto_k) > limit)
         if doubtful > 0.05:
             warn(
                 f"Leave-one-out is unreliable for {doubtful:.0%} of the rows (Pareto k above "
-                f"{PARETO_LIMIT}), and its score is probably too good. Score held-out rows.",
+                f"{limit:.2f}), and its score is probably too good. Score held-out rows.",
                 TrustWarning,
             )
         return scores
@@ -149,15 +168,16 @@ class SampledPosterior(CandidatePosterior):
             for name, values in self.draws.trace.items()
         }
 
-    @property
+    @functools.cached_property
     def doubts(self) -> tuple[str, ...]:  # type: ignore[override]
-        return self.diagnostics.problems
+        return self._judged(find_problems) + self._run.check.problems
 
     def _source(
         self, X: Array, output: int, noise: bool, known_noise: Array, groups: Array | None
     ) -> Source:
         source = super()._source(X, output, noise, known_noise, groups)
-        return replace(source, sampler=(self.method, self._chains))
+        parts = vars(source) | {"sampler": (self.method, self._chains)}
+        return SampledSource(**parts, diagnostics=lambda: self.diagnostics)
 
     def mixtures(
         self, X: Array, noise: bool, known_noise: Array, batch: Array | None = None
@@ -182,6 +202,7 @@ class SampledPosterior(CandidatePosterior):
                 "failed_steps": run.failed_steps,
                 "total_steps": run.total_steps,
                 "log_evidences": run.log_evidences,
+                "check": run.check._asdict(),
             },
             "supports": support and [support_state(support)],
             "batches": self._outcome.batches,
@@ -195,9 +216,17 @@ class SampledPosterior(CandidatePosterior):
     def from_state(cls, state: State) -> Self:
         names = "method chains noise_by_row gives_logits failed_steps total_steps log_evidences"
         run = Run(*(state["run"][name] for name in names.split()))
+        if check := state["run"].get("check"):
+            run = replace(run, check=Check(check["against"], check["gap"], (*check["problems"],)))
         support = restore_support(state["supports"][0]) if state["supports"] else None
         draws = Draws(Fitted.from_state(state["fitted"]), state["trace"])
         return cls(draws, run, Outcome(support, state["batches"]))
+
+
+def scouted(posterior: SampledPosterior, job: Job, run_all: RunAll = run_here) -> SampledPosterior:
+    """The posterior, checked for missed modes if its chains have mixed."""
+    check = scout(posterior.draws, posterior.diagnostics, job, run_all)
+    return posterior.with_check(check) if check else posterior
 
 
 def from_draws(
@@ -233,6 +262,7 @@ def from_draws(
 
     draws = Draws.join([one(j) for j in range(len(candidates))])
     posterior = SampledPosterior(draws, Run.of(model, arrays, "given", chains))
+    posterior = scouted(posterior, Job("given", model, arrays, 0, len(candidates) // chains, 0))
     if chains > 1:
         announce(posterior.doubts)
     return posterior

@@ -11,7 +11,8 @@ from bnnmix.inference.sampling.arguments import Outcome, build_measured
 from bnnmix.inference.sampling.draws import Draws
 from bnnmix.inference.sampling.job import Chain, Job
 from bnnmix.inference.sampling.model import Arrays, Model
-from bnnmix.inference.sampling.posterior import Run, SampledPosterior
+from bnnmix.inference.sampling.posterior import SampledPosterior, scouted
+from bnnmix.inference.sampling.run import Run
 from bnnmix.inference.sampling.runner import run_chain
 from bnnmix.model.network import Network, feature_count
 from bnnmix.model.noise import Noise
@@ -57,6 +58,9 @@ def sample(
 ) -> SampledPosterior:
     """Sample the posterior of a network's inner weights. It warns if the chains are doubtful.
 
+    Chains that have mixed may still share one mode of several. So 40 short chains then start from
+    elsewhere, and `diagnostics.converged` is true only if those predict the same.
+
     Args:
         network: The architecture and its priors.
         X: Shape (rows, inputs).
@@ -90,6 +94,8 @@ def sample(
     model, arrays, outcome = build_measured(*given, censored, bounds, step, upper, groups)
     how = Execution(n_jobs, progress, client, checkpoint, device)
     posterior = run_chains(model, arrays, method, seed, chains, steps, draws, how, outcome)
+    job = Job(method, model, arrays, steps or DEFAULTS[method][0], 0, seed, device=device)
+    posterior = scouted(posterior, job, lambda *work: _run_everywhere(*work, how, lambda _: None))
     announce(posterior.doubts)
     return posterior
 

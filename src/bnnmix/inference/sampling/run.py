@@ -1,0 +1,34 @@
+"""What a sampled posterior, and each of its predictions, knows of its own making."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+
+from bnnmix.inference.sampling.diagnostics import Check, Diagnostics
+from bnnmix.inference.sampling.model import Arrays, Model
+from bnnmix.predictive.source import Source
+from bnnmix.runtime.checks import Array
+
+_UNCHECKED = Check(None, None, ())
+
+
+@dataclass(frozen=True)
+class Run:
+    """How a set of draws came about."""
+
+    method: str
+    chains: int
+    noise_by_row: bool
+    gives_logits: bool
+    failed_steps: int = 0
+    total_steps: int = 0
+    log_evidences: Array | None = None  # of each chain
+    check: Check = _UNCHECKED
+
+    @staticmethod
+    def of(model: Model, arrays: Arrays, method: str, chains: int) -> "Run":
+        return Run(method, chains, bool(arrays.data.row_noise.any()), model.likelihood.gives_logits)
+
+
+@dataclass(frozen=True)
+class SampledSource(Source):
+    diagnostics: Callable[[], Diagnostics] = field(kw_only=True)
