@@ -32,7 +32,7 @@ from scipy.spatial.distance import cdist
 from sklearn.compose import make_column_selector, make_column_transformer
 from sklearn.ensemble import RandomForestClassifier
 from sklearn.impute import SimpleImputer
-from sklearn.linear_model import BayesianRidge, LogisticRegression
+from sklearn.linear_model import BayesianRidge, LogisticRegressionCV
 from sklearn.model_selection import KFold, cross_val_predict
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OneHotEncoder, StandardScaler
@@ -130,6 +130,13 @@ def catboost(X, y, X_test):
     return with_errors(model.fit(X, y).predict(X_test), errors)
 
 
+def logistic():
+    """Its penalty is chosen by cross-validation, as Bayesian ridge chooses its own."""
+    return LogisticRegressionCV(
+        cv=FOLDS, l1_ratios=(0,), scoring="neg_log_loss", max_iter=2000, use_legacy_attributes=False
+    )
+
+
 def catboost_classifier():
     from catboost import CatBoostClassifier
 
@@ -191,7 +198,7 @@ REGRESSORS = {
     "realmlp": score_realmlp_regressor,
 }
 CLASSIFIERS = {
-    "linear": partial(score_classifier, partial(LogisticRegression, max_iter=5000)),
+    "linear": partial(score_classifier, logistic),
     "forest": partial(score_classifier, partial(RandomForestClassifier, 500, random_state=0)),
     "catboost": partial(score_classifier, catboost_classifier),
     "realmlp": score_realmlp_classifier,
