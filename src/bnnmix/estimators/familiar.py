@@ -36,7 +36,7 @@ class Territory:
     @staticmethod
     def fit(standard: Array, encoded: Array | None = None) -> "Territory":
         encoded = standard if encoded is None else encoded
-        tame = ~np.any([_wild(column) for column in encoded.T], axis=0)
+        tame = ~np.any([wild_values(column) for column in encoded.T], axis=0)
         tame |= tame.mean() < 0.5  # what most rows have is not wild
         rows = np.unique(standard[tame], axis=0)
         margin = _RANGE_MARGIN * np.ptp(rows, axis=0) + 1e-9
@@ -123,7 +123,7 @@ def _roundest(totals: Array) -> float:
     return next(value for value in roundings if abs(value - centre) <= reach)
 
 
-def _wild(column: Array) -> Array:
+def wild_values(column: Array) -> Array:
     """Which values lie far beyond all but a few of the others."""
     if len(column) < _FEWEST_ROWS_FOR_WILD:
         return np.zeros(len(column), bool)

@@ -1,0 +1,100 @@
+"""A campaign's spreadsheet: its columns, how far it has got, and the next sheet of runs."""
+
+import re
+from dataclasses import dataclass, replace
+from decimal import Decimal
+from pathlib import Path
+
+import pandas as pd
+
+from bnnmix.cli.decision_options import number
+from bnnmix.cli.sheets import read_rows, write_rows
+from bnnmix.decide.axes import Range
+from bnnmix.tables import ReadOptions, Schema
+from bnnmix.tables.cells import GAPS, as_text, tidy
+from bnnmix.tables.formats import open_grid
+from bnnmix.tables.names import find, matches
+
+_MOST_STEPS = 100_000
+_STATISTIC = re.compile(r"(.+_)?(mean|std|q05|q95|unusual)|(predicted_)*p_.+")
+
+
+@dataclass(frozen=True)
+class Sheet:
+    """A first look. `predictions` are the columns that an earlier suggestion left in it."""
+
+    names: list[str]
+    predictions: list[str]
+    rows: int
+    results: int
+
+    @staticmethod
+    def look(path: str, options: ReadOptions, targets: list[str]) -> "Sheet":
+        with open_grid(path, options, [], whole=True) as grid:
+            wanted = [grid.names.index(find(name, grid.names, path)) for name in targets]
+            filled = [
+                any(tidy(as_text(cell)) not in {*GAPS, *options.missing} for cell in row)
+                for block in grid.blocks
+                for row in block[wanted].itertuples(index=False)
+            ]
+        names = [name for name in grid.names if name not in grid.unnamed]
+        predictions = _earlier_predictions(names, [grid.names[i] for i in wanted])
+        kept = [name for name in names if name not in predictions]
+        return Sheet(kept, predictions, len(filled), sum(filled))
+
+
+def _earlier_predictions(names: list[str], targets: list[str]) -> list[str]:
+    """They stand together, and end with `unusual`."""
+    ends = [i for i, name in enumerate(names) if name.replace("predicted_", "") == "unusual"]
+    found: list[str] = []
+    for name in reversed(names[: max(ends, default=-1) + 1]):
+        owner = re.sub(r"(predicted_)*(.*?)_?(mean|std|q05|q95|unusual)$", r"\2", name)
+        ours = owner in ("", *targets) or "p_" in name
+        if name in targets or not (_STATISTIC.fullmatch(name) and ours):
+            break
+        found.append(name)
+    return found[::-1] if len(found) > 1 else []
+
+
+def read_range(name: str, text: str) -> Range:
+    """20:90, 20:90:5 with a step, a list with commas, or one value."""
+    parts = text.split(":")
+    ends = [value for value in map(number, parts) if value is not None]
+    if len(parts) == len(ends) == 2:
+        return tuple(ends)
+    if len(parts) == len(ends) == 3:
+        low, high, step = map(Decimal, parts)
+        if not (step > 0 and 0 <= (high - low) / step <= _MOST_STEPS):
+            raise ValueError(
+                f"--range {name}={text} must be LOW:HIGH:STEP, with at most {_MOST_STEPS:,} steps."
+            )
+        return [float(low + step * count) for count in range(int((high - low) / step) + 1)]
+    if (len(parts) > 1 and ends) or re.fullmatch(r"[\d.]+ ?(-|\.\.|to) ?[\d.]+", text):
+        raise ValueError(
+            f"--range cannot read {text!r} for {name!r}. Give LOW:HIGH, such as 20:90, or a list "
+            "with commas."
+        )
+    words = [word.strip() for word in text.split(",")]
+    values = [value for value in map(number, words) if value is not None]
+    return values if len(values) == len(words) else words
+
+
+def read_candidates(path: str, schema: Schema) -> tuple[pd.DataFrame, pd.DataFrame]:
+    """Typed rows, with the file's other columns for constraints to name, and its cells."""
+    rows, cells = read_rows(path, replace(schema, header=True))
+    for name, column in cells.items():
+        if not matches(str(name), list(rows.columns)):
+            values = pd.to_numeric(column, errors="coerce")
+            rows[name] = values if values.notna().equals(column != "") else column
+    return rows, cells
+
+
+def write_sheet(
+    out: Path | None, names: list[str], cells: pd.DataFrame, results: pd.DataFrame
+) -> None:
+    """The table's own columns come first, so that the sheet can be appended to it."""
+    own = {name: (matches(name, list(cells.columns)) or [None])[0] for name in names}
+    columns = {name: cells[found] if found else "" for name, found in own.items()}
+    columns |= {str(name): column for name, column in cells.items() if name not in own.values()}
+    rounded = results.apply(lambda c: c.round(3) if str(c.name).startswith("p_") else c)
+    write_rows(out, pd.DataFrame(columns, index=cells.index), rounded)

@@ -1,0 +1,97 @@
+"""`bnnmix propagate`: the risk of a design under its tolerances."""
+
+import re
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from bnnmix.cli import decision_options as decide
+from bnnmix.cli.model_options import note
+
+if TYPE_CHECKING:
+    from bnnmix.decide.tolerances import Tolerance
+
+
+def propagate(
+    model_path: decide.ModelPath,
+    at: Annotated[
+        list[str] | None,
+        typer.Option(metavar="COLUMN=VALUE", help="An input that is fixed. Repeatable."),
+    ] = None,
+    vary: Annotated[
+        list[str] | None,
+        typer.Option(
+            metavar="COLUMN=SPREAD",
+            help="60+-2 or 60+-3% is a normal with that deviation, 58:62 is uniform, and a,b are "
+            "equally likely. Repeatable.",
+        ),
+    ] = None,
+    below: Annotated[
+        float | None, typer.Option(metavar="LIMIT", help="A value below this fails.")
+    ] = None,
+    above: Annotated[
+        float | None, typer.Option(metavar="LIMIT", help="A value above this fails.")
+    ] = None,
+    target: decide.Output = None,
+    noise: Annotated[
+        bool, typer.Option(help="Include the scatter between runs of one setting, or not.")
+    ] = True,
+    level: Annotated[float, typer.Option(help="Of the intervals.")] = 0.9,
+    plot: decide.Plot = None,
+    seed: decide.Seed = 0,
+) -> None:
+    """The chance of passing a limit when the inputs vary."""
+    from bnnmix.decide import propagation
+    from bnnmix.decide.beliefs import find_input
+
+    decide.check_outputs(None, plot, model_path)
+    fixed = decide.assignments("--at", at, "solvent=DMF")
+    spreads = decide.assignments("--vary", vary, "celsius=60+-2")
+    if not (fixed or spreads):
+        raise ValueError("Say how the inputs vary, as in --vary celsius=60+-2 --at solvent=DMF.")
+    model = decide.load_model(model_path)
+    numeric = {source.name for source in model.encoder_.inputs if source.kind == "number"}
+    inputs: dict[str, Tolerance] = {}
+    for position, (typed, text) in enumerate([*fixed.items(), *spreads.items()]):
+        name = find_input(model, typed)
+        if name in inputs:
+            raise ValueError(f"{name!r} is named twice. Give it one --at or one --vary.")
+        if position < len(fixed):
+            value = decide.number(text) if name in numeric else None
+            inputs[name], reading = text if value is None else value, f"fixed at {text}"
+        else:
+            inputs[name], reading = _spread(name, text, name in numeric)
+        note(f"{name}: {reading}.")
+
+    options = {"target": target, "noise": noise, "level": level, "seed": seed}
+    risk = propagation.propagate(model, inputs, below, above, **options)  # type: ignore[arg-type]
+    print(risk.summary())
+    if plot:
+        with decide.picture(plot, 9, 3.4) as figure:
+            risk.plot(figure)
+
+
+def _spread(name: str, text: str, numeric: bool) -> tuple["Tolerance", str]:
+    """The distribution, and how it was read."""
+    from scipy import stats
+
+    if numeric and (normal := re.fullmatch(r"(.+?)(?:\+/?-|±)(.+?)(%?)", text)):
+        mean, std = decide.number(normal[1]), decide.number(normal[2])
+        if mean is not None and std is not None:
+            std *= abs(mean) / 100 if normal[3] else 1
+            if std > 0:
+                reading = f"normal, with mean {mean:.15g} and standard deviation {std:.15g}"
+                return stats.norm(mean, std), reading
+    elif numeric and ":" in text:
+        low, high = map(decide.number, text.split(":", 1))
+        if low is not None and high is not None and low < high:
+            return (low, high), f"uniform from {low:.15g} to {high:.15g}"
+    elif "," in text:
+        words = [word.strip() for word in text.split(",")]
+        numbers = [value for value in map(decide.number, words) if value is not None]
+        if all(words) and (len(numbers) == len(words) or not numeric):
+            return numbers if numeric else words, f"{' or '.join(words)}, equally likely"
+    forms = "60+-2 for a normal, 58:62 for a uniform, or 58,60,62" if numeric else "a list, as a,b"
+    raise ValueError(
+        f"--vary cannot read {text!r} for {name!r}. Give {forms}, or fix it with --at."
+    )

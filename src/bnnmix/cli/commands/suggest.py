@@ -1,0 +1,180 @@
+"""`bnnmix suggest`: from a spreadsheet of results to a sheet of runs."""
+
+from contextlib import nullcontext
+from dataclasses import replace
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from bnnmix.cli import decision_options as decide
+from bnnmix.cli import model_options as model
+from bnnmix.cli import table_options as opt
+from bnnmix.cli.model_options import note
+
+if TYPE_CHECKING:
+    from bnnmix.decide.axes import Range
+    from bnnmix.decide.goals import Aim
+    from bnnmix.tables import ReadOptions, Schema
+
+_FEWEST_RESULTS = 3
+
+
+def _repeated(flag: str, metavar: str, text: str) -> "typer.models.OptionInfo":
+    return typer.Option(flag, metavar=metavar, help=f"{text} Repeatable.")  # type: ignore[no-any-return]
+
+
+Texts = list[str] | None
+
+
+@opt.with_reading_options()
+def suggest(
+    reading: "ReadOptions",
+    path: Annotated[
+        str | None,
+        typer.Argument(
+            metavar="[TABLE]",
+            help="The results so far, or a .bnn model. Rows with an empty target are pending.",
+        ),
+    ] = None,
+    maximize: Annotated[Texts, _repeated("--maximize", "COLUMN", "A target to raise.")] = None,
+    minimize: Annotated[Texts, _repeated("--minimize", "COLUMN", "A target to lower.")] = None,
+    hit: Annotated[Texts, _repeated("--hit", "COLUMN=VALUE", "A number or class to get.")] = None,
+    explore: Annotated[Texts, _repeated("--explore", "COLUMN", "A target to learn about.")] = None,
+    target: Annotated[
+        Texts, _repeated("--target", "COLUMN", "A further target, for --where.")
+    ] = None,
+    count: Annotated[int, typer.Option(min=1, help="How many experiments.")] = 5,
+    candidates: Annotated[
+        str | None, typer.Option(metavar="TABLE", help="Choose among these rows.")
+    ] = None,
+    pending: Annotated[
+        str | None, typer.Option(metavar="TABLE", help="Further experiments that are under way.")
+    ] = None,
+    ranges: Annotated[
+        Texts, _repeated("--range", "COLUMN=RANGE", "As 20:90, 20:90:5, DMF,THF or 2.")
+    ] = None,
+    where: Annotated[Texts, _repeated("--where", "TEXT", "As 'a + b <= 1'.")] = None,
+    out: decide.Out = None,
+    plot: decide.Plot = None,
+    task: model.Kind = None,
+    method: model.Method = "mclmc",
+    effort: model.Effort = 1.0,
+    transform: model.Transform = None,
+    error: model.Error = None,
+    group: model.Group = None,
+    censored_above: model.CensoredAbove = None,
+    censored_below: model.CensoredBelow = None,
+    bounds: model.Bounds = "auto",
+    step: model.Step = "auto",
+    smooth: model.Smooth = False,
+    seed: decide.Seed = 0,
+    jobs: model.Jobs = None,
+) -> None:
+    """Choose the next experiments."""
+    import pandas as pd
+
+    from bnnmix.cli import campaign
+    from bnnmix.cli.sheets import read_rows
+    from bnnmix.decide import suggestion
+    from bnnmix.tables.names import matches
+    from bnnmix.tables.origin import counted, listed
+
+    decide.check_outputs(out, plot, path, candidates, pending)
+    aims = _aims(maximize, minimize, hit, explore)
+    typed_ranges = decide.assignments("--range", ranges, "celsius=20:90")
+    wanted = {name: campaign.read_range(name, text) for name, text in typed_ranges.items()}
+    targets = [*aims, *(name for name in target or () if not matches(name, list(aims)))]
+    saved = path is not None and path.lower().endswith(".bnn")
+    sheet = (
+        None if path in (None, "-") or saved else campaign.Sheet.look(str(path), reading, targets)
+    )
+    if sheet and sheet.predictions:
+        reading = replace(reading, ignore=(*reading.ignore, *sheet.predictions))
+    labelled = [name for name, values in wanted.items() if isinstance(next(iter(values)), str)]  # type: ignore[arg-type]
+
+    fitted, schema, waiting = None, None, []
+    if saved:
+        fitted = decide.load_model(Path(str(path)))
+        schema, names = fitted.schema_, [*fitted.schema_.names, *fitted.target_names_]
+    elif path is None or (sheet and sheet.results < _FEWEST_RESULTS):
+        note(
+            f"With fewer than {_FEWEST_RESULTS} results, these runs spread evenly over the inputs."
+        )
+        names = sheet.names if sheet else [*(() if candidates else wanted), *targets]
+        schema = _start_schema(candidates, wanted, targets)
+        if sheet and sheet.rows:
+            waiting.append(read_rows(str(path), schema, reading)[0])
+    else:
+        reading = replace(reading, categorical=(*reading.categorical, *labelled))
+        table, job = model.read_task(
+            path, reading, targets, task, error, group, transform, censored_above, censored_below
+        )
+        note(f"Inputs: {listed(job.X.columns, 30)}. If one is an outcome, name it with --target.")
+        # A column that has been constant so far is not modelled, but may be given a range.
+        unused = [table.find(name) for name in wanted if table.find(name) not in table.frame]
+        job = replace(job, X=job.X.assign(**dict.fromkeys(unused, 0.0)))
+        fitted = model.make_estimator(
+            job, method, effort, seed, jobs, transform, "cpu", bounds, step, smooth
+        )
+        job.fit(fitted)
+        schema = table.schema.select(fitted.schema_.names)
+        names = sheet.names if sheet else [column.name for column in table.columns]
+        if len(rest := table.frame.drop(job.X.index)):
+            note(f"Taking {counted(len(rest), 'row')} with no target as pending.")
+            waiting.append(rest)
+    if pending:
+        waiting.append(read_rows(pending, schema)[0])
+    rows, cells = campaign.read_candidates(candidates, schema) if candidates else (None, None)
+
+    with decide.picture(plot) if plot and fitted else nullcontext() as figure:
+        runs = suggestion.suggest(
+            fitted,
+            count,
+            aims,  # type: ignore[arg-type]
+            candidates=rows if fitted or rows is None else rows[schema.names],
+            ranges=wanted,  # type: ignore[arg-type]
+            constraints=where,
+            pending=pd.concat(part[schema.names] for part in waiting) if waiting else None,
+            seed=seed,
+            ax=figure.subplots() if figure else None,
+        )
+    if plot and not fitted:
+        note("There are no predictions to draw yet, so --plot is left out.")
+    results = runs[runs.attrs["predictions"]]
+    settings = runs.drop(columns=results.columns) if cells is None else cells.loc[runs.index]
+    campaign.write_sheet(out, names, settings, results)
+
+
+def _aims(maximize: Texts, minimize: Texts, hit: Texts, explore: Texts) -> dict[str, "Aim"]:
+    words = {"max": maximize, "min": minimize, "explore": explore}
+    pairs: list[tuple[str, Aim]] = [(n, word) for word, names in words.items() for n in names or ()]
+    for name, text in decide.assignments("--hit", hit, "viscosity=40").items():
+        pairs.append((name, text if (value := decide.number(text)) is None else value))
+    if not pairs or len(dict(pairs)) < len(pairs):
+        raise ValueError(
+            "Give each target one goal: --maximize, --minimize or --explore COLUMN, or --hit "
+            "COLUMN=VALUE."
+        )
+    return dict(pairs)
+
+
+def _start_schema(
+    candidates: str | None, ranges: dict[str, "Range"], targets: list[str]
+) -> "Schema":
+    """The inputs, where there are no results to show them."""
+    from bnnmix.decide.axes import Axis
+    from bnnmix.tables import Field, Schema, read_table
+    from bnnmix.tables.names import matches
+
+    if candidates:
+        schema = read_table(candidates).schema
+        return schema.select(name for name in schema.names if not matches(name, targets))
+    if not ranges:
+        raise ValueError("With no results yet, give a --range for each input, or --candidates.")
+    labels = {name: Axis.given(name, wanted).labels for name, wanted in ranges.items()}
+    fields = (
+        Field(name, "category", levels=tuple(map(str, own))) if own else Field(name, "number")
+        for name, own in labels.items()
+    )
+    return Schema(tuple(fields))

@@ -1,0 +1,24 @@
+"""Short tables read whole and written back, with their cells as they were typed."""
+
+from pathlib import Path
+
+import pandas as pd
+
+from bnnmix.cli.decision_options import text_output
+from bnnmix.tables import Chunk, CsvWriter, ReadOptions, Schema, stream_table
+
+
+def read_rows(
+    path: str, schema: Schema, options: ReadOptions | None = None
+) -> tuple[pd.DataFrame, pd.DataFrame]:
+    """The schema's columns typed, and every column as text."""
+    chunks = list(stream_table(path, schema, options))
+    return pd.concat(chunk.frame for chunk in chunks), pd.concat(chunk.cells for chunk in chunks)
+
+
+def write_rows(out: Path | None, cells: pd.DataFrame, results: pd.DataFrame) -> None:
+    while {str(name).casefold() for name in cells} & {str(name).casefold() for name in results}:
+        results = results.add_prefix("predicted_")
+    columns = {str(name): column.to_numpy() for name, column in results.items()}
+    with text_output(out) as stream:
+        CsvWriter(stream).write(Chunk(list(cells.columns), cells, cells), columns)

@@ -1,0 +1,1 @@
+"""From a fitted model to a decision: the next experiments, the risk under tolerances, and why."""

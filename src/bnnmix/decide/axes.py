@@ -1,0 +1,131 @@
+"""The values that each input may take in a search."""
+
+import math
+import numbers
+from collections.abc import Collection, Hashable, Iterable
+from dataclasses import dataclass
+from datetime import date
+from typing import TypeAlias
+
+import numpy as np
+import pandas as pd
+
+from bnnmix.estimators.familiar import wild_values
+from bnnmix.runtime.checks import Array
+
+Level: TypeAlias = float | str | date
+Range: TypeAlias = Level | Collection[Level]
+
+# A range is rounded to a power of ten that leaves it at least this many values.
+_RESOLUTION = 200
+_DECADES_FOR_LOG = 3
+
+
+@dataclass(frozen=True)
+class Axis:
+    """An input as a number between `low` and `high`; a category is the position of its label."""
+
+    name: str
+    low: float
+    high: float
+    whole: bool = False
+    values: Array | None = None  # sorted, if only these numbers are allowed
+    labels: tuple[Hashable, ...] | None = None
+    geometric: bool = False
+
+    @staticmethod
+    def given(name: str, wanted: Range, seen: pd.Series | None = None) -> "Axis":
+        """From a caller's range, and the input's values in the training data."""
+        numeric = seen is None or seen.dtype.kind == "f"
+        known = seen.dropna().to_numpy() if seen is not None and numeric else np.empty(0)
+        if isinstance(wanted, range) and wanted.step == 1 and wanted and numeric:
+            return Axis(name, wanted[0], wanted[-1], whole=True)
+        several = isinstance(wanted, Iterable) and not isinstance(wanted, str)
+        items = list(wanted) if several else [wanted]  # type: ignore[arg-type]
+        if not items or np.any(pd.isna(items)) or np.ndim(items) != 1:
+            raise ValueError(
+                f"The range of {name!r} is {wanted!r}. Give (low, high), a list, or one value."
+            )
+        if not (numeric and all(isinstance(item, numbers.Real) for item in items)):
+            if seen is not None and numeric:
+                raise ValueError(f"{name!r} holds numbers, but its range is {wanted!r}.")
+            ordered = sorted(items, key=str) if isinstance(wanted, set | frozenset) else items
+            return Axis.of_labels(name, ordered)
+        values = np.array(items, dtype=float)
+        if not np.isfinite(values).all():
+            raise ValueError(f"The range of {name!r} must be finite, not {wanted!r}.")
+        if not (isinstance(wanted, tuple) and len(items) == 2):
+            values = np.unique(values)
+            return Axis(name, values[0], values[-1], _all_whole(values), values)
+        if values[0] > values[1]:
+            raise ValueError(f"The range of {name!r} runs backwards: {wanted!r}. Swap its ends.")
+        typed_whole = all(isinstance(item, numbers.Integral) for item in items)
+        return _span(name, values[0], values[1], typed_whole and _all_whole(known), known)
+
+    @staticmethod
+    def as_seen(name: str, seen: pd.Series) -> "Axis":
+        """The range of the training data, but for wild values. A date is held at its latest."""
+        if isinstance(seen.dtype, pd.CategoricalDtype):
+            return Axis.of_labels(name, seen.cat.categories)
+        if seen.dtype.kind == "M":
+            return Axis.of_labels(name, [seen.max()])
+        known = seen.dropna().to_numpy()
+        known = known[~wild_values(known)]
+        return _span(name, known.min(), known.max(), _all_whole(known), known)
+
+    @staticmethod
+    def of_labels(name: str, labels: Iterable[Hashable]) -> "Axis":
+        distinct = tuple(dict.fromkeys(labels))
+        return Axis(name, 0, len(distinct) - 1, whole=True, labels=distinct)
+
+    @property
+    def continuous(self) -> bool:
+        return not self.whole and self.values is None and self.low < self.high
+
+    def from_unit(self, unit: Array) -> Array:
+        """Even draws between 0 and 1 become even draws of the input."""
+        if self.values is not None:
+            return self.values[
+                np.minimum(unit * len(self.values), len(self.values) - 1).astype(int)
+            ]
+        if self.geometric:
+            return self.low * (self.high / self.low) ** unit
+        reach = 0.5 * self.whole
+        return self.low - reach + unit * (self.high - self.low + 2 * reach)
+
+    def to_unit(self, values: Array) -> Array:
+        if self.values is not None:
+            middles = (np.arange(len(self.values)) + 0.5) / len(self.values)
+            return np.interp(values, self.values, middles)
+        if self.geometric:
+            return np.log(np.maximum(values / self.low, 1)) / np.log(self.high / self.low)
+        reach = 0.5 * self.whole
+        return (values - self.low + reach) / (self.high - self.low + 2 * reach or 1)
+
+    def snap(self, values: Array) -> Array:
+        """The nearest values that could be set in a laboratory."""
+        if self.values is not None:
+            return self.values[np.searchsorted((self.values[1:] + self.values[:-1]) / 2, values)]
+        inside = np.clip(values, self.low, self.high)
+        if self.whole or self.low == self.high:
+            return np.clip(np.round(inside), self.low, self.high) + 0.0
+        reach = 2 * inside if self.geometric else self.high - self.low
+        powers = 10.0 ** -np.floor(np.log10(reach / _RESOLUTION))
+        rounded = np.where(powers >= 1, np.round(inside * powers) / powers, 0.0)
+        rounded = np.where(powers < 1, np.round(inside * powers) * np.round(1 / powers), rounded)
+        return np.clip(rounded, self.low, self.high) + 0.0
+
+    def column(self, values: Array) -> Array | pd.Index:
+        if self.labels is not None:
+            return pd.Index(self.labels)[values.astype(int)]
+        return values.astype(np.int64) if self.whole else values
+
+
+def _span(name: str, low: float, high: float, whole: bool, known: Array) -> Axis:
+    wide = low > 0 and math.log10(high / low) >= _DECADES_FOR_LOG and not whole
+    skewed = not len(known) or np.median(known) < high / 10
+    return Axis(name, float(low), float(high), whole, geometric=bool(wide and skewed))
+
+
+def _all_whole(values: Array) -> bool:
+    return bool(len(values) and np.all((values == np.round(values)) & (np.abs(values) < 2**53)))

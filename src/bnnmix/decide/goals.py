@@ -1,0 +1,160 @@
+"""What counts as a good experiment: one merit for each drawn function, whatever the goal."""
+
+import numbers
+from collections.abc import Hashable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import TypeAlias
+
+import numpy as np
+import pandas as pd
+
+from bnnmix.decide.beliefs import Model, find_output, output_label, output_names
+from bnnmix.decide.constraints import Constraint
+from bnnmix.estimators.classifier import BNNClassifier
+from bnnmix.runtime.checks import Array
+from bnnmix.tables.names import matches
+from bnnmix.tables.origin import listed
+
+Aim: TypeAlias = str | float
+Goal: TypeAlias = Aim | Mapping[Hashable, Aim]
+
+_WORDS = ("max", "min", "explore")
+# In deviations of the results: how far behind the trade-off front its volume is counted from.
+_FRONT_MARGIN = 0.5
+
+
+def read_goal(model: Model, goal: Goal, notes: list[str]) -> dict[int, Aim]:
+    """The aim for each output that has one."""
+    if isinstance(model, BNNClassifier):
+        return _class_goal(model, goal, notes)
+    names = model.target_names_
+    if not isinstance(goal, Mapping):
+        if len(names) > 1:
+            notes.append(f"The goal {goal!r} applies to each of {listed(names)}.")
+        goal = dict.fromkeys(names, goal)
+    aims = {find_output(model, name): aim for name, aim in goal.items()}
+    for aim in aims.values() or [None]:
+        number = isinstance(aim, numbers.Real) and not isinstance(aim, bool) and np.isfinite(aim)
+        if not (number or (isinstance(aim, str) and aim in _WORDS)):
+            raise ValueError(
+                "goal must be 'max', 'min', 'explore', a number to hit, or a dict of those by "
+                f"target, not {aim!r}."
+            )
+    return aims
+
+
+def _class_goal(model: BNNClassifier, goal: Goal, notes: list[str]) -> dict[int, Aim]:
+    names = output_names(model)
+    if isinstance(goal, Mapping):
+        if len(goal) == 1 and matches(str(next(iter(goal))), model.target_names_):
+            return _class_goal(model, next(iter(goal.values())), notes)
+        aims = {find_output(model, label): aim for label, aim in goal.items()}
+        if not aims or not all(aim in _WORDS for aim in aims.values()):
+            raise ValueError(
+                f"For a classifier, goal is a class, such as {names[-1]!r}, or 'explore'."
+            )
+        return aims
+    if goal not in _WORDS or goal in names:
+        return {find_output(model, goal): "max"}
+    if goal == "explore":
+        return dict.fromkeys(range(len(names) == 2, len(names)), goal)
+    if len(names) > 2:
+        raise ValueError(f"Name the class to aim for as the goal: one of {listed(names, 20)}.")
+    notes.append(f"The goal {goal!r} applies to the {output_label(model, 1)}.")
+    return {1: goal}
+
+
+@dataclass(frozen=True)
+class Objective:
+    """Turns (draws, rows, outputs) values into merits, in deviations of the results.
+
+    Several aims become one by a random direction for each draw. The expected gain is then that
+    of the volume behind the trade-off front (Golovin and Zhang, 2020). To explore is to aim for
+    surprise: the distance of a draw from the mean of all.
+    """
+
+    aims: dict[int, Aim]
+    names: list[str]
+    scales: Array  # (outputs,)
+    constraints: Sequence[Constraint]  # those that name a target
+
+    @property
+    def explores(self) -> bool:
+        return all(aim == "explore" for aim in self.aims.values())
+
+    def utilities(self, values: Array) -> Array:
+        """(draws, rows, aims), where more is better."""
+        columns = []
+        for output, aim in self.aims.items():
+            own = values[..., output]
+            if aim == "explore":
+                own = np.abs(own - own.mean(axis=0))
+            elif aim != "max":
+                own = -own if aim == "min" else -np.abs(own - aim)
+            columns.append(own / self.scales[output])
+        return np.stack(columns, axis=-1)
+
+    def violation(self, values: Array, rows: pd.DataFrame) -> Array:
+        """(draws, rows): 0 where the drawn function meets the constraints."""
+        total = np.zeros(values.shape[:2])
+        for constraint in self.constraints:
+            targets = {name: values[..., i] for i, name in enumerate(self.names)}
+            inputs = constraint.columns_of(rows, constraint.names - set(targets))
+            total += constraint.violation(targets | inputs)
+        return total
+
+
+class Merit:
+    """An objective's merits under one set of draws, measured against the results so far."""
+
+    def __init__(self, objective: Objective, values: Array, rows: pd.DataFrame, seed: int) -> None:
+        """`values` are the draws at `rows`, the experiments that have been done."""
+        self._objective = objective
+        done, met = objective.utilities(values), objective.violation(values, rows) == 0
+        self._done = np.where(met[..., None], done, -np.inf)
+        typical = done.mean(axis=0)
+        likely = met.mean(axis=0) > 0.5
+        front = _front(typical[likely] if likely.any() else typical)
+        self._origin = front.min(axis=0) - _FRONT_MARGIN
+        normals = np.abs(np.random.default_rng(seed).standard_normal((len(done), 1, done.shape[2])))
+        self._directions = normals / np.linalg.norm(normals, axis=2, keepdims=True)
+        self._floor = float(np.quantile(self._scalar(done).min(axis=1), 0.25)) - 1
+        self.done = self(values, rows)
+
+    def __call__(self, values: Array, rows: pd.DataFrame) -> Array:
+        """(draws, rows). Breaking a constraint is worse than any result, and more so by far."""
+        merits = self._scalar(self._objective.utilities(values))
+        if not self._objective.constraints:
+            return merits
+        missed = self._objective.violation(values, rows) / self._objective.scales.max()
+        broken = self._floor - 1 + 1 / (1 + missed)
+        return np.where(missed > 0, broken, np.maximum(merits, self._floor + 0.5))
+
+    @property
+    def least(self) -> float:
+        """The merit to beat where no result meets the constraints."""
+        return self._floor if self._objective.constraints else -np.inf
+
+    def beats(self, values: Array, rows: pd.DataFrame, margin: float = 0.0) -> Array:
+        """(draws, rows): whether it meets the constraints, and no result so far is as good."""
+        own = self._objective.utilities(values) - margin
+        ahead = [(row[:, None] > self._done).any(axis=2).all(axis=1) for row in own.swapaxes(0, 1)]
+        return np.transpose(ahead) & (self._objective.violation(values, rows) == 0)
+
+    def _scalar(self, utilities: Array) -> Array:
+        reach = ((utilities - self._origin) / self._directions).min(axis=2)
+        return np.where(reach > 0, np.abs(reach) ** utilities.shape[2], reach)
+
+
+def _front(utilities: Array) -> Array:
+    return utilities[on_front(utilities)]
+
+
+def on_front(utilities: Array) -> Array:
+    """Which of (rows, aims) no other row beats in one aim and matches in the rest."""
+    kept = np.ones(len(utilities), bool)
+    for row in np.argsort(-utilities.sum(axis=1)):
+        if kept[row]:
+            own = utilities[row]
+            kept &= ~((utilities <= own).all(axis=1) & (utilities < own).any(axis=1))
+    return kept

@@ -1,0 +1,79 @@
+"""What to expect of a batch of experiments: predictions, chances, and whether it will pay."""
+
+from typing import TYPE_CHECKING
+
+import numpy as np
+import pandas as pd
+
+from bnnmix.decide.beliefs import Model, expected, mixtures
+from bnnmix.decide.goals import Objective
+from bnnmix.decide.selection import Judge
+from bnnmix.estimators.regressor import BNNRegressor
+from bnnmix.runtime.checks import Array
+from bnnmix.runtime.notices import muted
+from bnnmix.tables.origin import listed
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+# A gain below this share of the results' deviation is not worth having, nor one this unlikely.
+_WORTHWHILE, _UNLIKELY = 0.05, 0.1
+
+
+def describe(
+    model: Model,
+    objective: Objective,
+    judge: Judge,
+    runs: pd.DataFrame,
+    notes: list[str],
+    doubts: list[str],
+    ax: "Axes | None",
+) -> dict[str, Array]:
+    """Further columns for the runs. What else there is to say joins `notes` and `doubts`."""
+    with muted():
+        typed, unusual = model.encoder_.frame(runs), model.unusual(runs)
+    values, columns = judge.beliefs(typed), _predictions(model, typed)
+    met = objective.violation(values, typed) == 0
+    if not objective.explores:
+        columns["p_better"] = judge.merit.beats(values, typed).mean(axis=0)
+    if objective.constraints:
+        columns["p_feasible"] = met.mean(axis=0)
+    columns["unusual"] = unusual.astype(int)
+
+    chance = judge.merit.beats(values, typed, _WORTHWHILE).any(axis=1).mean()
+    if met.any(axis=1).mean() < _UNLIKELY:
+        doubts.append(
+            f"The chance that any of these meets {listed(c.text for c in objective.constraints)} "
+            f"is {met.any(axis=1).mean():.0%}. It may be impossible: relax it, or widen the ranges."
+        )
+    elif chance < _UNLIKELY and not objective.explores:
+        notes.append(
+            f"More experiments are unlikely to pay: the chance that any of these clearly beats the "
+            f"best so far is {chance:.0%}. Confirm the best setting, or widen the ranges."
+        )
+    for source in model.encoder_.inputs:
+        if (unseen := source.unseen(typed[source.name].array)).any():  # type: ignore[arg-type]
+            notes.append(
+                f"No result has {listed(typed[source.name][unseen].unique())} for {source.name!r}, "
+                "so the prediction is that of an average category, and its interval too narrow."
+            )
+    if ax is not None:
+        from bnnmix.decide.pictures import draw_runs
+
+        draw_runs(ax, model, objective.aims, values)
+    prefix, taken = "", {str(name).casefold() for name in runs.columns}
+    while any((prefix + name).casefold() in taken for name in columns):
+        prefix += "predicted_"
+    return {prefix + name: column for name, column in columns.items()}
+
+
+def _predictions(model: Model, rows: pd.DataFrame) -> dict[str, Array]:
+    if not isinstance(model, BNNRegressor):
+        names = (f"p_{label}" for label in model.classes_)
+        return dict(zip(names, np.transpose(expected(model, rows)), strict=True))
+    columns = {}
+    for name, mixture in zip(model.target_names_, mixtures(model, rows), strict=True):
+        prefix = f"{name}_" * (len(model.target_names_) > 1)
+        own = mixture.mean(), mixture.std(), *mixture.interval(0.9)
+        columns |= {prefix + k: v for k, v in zip(("mean", "std", "q05", "q95"), own, strict=True)}
+    return columns

@@ -1,0 +1,158 @@
+"""Where to look: a caller's ranges, candidates and constraints, checked against each other."""
+
+from collections.abc import Hashable, Mapping, Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+import pandas as pd
+
+from bnnmix.decide.axes import Axis, Range
+from bnnmix.decide.constraints import Constraint, level_numbers
+from bnnmix.decide.polytope import require_possible
+from bnnmix.decide.space import Space
+from bnnmix.estimators.familiar import fixed_sums
+from bnnmix.runtime.checks import Array
+from bnnmix.tables.names import find
+from bnnmix.tables.origin import counted
+
+Ranges = Mapping[Hashable, Range]
+
+# A candidate's fractions may be rounded, and so miss their sum by this share of it.
+_SUM_SLACK = 0.02
+
+
+@dataclass(frozen=True)
+class Region:
+    """Either a space to search, or the positions of the candidates that are allowed."""
+
+    on_targets: list[Constraint]
+    space: Space | None = None
+    allowed: Array | None = None
+
+
+def search_region(
+    seen: pd.DataFrame,
+    ranges: Mapping[str, Range],
+    texts: Sequence[str],
+    targets: Sequence[str],
+    notes: list[str],
+) -> Region:
+    """An input without a range takes that of `seen`, the training rows."""
+    axes = []
+    for name in dict.fromkeys([*seen.columns, *ranges]):
+        if name in ranges:
+            axes.append(Axis.given(name, ranges[name], seen.get(name)))
+        else:
+            axes.append(Axis.as_seen(name, seen[name]))
+            if seen[name].dtype.kind == "M":
+                notes.append(f"{name!r} is held at its latest date. To change that, give a range.")
+    levels = {}
+    for axis in axes:
+        if axis.labels is not None:
+            known = seen[axis.name].dropna().unique() if axis.name in seen else ()
+            levels[axis.name] = [*map(str, axis.labels), *map(str, known)]
+    on_inputs, on_targets = _parsed(texts, [axis.name for axis in axes], levels, targets)
+    require_possible([*axes, *_open_axes(targets)], on_inputs + on_targets)
+
+    for names, total in _unstated_sums(seen, on_inputs):
+        text = f"{' + '.join(names)} == {total:.15g}"
+        quoted = " + ".join(f"`{name}`" for name in names)
+        kept = Constraint.parse(f"{quoted} == {total!r}", names)
+        on_inputs.append(replace(kept, text=f"{text}, as in the data"))
+        notes.append(
+            f"In the data {text}, and so it is in the suggestions. To change that, give a "
+            "constraint of your own on that sum."
+        )
+    require_possible(axes, on_inputs)
+    return Region(on_targets, space=Space(axes, on_inputs))
+
+
+def candidate_region(
+    seen: pd.DataFrame,
+    rows: pd.DataFrame,
+    ranges: Mapping[str, Range],
+    texts: Sequence[str],
+    targets: Sequence[str],
+    notes: list[str],
+) -> Region:
+    """`rows` are the candidates, with any further columns, which constraints may also name."""
+    levels = {
+        str(name): [str(level) for level in pd.concat([column, seen.get(name)]).dropna().unique()]
+        for name, column in rows.items()
+        if column.dtype.kind not in "fiub" and column.notna().any()
+    }
+    on_inputs, on_targets = _parsed(texts, list(rows.columns), levels, targets)
+    require_possible(_open_axes([*rows.columns, *targets]), on_inputs + on_targets)
+    for constraint in on_targets:
+        if extra := constraint.names - {*seen.columns, *targets}:
+            raise ValueError(
+                f"The constraint {constraint.text!r} joins a target and {extra.pop()!r}, which "
+                "the results so far do not have. Write a constraint for each."
+            )
+
+    tests = {}
+    for name, wanted in ranges.items():
+        column = rows[find(name, list(rows.columns), "candidates")]
+        tests[f"the range of {name!r}"] = _within(column, wanted)
+    for constraint in on_inputs:
+        columns = constraint.columns_of(rows, constraint.names)
+        tests[f"the constraint {constraint.text!r}"] = constraint.violation(columns) == 0
+    allowed = np.ones(len(rows), bool)
+    for what, passed in tests.items():
+        if not (allowed & passed).any():
+            others = " as well as the earlier ones" * bool(passed.any())
+            raise ValueError(
+                f"No candidate meets {what}{others}, so a choice is impossible. Relax it, or add "
+                "candidates."
+            )
+        allowed &= passed
+
+    for names, total in _unstated_sums(seen, on_inputs):
+        scatter = (seen[names].sum(axis="columns", skipna=False) - total).abs().max()
+        slack = max(2 * scatter, _SUM_SLACK * seen[names].abs().max().max())
+        off = allowed & ((rows[names].sum(axis="columns") - total).abs() > slack).to_numpy()
+        if off.any() and (allowed & ~off).any():
+            allowed &= ~off
+            notes.append(
+                f"Left out {counted(int(off.sum()), 'candidate')} in which {' + '.join(names)} is "
+                f"not {total:.15g}, as it is in the data. To allow them, give a constraint of "
+                "your own on that sum."
+            )
+    return Region(on_targets, allowed=np.flatnonzero(allowed))
+
+
+def _parsed(
+    texts: Sequence[str], inputs: list[str], levels: Mapping[str, list[str]], targets: Sequence[str]
+) -> tuple[list[Constraint], list[Constraint]]:
+    """The constraints on inputs alone, and those that name a target."""
+    every = [Constraint.parse(text, [*inputs, *targets], levels) for text in texts]
+    on_targets = [constraint for constraint in every if constraint.names & set(targets)]
+    for constraint in on_targets:
+        if any(part.low == part.high for part in constraint.linear_parts()):
+            raise ValueError(
+                f"The constraint {constraint.text!r} is impossible to meet exactly. Give the "
+                "target two limits, or make that value its goal."
+            )
+    return [constraint for constraint in every if constraint not in on_targets], on_targets
+
+
+def _open_axes(names: Sequence[str]) -> list[Axis]:
+    return [Axis(name, -np.inf, np.inf) for name in names]
+
+
+def _unstated_sums(seen: pd.DataFrame, stated: list[Constraint]) -> list[tuple[list[str], float]]:
+    """The data's fixed sums, but for those that the caller has constrained."""
+    parts = [part.weights for constraint in stated for part in constraint.linear_parts()]
+    sums = [set(weights) for weights in parts if len(set(weights.values())) == 1]
+    return [(names, total) for names, total in fixed_sums(seen) if set(names) not in sums]
+
+
+def _within(column: pd.Series, wanted: Range) -> Array:
+    numeric = column.dtype.kind in "fiu"
+    axis = Axis.given(str(column.name), wanted, column.astype(float) if numeric else column)
+    if axis.labels is not None:
+        return ~np.isnan(level_numbers(column, axis.labels))
+    values = column.to_numpy(float)
+    if axis.values is not None:
+        return np.isclose(axis.snap(values), values, rtol=1e-9, atol=0)
+    return (values >= axis.low) & (values <= axis.high) & ~(axis.whole & (values % 1 != 0))

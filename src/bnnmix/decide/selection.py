@@ -1,0 +1,130 @@
+"""Choosing a batch of experiments by their expected gain over whole drawn functions."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from bnnmix.decide.beliefs import Beliefs, Model
+from bnnmix.decide.goals import Merit, Objective
+from bnnmix.decide.space import Space
+from bnnmix.runtime.checks import Array
+from bnnmix.runtime.parallel import spans
+from bnnmix.runtime.progress import Advance
+
+# Few draws sift many rows, and more draws judge the rest.
+_SIFTING_DRAWS, _SEARCH_DRAWS, _FINAL_DRAWS = 8, 48, 256
+_AFTER_SIFTING, _FINALISTS = 4000, 256
+_FIRST_POINTS, _POINTS_A_ROUND = 2048, 512
+_REACHES = (0.2, 0.1, 0.05, 0.02)
+_BLOCK = 8192
+
+
+@dataclass(frozen=True)
+class Judge:
+    """Some drawn functions, and what an experiment must beat under each."""
+
+    beliefs: Beliefs
+    merit: Merit
+    held: Array  # (draws, rows): the merits of the experiments that are done or pending
+
+    @staticmethod
+    def of(
+        model: Model,
+        objective: Objective,
+        done: pd.DataFrame,
+        pending: pd.DataFrame,
+        draws: int,
+        seed: int,
+    ) -> "Judge":
+        beliefs = Beliefs(model, draws, seed + draws)
+        merit = Merit(objective, beliefs(done), done, seed)
+        return Judge(beliefs, merit, np.hstack([merit.done, merit(beliefs(pending), pending)]))
+
+    def __call__(self, rows: pd.DataFrame) -> Array:
+        blocks = (rows.iloc[block] for block in spans(len(rows), _BLOCK))
+        return np.hstack([self.merit(self.beliefs(block), block) for block in blocks])
+
+    def shortlist(self, merits: Array, count: int) -> Array:
+        """The rows that win under some draw, or whose upper bound is high."""
+        lead = merits - self.held.max(axis=1, keepdims=True)
+        scores = lead.mean(axis=0) + lead.std(axis=0), lead.max(axis=0)
+        ranks = np.min([np.argsort(np.argsort(-score)) for score in scores], axis=0)
+        ranks[lead.argmax(axis=1)] = -1
+        return np.argsort(ranks, kind="stable")[:count]
+
+    def batch(self, merits: Array, count: int, rank: int = 1) -> list[int]:
+        """One at a time, the row that adds most to the expected sum of the `rank` best merits."""
+        best = np.sort(np.maximum(self.held, self.merit.least), axis=1)[:, -rank:]
+        chosen: list[int] = []
+        for _ in range(min(count, merits.shape[1])):
+            gains = np.maximum(merits - best[:, :1], 0).mean(axis=0)
+            gains[chosen] = -np.inf
+            if gains.max() <= 0:
+                gains = _promise(merits, chosen)
+            chosen.append(int(np.argmax(gains)))
+            best[:, 0] = np.maximum(best[:, 0], merits[:, chosen[-1]])
+            best.sort(axis=1)
+        return chosen
+
+
+def _promise(merits: Array, chosen: list[int]) -> Array:
+    """For when no draw shows a gain: an upper bound, from what the chosen rows will not reveal."""
+    deviations = merits - merits.mean(axis=0)
+    basis = np.linalg.qr(deviations[:, chosen])[0]
+    bound = merits.mean(axis=0) + 3 * (deviations - basis @ (basis.T @ deviations)).std(axis=0)
+    bound[chosen] = -np.inf
+    return np.asarray(bound)
+
+
+class Selector:
+    def __init__(
+        self,
+        model: Model,
+        objective: Objective,
+        done: pd.DataFrame,
+        pending: pd.DataFrame,
+        seed: int,
+    ) -> None:
+        self._rng = np.random.default_rng(seed)
+        if len(done) > 2 * _FINALISTS:  # only the best results need beating
+            some = done.iloc[self._rng.permutation(len(done))[:_FINALISTS]]
+            sieve = Judge.of(model, objective, some, pending, _SIFTING_DRAWS, seed)
+            done = pd.concat([done.iloc[sieve.shortlist(sieve(done), _FINALISTS)], some])
+            done = done[~done.index.duplicated()]
+        self._done = done
+        self._judge = lambda draws: Judge.of(model, objective, done, pending, draws, seed)
+        self.final = self._judge(_FINAL_DRAWS)
+
+    def among(self, rows: pd.DataFrame, count: int, advance: Advance) -> Array:
+        """The positions of the batch."""
+        kept = self._rng.permutation(len(rows))
+        stages = (_SIFTING_DRAWS, _AFTER_SIFTING), (_SEARCH_DRAWS, _FINALISTS)
+        for stage, (draws, size) in enumerate(stages, 1):
+            size = max(size, 4 * count)
+            if len(kept) > 1.5 * size:
+                judge = self._judge(draws)
+                kept = kept[judge.shortlist(judge(rows.iloc[kept]), size)]
+            advance(stage / 3)
+        return kept[self.final.batch(self.final(rows.iloc[kept]), count)]
+
+    def search(self, space: Space, count: int, advance: Advance) -> pd.DataFrame:
+        """Promising settings: an even sample, and ever smaller steps from the best found."""
+        judge, rng = self._judge(_SEARCH_DRAWS), self._rng
+        points = space.sample(max(_FIRST_POINTS, 4 * count), rng)
+        merits = judge(space.frame(points))
+        best_done = space.points(self._done.iloc[np.argsort(-judge.merit.done.mean(axis=0))[:3]])
+        for stage, reach in enumerate(_REACHES, 1):
+            advance(stage / (len(_REACHES) + 1))
+            leaders = [*judge.batch(merits, 2 * count), *judge.shortlist(merits, 8)]
+            new = space.near(np.vstack([points[leaders], best_done]), reach, _POINTS_A_ROUND, rng)
+            if len(new):
+                points, merits = (
+                    np.vstack([points, new]),
+                    np.hstack([merits, judge(space.frame(new))]),
+                )
+        finalists = [
+            *judge.batch(merits, 4 * count),
+            *judge.shortlist(merits, max(_FINALISTS, 4 * count)),
+        ]
+        return space.frame(points[finalists]).drop_duplicates(ignore_index=True)

@@ -1,0 +1,105 @@
+"""The settings that a search may propose: ranges, cut down by constraints."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import pandas as pd
+from scipy.stats import qmc
+
+from bnnmix.decide.axes import Axis
+from bnnmix.decide.constraints import Constraint, level_numbers
+from bnnmix.decide.polytope import Polytope
+from bnnmix.runtime.checks import Array
+
+_MOST_ROUNDS = 60
+_CORNERS = 24
+
+
+class Space:
+    """A point has one number for each axis. All that are returned meet the constraints."""
+
+    def __init__(self, axes: Sequence[Axis], constraints: Sequence[Constraint]) -> None:
+        self.axes, self.constraints = axes, constraints
+        self._polytope = Polytope.of(axes, constraints)
+
+    def sample(self, count: int, rng: np.random.Generator) -> Array:
+        """Up to `count` distinct points, spread over the whole space."""
+        sobol = qmc.Sobol(len(self.axes), seed=rng)
+        size = 2 ** int(np.ceil(np.log2(count)))
+        corners, found = self._corners(rng), np.empty((0, len(self.axes)))
+        for attempt in range(_MOST_ROUNDS):
+            points = self._from_unit(sobol.random(size))
+            if len(corners):
+                points = self._within(points, corners, rng)
+            before, found = len(found), _distinct(np.vstack([found, self._allowed(points, rng)]))
+            if len(found) >= count or (attempt > 4 and 0 < before == len(found)):
+                break
+        if not len(found):
+            texts = ", ".join(repr(constraint.text) for constraint in self.constraints)
+            raise ValueError(
+                f"None of {size * _MOST_ROUNDS:,} settings within the ranges meets {texts}, which "
+                "seems impossible. Widen a range or relax a constraint. An equality must be linear."
+            )
+        return found[:count]
+
+    def near(self, points: Array, reach: float, count: int, rng: np.random.Generator) -> Array:
+        """Up to `count` points that differ from these in some inputs, by `reach` of a range."""
+        width = len(self.axes)
+        unit = np.column_stack(
+            [axis.to_unit(x) for axis, x in zip(self.axes, points.T, strict=True)]
+        )
+        unit = unit[rng.integers(len(unit), size=count)]
+        moved = rng.random(unit.shape) < rng.uniform(min(1.5 / width, 1), 1, (count, 1))
+        unit += moved * reach * rng.standard_normal(unit.shape)
+        # A small step would never leave a category, or one of a few values.
+        coarse = [not axis.continuous for axis in self.axes]
+        redrawn = (rng.random(unit.shape) < min(1 / width, 0.3)) & coarse
+        unit = np.where(redrawn, rng.random(unit.shape), np.clip(unit, 0, 1))
+        return _distinct(self._allowed(self._polytope.pull_in(self._from_unit(unit)), rng))
+
+    def frame(self, points: Array) -> pd.DataFrame:
+        pairs = zip(self.axes, points.T, strict=True)
+        return pd.DataFrame({axis.name: axis.column(values) for axis, values in pairs})
+
+    def points(self, frame: pd.DataFrame) -> Array:
+        """A point near each row. What a row lacks, or the ranges do, is taken from the middle."""
+        columns = []
+        for axis in self.axes:
+            values = frame.get(axis.name, pd.Series(np.nan, frame.index))
+            if axis.labels is not None:
+                values = pd.Series(level_numbers(values, axis.labels))
+            columns.append(values.astype(float).fillna((axis.low + axis.high) / 2))
+        return np.column_stack(columns)
+
+    def _from_unit(self, unit: Array) -> Array:
+        return np.column_stack(
+            [axis.from_unit(u) for axis, u in zip(self.axes, unit.T, strict=True)]
+        )
+
+    def _corners(self, rng: np.random.Generator) -> Array:
+        count = _CORNERS if self._polytope.involved.any() else 0
+        found = map(self._polytope.corner, rng.standard_normal((count, len(self.axes))))
+        return np.array([corner for corner in found if corner is not None])
+
+    def _within(self, points: Array, corners: Array, rng: np.random.Generator) -> Array:
+        """Points from outside move to a face, and most then on towards a blend of corners."""
+        polytope, count = self._polytope, len(points)
+        pulled = polytope.pull_in(points)
+        blends = rng.dirichlet(np.full(len(corners), 0.3), count) @ corners
+        share = np.clip(rng.uniform(-0.4, 1.1, (count, 1)), 0, 1)
+        sums = points @ polytope.normals.T
+        outside = ((sums < polytope.low) | (sums > polytope.high)).any(axis=1, keepdims=True)
+        inward = pulled + share * outside * polytope.involved * (blends - pulled)
+        # Where whole numbers leave few solutions, the corners may be the only ones found.
+        own = np.where(polytope.involved, corners, points[np.arange(len(corners)) % count])
+        return np.vstack([inward, own])
+
+    def _allowed(self, points: Array, rng: np.random.Generator) -> Array:
+        points = self._polytope.settle(points, rng)
+        columns = {axis.name: values for axis, values in zip(self.axes, points.T, strict=True)}
+        missed = sum((c.violation(columns) for c in self.constraints), np.zeros(len(points)))
+        return points[missed == 0]
+
+
+def _distinct(points: Array) -> Array:
+    return points[np.sort(np.unique(points, axis=0, return_index=True)[1])]

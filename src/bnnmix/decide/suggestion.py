@@ -1,0 +1,202 @@
+"""The next experiments to run."""
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
+
+import numpy as np
+import pandas as pd
+
+from bnnmix.decide import outlook
+from bnnmix.decide.beliefs import Model, Rows, check_model, find_input, output_names
+from bnnmix.decide.constraints import level_numbers
+from bnnmix.decide.goals import Goal, Objective, read_goal
+from bnnmix.decide.region import Ranges, candidate_region, search_region
+from bnnmix.decide.selection import Selector
+from bnnmix.decide.spread import spread_out
+from bnnmix.estimators.regressor import BNNRegressor
+from bnnmix.runtime import checks
+from bnnmix.runtime.checks import Array
+from bnnmix.runtime.notices import announce
+from bnnmix.runtime.progress import progress_bar
+from bnnmix.tables.names import locate, matches
+from bnnmix.tables.origin import counted, listed
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+_MOST_RUNS = 1000
+_START_POINTS = 2000
+
+
+def suggest(
+    model: Model | None,
+    count: int = 5,
+    goal: Goal = "max",
+    *,
+    candidates: Rows | None = None,
+    ranges: Ranges | None = None,
+    constraints: Sequence[str] | None = None,
+    pending: Rows | None = None,
+    seed: int = 0,
+    ax: "Axes | None" = None,
+) -> pd.DataFrame:
+    """Choose a batch of different experiments, the most promising first.
+
+    Args:
+        model: A fitted estimator, or None for a space-filling start.
+        goal: "max", "min", a number to hit, "explore", or a dict of those by target, which aims
+            at the trade-off front. For a classifier, the class to make likely, or "explore".
+        candidates: Rows to choose among. They keep their index and their other columns.
+        ranges: By input: (low, high), a list of values or categories, a `range` of whole
+            numbers, or one value. The default is the training data's. Two integers mean whole
+            numbers only if the training data has no others.
+        constraints: Comparisons of inputs or targets, such as "3*a + 8*b <= 4".
+        pending: Experiments whose results are still to come.
+        ax: Matplotlib axes on which to draw the batch beside the results so far.
+
+    Returns:
+        The inputs; each target's `mean`, `std`, `q05` and `q95`, or each class's probability;
+        `p_better`, the chance of beating the best so far; `p_feasible`, if targets are
+        constrained; and `unusual`. `attrs` lists these as "predictions", and holds the
+        warnings as "notes" and "doubts".
+
+    Example:
+        >>> start = suggest(None, 6, ranges={"celsius": (20, 90), "solvent": ["DMF", "THF"]})
+        >>> start["solvent"].value_counts().tolist()
+        [3, 3]
+    """
+    count, seed = checks.integer("count", count), checks.integer("seed", seed, 0)
+    if count > _MOST_RUNS:
+        raise ValueError(f"count must be at most {_MOST_RUNS:,}. Ask again with these as pending.")
+    texts = [constraints] if isinstance(constraints, str) else list(constraints or ())
+    notes: list[str] = []
+    doubts: list[str] = []
+    added: dict[str, Array] = {}
+    if model is None:
+        if ax is not None:
+            raise ValueError("Without a model there are no predictions to draw. Leave out ax.")
+        runs = _start(count, candidates, ranges or {}, texts, pending, seed, notes)
+    else:
+        check_model(model)
+        objective, runs, selector = _choose(
+            model, count, goal, candidates, ranges or {}, texts, pending, seed, notes
+        )
+        added = outlook.describe(model, objective, selector.final, runs, notes, doubts, ax)
+    runs = runs.assign(**added)
+    runs.attrs = {"notes": notes, "doubts": doubts, "predictions": list(added)}
+    announce(doubts, notes)
+    return runs
+
+
+def _choose(
+    model: Model,
+    count: int,
+    goal: Goal,
+    candidates: Rows | None,
+    ranges: Ranges,
+    texts: list[str],
+    pending: Rows | None,
+    seed: int,
+    notes: list[str],
+) -> tuple[Objective, pd.DataFrame, Selector]:
+    training, encoder = model.training_rows("suggest"), model.encoder_
+    inputs, aims = encoder.schema.names, read_goal(model, goal, notes)
+    seen, regress = training.X[inputs], isinstance(model, BNNRegressor)
+    targets = model.target_names_ if regress else []
+    named = {find_input(model, name): wanted for name, wanted in ranges.items()}
+    if candidates is None:
+        region = search_region(seen, named, texts, targets, notes)
+        if unknown := [name for name in named if name not in inputs]:
+            notes.append(
+                f"The model does not use {listed(unknown)}, so any value is as good to it."
+            )
+    else:
+        given = _as_frame(model, candidates)
+        typed = encoder.frame(given)
+        others = given.reset_index(drop=True).rename(columns=str)
+        others = others[[name for name in others if not matches(name, [*typed, *targets])]]
+        region = candidate_region(seen, typed.join(others), named, texts, targets, notes)
+
+    scales = np.nanstd(training.y, axis=0) if regress else np.full(len(output_names(model)), 0.5)
+    objective = Objective(
+        aims, output_names(model), np.where(scales > 0, scales, 1), region.on_targets
+    )
+    waiting = seen[:0] if pending is None or not len(pending) else encoder.frame(pending)  # type: ignore[arg-type]
+    selector = Selector(model, objective, training.X.drop_duplicates(), waiting, seed)
+    with progress_bar("Choosing", 1, model.progress) as advance:
+        if region.space is not None:
+            given = selector.search(region.space, count + len(waiting), advance)
+            typed = encoder.frame(_as_frame(model, given))
+        allowed = np.arange(len(given)) if region.allowed is None else region.allowed
+        allowed = np.random.default_rng(seed).permutation(allowed)
+        new, repeats = _untried(typed[inputs].iloc[allowed], seen, waiting[inputs], count)
+        chosen = allowed[new][selector.among(typed.iloc[allowed[new]], count, advance)]
+        if (short := count - len(chosen)) > 0:
+            again = selector.among(typed.iloc[allowed[repeats]], short, advance)
+            chosen = np.r_[chosen, allowed[repeats][again]]
+            notes.append(f"Too few settings are untried, so {short} of these were run before.")
+    runs = given.iloc[chosen]
+    return objective, runs if candidates is not None else runs.reset_index(drop=True), selector
+
+
+def _start(
+    count: int,
+    candidates: Rows | None,
+    ranges: Ranges,
+    texts: list[str],
+    pending: Rows | None,
+    seed: int,
+    notes: list[str],
+) -> pd.DataFrame:
+    rng, named = np.random.default_rng(seed), {str(name): r for name, r in ranges.items()}
+    if candidates is not None:
+        rows = pd.DataFrame(candidates)
+        plain = rows.rename(columns=str).reset_index(drop=True)
+        rows = rows.iloc[candidate_region(pd.DataFrame(), plain, named, texts, [], notes).allowed]
+    elif named:
+        space = search_region(pd.DataFrame(), named, texts, [], notes).space
+        assert space is not None
+        rows = space.frame(space.sample(max(_START_POINTS, 2 * count), rng))
+    else:
+        raise ValueError("With no results yet, give the range of each input, or candidates.")
+    taken = rows[:0]
+    if pending is not None and len(taken := pd.DataFrame(pending)):
+        places = locate(list(map(str, rows.columns)), list(map(str, taken.columns)), "pending")
+        taken = taken.iloc[:, places].set_axis(rows.columns, axis="columns")
+    rows = rows[_untried(rows, rows[:0], taken, count)[0]]
+    runs = rows.iloc[spread_out(rows, count, rng, taken if len(taken) else None)]
+    runs = runs.iloc[
+        rng.permutation(count)
+    ]  # a random order keeps drift from passing for an effect
+    return runs if candidates is not None else runs.reset_index(drop=True)
+
+
+def _as_frame(model: Model, rows: Rows) -> pd.DataFrame:
+    if not len(rows):  # type: ignore[arg-type]
+        raise ValueError("candidates has no rows. Pass some, or ranges to search.")
+    if isinstance(rows, pd.DataFrame):
+        return rows
+    return pd.DataFrame(rows) if isinstance(rows, dict) else model.encoder_.frame(rows)
+
+
+def _untried(
+    rows: pd.DataFrame, done: pd.DataFrame, pending: pd.DataFrame, count: int
+) -> tuple[Array, Array]:
+    """Which rows are new, and which repeat a result. Each setting is in one, unless pending."""
+    keys = []
+    for name, column in rows.items():
+        parts = [part[name] for part in (rows, done, pending) if len(part)]
+        if column.dtype.kind in "fiuM":
+            keys.append(pd.factorize(pd.concat(parts), use_na_sentinel=False)[0])
+        else:
+            labels = pd.concat(part.astype(object) for part in parts)
+            keys.append(np.nan_to_num(level_numbers(labels, labels.dropna().unique()), nan=-1))
+    settings = np.unique(np.transpose(keys), axis=0, return_inverse=True)[1].ravel()
+    own, before, waiting = np.split(settings, np.cumsum([len(rows), len(done)]))
+    free = ~pd.Index(own).duplicated() & ~np.isin(own, waiting)
+    if free.sum() < count:
+        raise ValueError(
+            f"Found only {counted(int(free.sum()), 'different setting')} allowed and not pending. "
+            f"Ask for fewer than {count}, or allow more."
+        )
+    return free & ~np.isin(own, before), free & np.isin(own, before)

@@ -1,0 +1,158 @@
+import itertools
+
+import numpy as np
+import pandas as pd
+import pytest
+from matplotlib.figure import Figure
+from scipy.stats import qmc
+
+import bnnmix as bm
+
+pytestmark = pytest.mark.filterwarnings("ignore::bnnmix.DataWarning")
+INPUTS = ["celsius", "hours", "solvent"]
+SETTINGS = itertools.product(range(20, 91, 2), range(1, 9), ["DMF", "THF", "water"])
+GRID = pd.DataFrame(SETTINGS, columns=INPUTS).rename(index="run {}".format)
+
+
+def true_yield(runs):
+    return (
+        50 - ((runs["celsius"] - 62) / 8) ** 2 + 2 * runs["hours"] + 6 * (runs["solvent"] == "THF")
+    )
+
+
+def test_a_search_finds_the_peak_in_round_numbers(reactor):
+    runs = bm.suggest(reactor, 3)
+    assert true_yield(runs).iloc[0] > 70.5  # of 72
+    assert runs["hours"].dtype == np.int64
+    assert runs["celsius"].equals(runs["celsius"].round(1))
+    np.testing.assert_allclose(runs["mean"], reactor.predict(runs))
+    assert runs.equals(bm.suggest(reactor, 3))
+
+
+def test_the_lowest_and_a_value_to_hit(reactor):
+    assert true_yield(bm.suggest(reactor, 1, "min")).iloc[0] < 30  # of 24.4
+    assert abs(true_yield(bm.suggest(reactor, 3, 60)) - 60).max() < 2.5
+
+
+def test_candidates_keep_their_index_and_other_columns(reactor):
+    candidates = GRID.assign(price=GRID["hours"] * 10.0, mean="taken")
+    options = {"constraints": ["price <= 50"], "ranges": {"solvent": ["DMF", "water"]}}
+    runs = bm.suggest(reactor, 4, candidates=pd.concat([candidates] * 2), **options)
+    assert runs[candidates.columns].equals(candidates.loc[runs.index])
+    assert runs.index.is_unique
+    assert (runs["price"] <= 50).all()
+    assert "THF" not in set(runs["solvent"])
+    assert runs["predicted_mean"].iloc[0] == pytest.approx(60, abs=2)
+
+
+def test_many_candidates_are_sifted_without_losing_the_best(reactor, rng):
+    many = GRID.sample(12_000, replace=True, random_state=0)
+    many["celsius"] += rng.uniform(-1, 1, len(many))
+    assert true_yield(bm.suggest(reactor, 1, candidates=many)).iloc[0] > 70.5
+
+
+def test_a_pending_experiment_sends_the_next_one_elsewhere(fit):
+    x = np.linspace(-0.5, 0.5, 12)
+    model = fit(pd.DataFrame({"x": x}), x**2 + 0.01 * np.cos(40 * x))
+    options = {"goal": "explore", "ranges": {"x": (-3.0, 3.0)}}
+    first = bm.suggest(model, 1, **options)
+    second = bm.suggest(model, 1, pending=first, **options)
+    assert first["x"][0] * second["x"][0] < -4
+    assert first["unusual"][0] == 1
+
+
+def test_the_chance_of_beating_the_best_is_that_of_the_function(reactor, reactions):
+    runs = bm.suggest(reactor, 4, candidates=GRID[GRID["hours"] < 8])
+    draws = reactor.sample_functions(2000, seed=5)
+    chance = (draws(runs) > draws(reactions).max(axis=1, keepdims=True)).mean(axis=0)
+    np.testing.assert_allclose(runs["p_better"], chance, atol=0.13)
+
+
+def test_it_says_when_more_experiments_will_not_pay(reactor):
+    with pytest.warns(bm.DataWarning, match="unlikely to pay"):
+        bm.suggest(reactor, ranges={"hours": (1, 2)})
+    assert bm.suggest(reactor, ranges={"hours": (1, 12)}).attrs["notes"] == []
+
+
+def test_a_constraint_on_another_target(costed):
+    runs = bm.suggest(costed, 1, {"yield": "max"}, constraints=["cost <= 23.5"])
+    assert runs["hours"][0] == 4
+    assert runs["p_feasible"][0] > 0.8
+    with pytest.warns(bm.TrustWarning, match="may be impossible"):
+        hopeless = bm.suggest(costed, 1, {"yield": "max"}, constraints=["cost <= 2"])
+    assert hopeless["hours"][0] == 1
+
+
+def test_several_goals_spread_along_the_front(costed):
+    ax = Figure().subplots()
+    runs = bm.suggest(costed, 5, {"yield": "max", "cost": "min"}, ax=ax)
+    assert runs["hours"].nunique() >= 3
+    assert (true_yield(runs) - 2 * runs["hours"]).median() > 54.5  # 56 on the front
+    assert (ax.get_xlabel(), ax.get_ylabel()) == ("yield (goal: max)", "cost (goal: min)")
+
+
+@pytest.mark.parametrize(("label", "side"), [("pass", 1), ("fail", -1)])
+def test_the_chance_of_a_class(grader, label, side):
+    runs = bm.suggest(grader, 2, label)
+    assert (side * (runs["celsius"] - 55) > 0).all()
+    assert runs[f"p_{label}"].min() > 0.8
+
+
+def test_fractions_keep_their_sum_unless_told_otherwise(blender):
+    with pytest.warns(bm.DataWarning, match=r"a \+ b \+ c \+ d == 1"):
+        runs = bm.suggest(blender)
+    np.testing.assert_allclose(runs[list("abcd")].sum(axis=1), 1)
+    other = bm.suggest(blender, constraints=["a + b + c + d == 1.3"])
+    np.testing.assert_allclose(other[list("abcd")].sum(axis=1), 1.3)
+    assert other["unusual"].all()
+    both = pd.concat([runs, other], ignore_index=True)[list("abcd")]
+    assert set(bm.suggest(blender, candidates=both).index) == set(range(5))
+
+
+def test_results_are_repeated_only_when_nothing_else_is_left(reactor, reactions):
+    candidates = pd.concat([reactions[INPUTS][:3], GRID[:1]])
+    with pytest.warns(bm.DataWarning, match="2 of these were run before"):
+        assert bm.suggest(reactor, 3, candidates=candidates).index[0] == "run 0"
+    with pytest.raises(ValueError, match="only 3 different settings"):
+        bm.suggest(reactor, 4, candidates=candidates, pending=GRID[:1])
+
+
+def test_an_untried_category_is_uncertain_enough_to_explore(reactor):
+    candidates = pd.DataFrame({"celsius": 50, "hours": 4, "solvent": ["DMF", "THF", "DMSO"]})
+    runs = bm.suggest(reactor, 1, "explore", candidates=candidates)
+    assert runs[["solvent", "unusual"]].iloc[0].tolist() == ["DMSO", 1]
+
+
+def test_a_loaded_model_of_an_array_with_a_transform(fit, rng, tmp_path):
+    X = rng.random((30, 2))
+    fit(X, np.exp(3 * X[:, 0] + rng.normal(0, 0.1, 30)), transform="log").save(tmp_path / "m")
+    runs = bm.suggest(bm.load(tmp_path / "m"), 1, ranges={0: (0.0, 0.8)})
+    assert runs["x0"][0] > 0.7
+
+
+def test_a_start_fills_the_space_better_than_chance():
+    ranges = dict.fromkeys("abc", (0, 1))
+    first = bm.suggest(None, 8, ranges=ranges)
+    both = pd.concat([first, bm.suggest(None, 8, ranges=ranges, pending=first)])
+    chance = [qmc.discrepancy(np.random.default_rng(seed).random((16, 3))) for seed in range(100)]
+    assert qmc.discrepancy(both.to_numpy()) < min(chance)
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"goal": "biggest"}, "goal must be"),
+        ({"goal": {"yeild": "max"}}, "Did you mean 'yield'"),
+        ({"ranges": {"celcius": (1, 2)}}, "Did you mean 'celsius'"),
+        ({"ranges": {"celsius": (90, 20)}}, "backwards"),
+        ({"ranges": {"celsius": ["hot"]}}, "holds numbers"),
+        ({"constraints": ["yield == 3"]}, "impossible to meet exactly"),
+        ({"constraints": ["yield < 3", "yield > 4"]}, "impossible"),
+        ({"candidates": GRID, "constraints": "hours > 8"}, "No candidate meets"),
+        ({"candidates": GRID[:0]}, "no rows"),
+        ({"count": 0}, "count must be"),
+    ],
+)
+def test_bad_requests_are_explained(reactor, options, message):
+    with pytest.raises(ValueError, match=message):
+        bm.suggest(reactor, **options)
