@@ -1,131 +1,126 @@
-"""Refit without some rows, and score those rows for the model and for two simple baselines."""
+"""Refit without some rows, and score those rows."""
 
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 import pandas as pd
-from sklearn.linear_model import BayesianRidge, LogisticRegression
+from sklearn.base import clone
 
 from bnnmix.assess import evaluation
 from bnnmix.assess.evaluation import Split
 from bnnmix.assess.task import Task
+from bnnmix.estimators.classifier import BNNClassifier
+from bnnmix.estimators.regressor import BNNRegressor
 from bnnmix.predictive.mixture import Mixture
-from bnnmix.predictive.warps import WARPS
-from bnnmix.report.influence import shuffled_errors
+from bnnmix.predictive.support import Support
+from bnnmix.report.baselines import class_baselines, number_baselines
+from bnnmix.report.effects import Model
+from bnnmix.report.scores import MODEL, Check, class_scores, number_scores
 from bnnmix.runtime.checks import Array
-from bnnmix.runtime.notices import DataWarning, muted
 from bnnmix.runtime.progress import progress_bar
 
-MODEL, LINEAR, NO_INPUTS = "This model", "Linear model", "No inputs"
 _FOLDS = 5
 # Up to this length every row is held out once. Beyond it one fold is plenty.
 _EVERY_ROW_LIMIT = 2000
-_MOST_SCORED = 2000
+MOST_SCORED = 2000
+# All refits of the default sampler together take this many times the steps of the fit.
+_REFITS_WORK = 1.25
 
 
 @dataclass(frozen=True)
-class HeldOut:
-    """One target. `scores` has a frame for each model, with a row for each held-out line."""
+class Trial:
+    """A model, the positions of rows that it did not see, and the rows that it did, if known."""
 
-    target: str
-    scores: dict[str, pd.DataFrame]
-    importance: pd.Series  # the rise in error when each input is shuffled
-    examples: list[tuple[int, Mixture]]  # lines and their predictive distributions
-    classes: Array | None = None
+    model: Model
+    test: Array
+    train: Task | None
 
 
 def plan_splits(task: Task) -> list[Split]:
-    splits = list(evaluation.folds(len(task), _FOLDS, task.groups))
-    if len(task) > _EVERY_ROW_LIMIT and task.groups is None:
+    """Batches, or else rows with the same inputs, stay on one side of every split."""
+    units = task.units()
+    # Without repeats, the refusal of too short a table should speak of rows.
+    apart = task.groups is None and units.max() + 1 == len(task)
+    splits = list(evaluation.folds(len(task), _FOLDS, None if apart else units))
+    if len(task) > _EVERY_ROW_LIMIT and units.max() > _EVERY_ROW_LIMIT / _FOLDS:
         splits = splits[:1]
     rng = np.random.default_rng(0)
-    return [(train, np.sort(rng.permutation(test)[:_MOST_SCORED])) for train, test in splits]
+    most = MOST_SCORED // len(splits) if len(task) > _EVERY_ROW_LIMIT else MOST_SCORED
+    return [(train, np.sort(rng.permutation(test)[:most])) for train, test in splits]
 
 
-def hold_out(task: Task, estimator: Any, splits: list[Split]) -> list[HeldOut]:
-    models = []
+def repeats_doubt(task: Task) -> list[str]:
+    if len(np.unique(task.encoded(), axis=0)) > 2:
+        return []
+    return [
+        "The table has too few different settings to hide one, so the scores hold only for "
+        "repeats of these. Add other settings."
+    ]
+
+
+def refit(task: Task, estimator: Model) -> list[Trial]:
+    splits, shorter, trials = plan_splits(task), clone(estimator), []
+    if estimator.method == "mclmc":
+        shorter.set_params(effort=estimator.effort * min(_REFITS_WORK / len(splits), 1))
     with progress_bar("Scoring held-out rows", len(splits)) as advance:
-        for train, _ in splits:
-            models.append(task.fit_part(estimator, train)[0])
-            advance(len(models))
-    tests = [task.rows(test) for _, test in splits]
-    with muted(DataWarning):
-        importance = shuffled_errors(task, tests, models)
-        score = _classes if task.classify else _numbers
-        return [
-            HeldOut(name, importance=importance[name], **score(task, name, splits, models))
-            for name in task.y
-        ]
+        for train, test in splits:
+            trials.append(Trial(task.fit_part(shorter, train)[0], test, task.rows(train)))
+            advance(len(trials))
+    return trials
 
 
-def _plain_inputs(model: Any, task: Task) -> Array:
-    return model.input_map_.standardise(model.encoder_.transform(task.X))
+def check(task: Task, trials: list[Trial], estimator: Model) -> list[Check]:
+    """One for each target of `task` that was measured in some tested row."""
+    units = task.units()
+    if isinstance(estimator, BNNClassifier):
+        return [_check_classes(task, trials, units)]
+    supports = enumerate(estimator.supports_)
+    checks = (_check_numbers(task, trials, units, output, support) for output, support in supports)
+    return [found for found in checks if found]
 
 
-def _numbers(task: Task, name: str, splits: list[Split], models: list[Any]) -> dict[str, Any]:
-    measured, output = task.y[name].notna().to_numpy(), list(task.y).index(name)
-    frames: dict[str, list[pd.DataFrame]] = {MODEL: [], LINEAR: [], NO_INPUTS: []}
-    examples = []
-    for split, model in zip(splits, models, strict=True):
-        train, test = (task.rows(rows[measured[rows]]) for rows in split)
-        if not len(test):
+def _check_numbers(
+    task: Task, trials: list[Trial], units: Array, output: int, support: Support
+) -> Check | None:
+    name = task.y.columns[output]
+    measured, tested = task.y[name].notna().to_numpy(), []
+    frames: dict[str, list[pd.DataFrame]] = {}
+    predictions: list[tuple[Mixture, int]] = []
+    for seed, trial in enumerate(trials):
+        assert isinstance(trial.model, BNNRegressor)
+        tested.append(trial.test[measured[trial.test]])
+        if not len(test := task.rows(tested[-1])):
             continue
-        targets = model.target_map_
-        centre, scale = targets.centre[output], targets.scale[output]
-        z = (WARPS[targets.transform].to_z(train.y[name].to_numpy()) - centre) / scale
-        linear = BayesianRidge().fit(_plain_inputs(model, train), z)
-        plain = {
-            LINEAR: linear.predict(_plain_inputs(model, test), return_std=True),
-            NO_INPUTS: (np.zeros(len(test)), np.ones(len(test))),
-        }
-        mixtures = {MODEL: test.mixtures(model)[output]} | {
-            key: Mixture([1.0], centre + scale * m[:, None], scale * s[:, None], targets.transform)
-            for key, (m, s) in plain.items()
-        }
+        mixtures = {MODEL: test.mixtures(trial.model)[output]}
+        if trial.train is not None:
+            train = trial.train.rows(np.flatnonzero(trial.train.y[name].notna()))
+            mixtures |= number_baselines(trial.model, output, train, test)
+        flags = np.zeros(len(test), int) if test.censored is None else test.censored[:, output]
         for key, dist in mixtures.items():
-            frames[key].append(_score_rows(dist, test.y[name]))
-        examples += [(line, mixtures[MODEL][i]) for i, line in enumerate(test.y.index)]
+            frames.setdefault(key, []).append(number_scores(dist, test.y[name], flags, seed))
+        predictions += [(mixtures[MODEL], row) for row in range(len(test))]
+    if not frames:
+        return None
     scores = {key: pd.concat(parts) for key, parts in frames.items()}
-    by_mean = np.argsort(scores[MODEL]["mean"].to_numpy())
-    chosen = dict.fromkeys(by_mean[(np.array([0.1, 0.5, 0.9]) * len(by_mean)).astype(int)])
-    return {"scores": scores, "examples": [examples[i] for i in chosen]}
+    order = np.argsort(scores[MODEL]["median"].to_numpy())
+    chosen = dict.fromkeys(order[(np.array([0.1, 0.5, 0.9]) * len(order)).astype(int)])
+    examples = [(scores[MODEL].index[i], predictions[i][0][predictions[i][1]]) for i in chosen]
+    return Check(name, scores, units[np.concatenate(tested)], support, examples=examples)
 
 
-def _score_rows(dist: Mixture, actual: pd.Series) -> pd.DataFrame:
-    y = actual.to_numpy()
-    low, high = dist.interval(0.9)
-    columns = {"actual": y, "mean": dist.mean(), "low": low, "high": high}
-    columns |= {"log_density": dist.logpdf(y), "crps": dist.crps(y), "cdf": dist.cdf(y)}
-    columns |= {"tail": 2 * np.minimum(columns["cdf"], dist.sf(y))}
-    return pd.DataFrame(columns, index=actual.index)
-
-
-def _classes(task: Task, name: str, splits: list[Split], models: list[Any]) -> dict[str, Any]:
-    classes, labels = np.unique(task.labels, return_inverse=True)
-    frames: dict[str, list[pd.DataFrame]] = {MODEL: [], LINEAR: [], NO_INPUTS: []}
-    for (train, test), model in zip(splits, models, strict=True):
-        training, testing = task.rows(train), task.rows(test)
-        linear = LogisticRegression(max_iter=2000)
-        linear.fit(_plain_inputs(model, training), training.labels)
-        counts = np.bincount(labels[train], minlength=len(classes)) + 0.5
-        tables = {
-            MODEL: testing.probabilities(model, classes),
-            LINEAR: evaluation.over_classes(
-                linear.predict_proba(_plain_inputs(model, testing)), linear.classes_, classes
-            ),
-            NO_INPUTS: np.tile(counts / counts.sum(), (len(test), 1)),
-        }
+def _check_classes(task: Task, trials: list[Trial], units: Array) -> Check:
+    classes = np.unique(np.concatenate([task.labels, *(trial.model.classes_ for trial in trials)]))
+    frames: dict[str, list[pd.DataFrame]] = {}
+    for trial in trials:
+        test = task.rows(trial.test)
+        tables = {MODEL: test.probabilities(trial.model, classes)}
+        if trial.train is not None:
+            tables |= class_baselines(trial.model, classes, trial.train, test)
+        labels = np.searchsorted(classes, test.labels)
         for key, table in tables.items():
-            columns = {
-                "actual": labels[test],
-                "predicted": table.argmax(axis=1),
-                "confidence": table.max(axis=1),
-                "log_density": evaluation.log_probabilities(table, labels[test]),
-                "brier": evaluation.brier_scores(table, labels[test]),
-            }
-            if key == MODEL:
-                columns |= model.predict_dist(testing.X).uncertainty()._asdict()
-            frames[key].append(pd.DataFrame(columns, index=testing.y.index))
+            frames.setdefault(key, []).append(class_scores(table, labels, test.y.index))
+        split = trial.model.predict_dist(test.X).uncertainty()
+        frames[MODEL][-1]["reducible"] = split.reducible / (sum(split) + 1e-300)
     scores = {key: pd.concat(parts) for key, parts in frames.items()}
-    return {"scores": scores, "examples": [], "classes": classes}
+    units = units[np.concatenate([trial.test for trial in trials])]
+    return Check(task.y.columns[0], scores, units, classes=classes)

@@ -1,81 +1,197 @@
-"""Which inputs matter to a model, and what each does."""
+"""The report's words on what matters."""
 
-from dataclasses import dataclass
-from typing import Any
+import functools
+from collections.abc import Iterator
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
 
-from bnnmix.assess.evaluation import brier_scores
 from bnnmix.assess.task import Task
+from bnnmix.estimators.classifier import BNNClassifier
+from bnnmix.report import effect_figures
+from bnnmix.report.charts import COLOURS, by_ratio, chart
+from bnnmix.report.domain import Domain, usual_range
+from bnnmix.report.effect_figures import Response
+from bnnmix.report.effects import Curve, Effects, Functions, Model, functions_of
+from bnnmix.report.pages import Picture
+from bnnmix.report.parts import Bar, Part
+from bnnmix.report.writing import cell, number, series
 from bnnmix.runtime.checks import Array
 
-# Predictions spent on shuffling, over all inputs and splits.
-_SHUFFLE_BUDGET = 20_000
-_BACKGROUND_ROWS = 40
-_GRID_POINTS = 30
-_MOST_LEVELS = 12
-_DRAWS = 200
+_MOST_BARS = 12
+_MOST_CURVES, _FEWEST_CURVES = 6, 3
+_PAIRED_INPUTS, _MOST_PAIRS = 5, 3
+_DRAWS = 60
+# With more inputs than this, the results scatter too much around one input's curve to draw them.
+_FEW_INPUTS = 2
 
 
-def shuffled_errors(task: Task, tests: list[Task], models: list[Any]) -> pd.DataFrame:
-    """The rise in held-out RMSE, or Brier score, when one input is shuffled: inputs × targets."""
-    rng = np.random.default_rng(0)
-    count = int(np.clip(_SHUFFLE_BUDGET / (len(tests) * task.X.shape[1]), 10, 500))
-    errors: dict[str | None, list[Array]] = {name: [] for name in (None, *task.X)}
-    for test, model in zip(tests, models, strict=True):
-        rows = test.rows(np.resize(rng.permutation(len(test)), count))
-        # Values come from the whole table, since a short split may hold no other.
-        donors = task.X.iloc[rng.integers(len(task), size=count)]
-        for name, collected in errors.items():
-            X = rows.X.copy()
-            if name is not None:
-                X[name] = donors[name].array
-            collected.append(_squared_errors(task, Task(X, rows.y, task.classify), model))
-    means = pd.DataFrame(
-        [np.nanmean(np.concatenate(parts), axis=0) for parts in errors.values()],
-        columns=task.y.columns,
+def ranking(table: pd.DataFrame, title: str, classify: bool) -> Part:
+    """`table` is one target's, from `importance`."""
+    if table["rise"].isna().any():
+        return Part(title, text="There are too few results to tell which inputs matter.")
+    clear = list(table.index[table["clear"]])
+    text = "No input has an effect that can be told from chance."
+    if clear:
+        text = f"{series(clear[:3])} {'matters' if len(clear) == 1 else 'matter'} most."
+    loss = "the average miss grows"
+    if classify:
+        loss, table = "the chance that it gives the right class falls", table * 100
+        loss += ", in percentage points,"
+    text += (
+        f" Each bar is how much {loss} when that input is scrambled. The black line, and the "
+        "figures in brackets, show how uncertain that is; a grey bar may be chance. Inputs that "
+        "carry the same information share the credit."
     )
-    means = means if task.classify else means**0.5
-    return (means.iloc[1:] - means.iloc[0]).set_axis(task.X.columns)
+    shown = table[:_MOST_BARS]
+    if len(table) > len(shown):
+        text += f" The top {len(shown)} of {len(table):,} inputs are shown."
+    top = max(shown["high"].max(), 1e-300)
+    bars = []
+    for name, (rise, low, high, sure) in shown.iterrows():
+        figures = [number(value, top / 30) for value in (rise, low, high)]
+        lengths = [round(100 * max(value, 0) / top) for value in (rise, low, high)]
+        doubt = f"({figures[1]} to {figures[2]})"
+        bars.append(Bar(str(name), figures[0], doubt, *lengths, clear=bool(sure)))
+    return Part(title, text=text, bars=bars)
 
 
-def _squared_errors(task: Task, rows: Task, model: Any) -> Array:
-    if not task.classify:
-        return (model.predict(rows.X).reshape(len(rows), -1) - rows.y.to_numpy()) ** 2
-    classes = np.unique(task.labels)
-    labels = np.searchsorted(classes, rows.labels)
-    return brier_scores(rows.probabilities(model, classes), labels)[:, None]
+class Influence:
+    """Pictures of what the inputs do, which several targets compute once."""
+
+    def __init__(self, task: Task, domain: Domain, model: Model) -> None:
+        self.task, self.domain, self.model = task, domain, model
+        functions = functions_of(model, _DRAWS)
+        self.effects = Effects(domain, _in_percent(functions) if task.classify else functions)
+        self.curve = functools.cache(self.effects.curve)
+
+    def parts(self, output: int, table: pd.DataFrame, prefix: str) -> Iterator[Part]:
+        """`table` ranks the inputs for this target, and `prefix` starts each title."""
+        table = table[self.domain.X[table.index].nunique() > 1]
+        if table.empty:
+            return
+        many = table["clear"].sum() > _FEWEST_CURVES or len(table) <= _MOST_CURVES
+        count = _MOST_CURVES if many and self.task.y.shape[1] <= 2 else _FEWEST_CURVES
+        curves = [self.curve(name) for name in table.index[:count]]
+        response = self._response(output, curves)
+        pictures = [
+            chart(
+                self._caption(c, response),
+                effect_figures.effect,
+                c,
+                response,
+                self._rows(c.name, output),
+            )
+            for c in curves
+        ]
+        yield Part(f"{prefix}What each input does", text=self._key(), pictures=pictures)
+        if len(table) > 1:
+            yield self._together(output, table, response, f"{prefix}Inputs that work together")
+
+    @property
+    def _draws_results(self) -> bool:
+        return (
+            not self.task.classify
+            and len(self.domain.names) <= _FEW_INPUTS
+            and not self.domain.sums
+        )
+
+    def _key(self) -> str:
+        text = (
+            "The average prediction as one input changes and the others stay as they are in the "
+            "table. The band is the model's doubt about that average; single results scatter more."
+        )
+        if self.domain.sums:
+            text += " As one fraction rises, the others fall in proportion."
+        if not self._draws_results:
+            return f"{text} Ticks mark the values that were tried."
+        text += " Grey dots are the results."
+        if self.task.censored is not None and self.task.censored.any():
+            text += " A triangle is a limit, and points to where the true value lies."
+        return text + " Thin lines join each batch." * (self.task.groups is not None)
+
+    def _caption(self, curve: Curve, response: Response) -> str:
+        output = max(response.outputs, key=lambda k: np.ptp(curve.band[1, :, k]))
+        middle, values = curve.band[1, :, output], curve.values
+        ends = values[[middle.argmin(), middle.argmax()]]
+        low, high = map(cell, ends.dt.floor("D") if values.dtype.kind == "M" else ends)
+        if values.dtype.kind == "f":
+            low, high = (number(end, np.ptp(values) / 20) for end in ends)
+        change = number(np.ptp(middle), np.ptp(middle) / 10)
+        what = f"the chance of {response.outputs[output]}" if self.task.classify else "the average"
+        points = " points" if self.task.classify else ""
+        return f"With {curve.name} at {high}, {what} is {change}{points} higher than at {low}."
+
+    def _rows(self, name: str, output: int) -> pd.DataFrame:
+        task = self.task
+        rows = pd.DataFrame({"x": task.X[name]})
+        if self._draws_results:
+            rows["y"] = task.y.iloc[:, output]
+            rows["flag"] = 0 if task.censored is None else task.censored[:, output]
+            if task.groups is not None:
+                rows["batch"] = task.groups
+        return rows
+
+    def _response(self, output: int, curves: list[Curve]) -> Response:
+        if isinstance(self.model, BNNClassifier):
+            classes = list(map(str, self.model.classes_))
+            if len(classes) == 2:
+                return Response(f"chance of {classes[1]}, %", {1: classes[1]}, (0, 100))
+            moves = np.sum([np.ptp(curve.band[1], axis=0) for curve in curves], axis=0)
+            moving = sorted(np.argsort(-moves)[: len(COLOURS)])
+            return Response("chance, %", {k: classes[k] for k in moving}, (0, 100))
+        name = self.task.y.columns[output]
+        values = [curve.band[..., output] for curve in curves]
+        results = [self.task.y[name].dropna().to_numpy()] * self._draws_results
+        return Response(
+            name, {output: name}, _limits(values, results), self.model.supports_[output]
+        )
+
+    def _together(self, output: int, table: pd.DataFrame, response: Response, title: str) -> Part:
+        names = list(table.index[table["clear"]][:_PAIRED_INPUTS])
+        effects = replace(
+            self.effects, by_ratio=by_ratio(response.support.transform, *response.limits)
+        )
+        pictures: list[Picture] = []
+        for members, _ in self.domain.sums:
+            leading = [name for name in table.index if name in members][:3]
+            if (
+                len(leading) == 3
+                and set(leading) & set(names)
+                and (blend := effects.blend(leading))
+            ):
+                drawn = max(response.outputs, key=lambda k: np.ptp(blend.predictions[:, k]))
+                caption = f"Every blend of {series(leading)}. Dots are the recipes that were tried."
+                label = self._label(response, drawn)
+                pictures.append(chart(caption, effect_figures.blend, blend, drawn, label))
+        pairs = effects.interactions(names, list(response.outputs), _MOST_PAIRS)
+        for pair in pairs:
+            own = replace(response, label=self._label(response, pair.output))
+            if not self.task.classify:
+                own = replace(own, limits=_limits([c.band[..., output] for c in pair.curves], []))
+            caption = f"What {pair.curves[0].name} does depends on {pair.other}."
+            pictures.append(chart(caption, effect_figures.interaction, pair, own))
+        text = "Where curves are not parallel, those two inputs must be chosen together." * bool(
+            pairs
+        )
+        if not pictures:
+            text = "No two of the leading inputs were found to clearly change each other's effect."
+        return Part(title, text=text, pictures=pictures)
+
+    def _label(self, response: Response, output: int) -> str:
+        return f"chance of {response.outputs[output]}, %" if self.task.classify else response.label
 
 
-@dataclass(frozen=True)
-class Effect:
-    """The prediction as one input varies, averaged over the other inputs of training rows."""
-
-    name: str
-    values: pd.Series
-    observed: pd.Series
-    band: Array  # (3, values, outputs): its 5 %, 50 % and 95 % points
+def _in_percent(functions: Functions) -> Functions:
+    return lambda X: 100 * functions(X)
 
 
-def effect(task: Task, model: Any, name: str) -> Effect:
-    observed = task.X[name].dropna()
-    if isinstance(observed.dtype, pd.CategoricalDtype):
-        counts = observed.value_counts()
-        values = pd.Series(counts[counts > 0].index[:_MOST_LEVELS], dtype=observed.dtype)
-    elif observed.nunique() <= _MOST_LEVELS:
-        values = observed.drop_duplicates()
-    else:
-        low, high = observed.quantile([0.01, 0.99])
-        values = pd.Series([low + (high - low) * step for step in np.linspace(0, 1, _GRID_POINTS)])
-    values = values.sort_values(ignore_index=True)
-    background = task.X.sample(min(len(task), _BACKGROUND_ROWS), random_state=0)
-    X = pd.concat([background] * len(values), ignore_index=True)
-    X[name] = values.repeat(len(background)).array
-    if task.classify:
-        prediction = model.predict_dist(X)
-        draws = prediction.by_rows(prediction.draws).swapaxes(0, 1)
-    else:
-        draws = model.sample_functions(_DRAWS)(X)
-    curves = draws.reshape(len(draws), len(values), len(background), -1).mean(axis=2)
-    return Effect(name, values, observed, np.quantile(curves, [0.05, 0.5, 0.95], axis=0))
+def _limits(bands: list[Array], results: list[Array]) -> tuple[float, float]:
+    """Room for every curve and result, and for bands unless they would flatten the curves."""
+    seen = [value for band in bands for value in band[1]]
+    seen += [end for values in results for end in usual_range(values)]
+    low, high = min(seen), max(seen)
+    reach = max(high - low, *(np.median(band[2] - band[0]) for band in bands))
+    widest = np.concatenate([band.ravel() for band in bands])
+    return min(low, max(widest.min(), low - reach)), max(high, min(widest.max(), high + reach))

@@ -1,32 +1,39 @@
-"""Assemble the report."""
+"""Assemble the report on a model."""
 
-import functools
+import datetime
 from collections.abc import Mapping, Sequence
-from typing import Any
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
 
-import bnnmix
-from bnnmix.assess import evaluation
 from bnnmix.assess.task import Task
-from bnnmix.report import figures
-from bnnmix.report.held_out import MODEL, HeldOut, hold_out, plan_splits
-from bnnmix.report.influence import Effect, effect
-from bnnmix.report.pages import Section, picture, write_page
+from bnnmix.report import held_out, scope
+from bnnmix.report.accuracy import accuracy, details, surprises
+from bnnmix.report.domain import Domain
+from bnnmix.report.effects import Model
+from bnnmix.report.importance import importance
+from bnnmix.report.influence import Influence, ranking
+from bnnmix.report.new_results import NewResults
+from bnnmix.report.pages import render, write_page
+from bnnmix.report.parts import Chapter, Part
+from bnnmix.report.profiler import can_profile, make_profiler
+from bnnmix.report.scores import Check
 from bnnmix.report.verdict import Verdict, judge
+from bnnmix.report.writing import series
 from bnnmix.runtime import atomic
 from bnnmix.runtime.notices import DataWarning, muted
+from bnnmix.tables.origin import counted
 
-_EFFECTS = 9
-_LISTED_ROWS = 10
+_LARGEST_PAGE = 9_900_000
 _LISTED_INPUTS = 3
+_SHOWN_ROWS = 15
 
 
 def report_on_fit(
     path: atomic.PathLike,
     task: Task,
-    estimator: Any,
+    estimator: Model,
     *,
     source: str | None,
     notes: Sequence[str] = (),
@@ -38,233 +45,154 @@ def report_on_fit(
     `notes` are the reader's and the task's. `options` maps each flag that was typed, such as
     "--effort", to its value: True for a switch, and a list for a repeated flag.
     """
-    typed = [f"Option {flag}: {value}." for flag, value in (options or {}).items()]
-    notes = [*notes, *estimator.notes_, *typed]
-    splits = plan_splits(task)
-    return write_report(
-        path, source or "a table", task, estimator, splits, estimator.doubts_, notes
-    )
+    task, wild = _without_wild_targets(task, estimator)
+    subject = Subject(estimator, task, None, source, scope.typed(options or {}), notes, wild)
+    return write_report(path, subject, profiler)
 
 
-def write_report(
-    path: atomic.PathLike,
-    source: str,
-    task: Task,
-    model: Any,
-    splits: list[evaluation.Split],
-    doubts: list[str],
-    notes: list[str],
-) -> list[Verdict]:
-    """`doubts` are the fit's reasons for distrust, and `notes` say how the data was read."""
-    share = evaluation.repeated_share(task.encoded(), splits)
-    doubts = doubts + [evaluation.repeats_notice(share)] * (share > evaluation.REPEATS_LIMIT)
-    results = hold_out(task, model, splits)
-    verdicts = [judge(result, doubts) for result in results]
-    effect_of = functools.cache(lambda name: effect(task, model, name))
-    chapters = {}
-    for output, result in enumerate(results):
-        ranked = list(result.importance.sort_values(ascending=False).index)
-        with muted(DataWarning):
-            effects = [effect_of(name) for name in ranked[:_EFFECTS] if task.X[name].notna().any()]
-        inputs = task.X[ranked[:_LISTED_INPUTS]]
-        scores, *rows = (_class_sections if task.classify else _number_sections)(result, inputs)
-        chapters[result.target] = [scores, *_input_sections(result, effects, output), *rows]
-    write_page(
-        path,
-        "report.html",
-        source=source,
-        task=task,
-        splits=len(splits),
-        verdicts=verdicts,
-        chapters=chapters,
-        health=_health(model),
-        notes=list(dict.fromkeys(notes)),
-        settings=model.get_params(),
-        version=bnnmix.__version__,
-    )
+def _without_wild_targets(task: Task, estimator: Model) -> tuple[Task, list[int]]:
+    """The task as the estimator took it, and the lines of the values that it left out."""
+    if task.classify:
+        return task, []
+    used = estimator.training_rows("A report").y
+    wild = (task.y < np.nanmin(used, axis=0)) | (task.y > np.nanmax(used, axis=0))
+    tame = replace(task, y=task.y.mask(wild))
+    return tame.rows(np.flatnonzero(tame.y.notna().any(axis=1))), list(wild.index[wild.any(axis=1)])
+
+
+@dataclass(frozen=True)
+class Subject:
+    """A model with its training rows, with new results, or with both."""
+
+    model: Model
+    training: Task | None
+    new: NewResults | None
+    source: str | None
+    options: str
+    notes: Sequence[str] = ()
+    wild_lines: Sequence[int] = ()
+
+
+def write_report(path: atomic.PathLike, subject: Subject, profiler: bool = True) -> list[Verdict]:
+    with muted(DataWarning):
+        report = _Report(subject)
+        verdicts, chapters = report.verdicts(), report.chapters()
+        values = {"verdicts": verdicts, "shown_rows": _SHOWN_ROWS, **report.heading()}
+        script = None
+        if profiler and report.can_profile:
+            rest = render("report.html", chapters=chapters, profiler=None, **values)
+            room = _LARGEST_PAGE - len(rest.encode())
+            script = make_profiler(subject.model, report.domain, report.task.y, report.ranked, room)
+            place = [chapter.anchor for chapter in chapters].index("limits")
+            chapters.insert(place, report.what_if(script is not None))
+    write_page(path, "report.html", chapters=chapters, profiler=script, **values)
     return verdicts
 
 
-def _percent(share: float) -> str:
-    return "under 0.001 %" if share < 1e-5 else f"{100 * share:.3g} %"
+class _Report:
+    """Without training rows, the new results stand in for them."""
 
+    def __init__(self, subject: Subject) -> None:
+        self.subject, self.model = subject, subject.model
+        self.later: dict[str, Check] = {}
+        if subject.new:
+            self.task, self.trials = (
+                subject.new.task,
+                [subject.new.trial(self.model, subject.training)],
+            )
+            self.checks = held_out.check(self.task, self.trials, self.model)
+        if subject.training:
+            self.later = {found.target: found for found in self.checks} if subject.new else {}
+            self.task, self.trials = subject.training, held_out.refit(subject.training, self.model)
+            self.checks = held_out.check(self.task, self.trials, self.model)
+        self.domain = Domain.of(self.task.X)
+        self.importance = importance(self.task, self.domain, self.trials)
+        shares = [table["rise"] / table["rise"].abs().max() for table in self.importance.values()]
+        best = pd.concat(shares, axis=1).max(axis=1)
+        self.ranked = list(best.sort_values(ascending=False, kind="stable").index)
+        self.can_profile = can_profile(self.model)
 
-def _listing(rows: pd.DataFrame, columns: dict[str, Any], inputs: pd.DataFrame) -> pd.DataFrame:
-    own = pd.DataFrame({str(inputs.index.name): rows.index, **columns}, index=rows.index)
-    return pd.concat([own, inputs.loc[rows.index]], axis="columns")
-
-
-def _number_sections(result: HeldOut, inputs: pd.DataFrame) -> list[Section]:
-    ours, target = result.scores[MODEL], result.target
-    scores = [
-        {
-            "": name,
-            "RMSE": f"{np.sqrt(((rows['mean'] - rows['actual']) ** 2).mean()):.3g}",
-            "CRPS": f"{rows['crps'].mean():.3g}",
-            "log-likelihood": f"{rows['log_density'].mean():.2f}",
-            "in 90 % interval": _percent(rows["actual"].between(rows["low"], rows["high"]).mean()),
+    def heading(self) -> dict[str, str]:
+        source = self.subject.source
+        facts = [counted(len(self.task), "row"), counted(len(self.domain.names), "input")]
+        return {
+            "title": f"Predicting {series(self.task.y)}" + f" from {source}" * bool(source),
+            "byline": " · ".join([*facts, scope.written_date(datetime.date.today())]),
         }
-        for name, rows in result.scores.items()
-    ]
-    odd = ours.nsmallest(_LISTED_ROWS, "tail")
-    # Enough digits to tell the ends of an interval apart.
-    size, width = ours["mean"].abs().max(), (ours["high"] - ours["low"]).median()
-    shown = f"{{:.{int(np.clip(np.log10(size / width + 1) + 2, 3, 12))}g}}".format
-    columns = {
-        "actual": odd["actual"],
-        "predicted": odd["mean"].map(shown),
-        "90 % interval": odd["low"].map(shown) + " to " + odd["high"].map(shown),
-        "chance": odd["tail"].map(_percent),
-    }
-    return [
-        Section(
-            "Scores on held-out rows",
-            "RMSE is the typical error, and CRPS also judges the spread: lower is better. Higher "
-            "log-likelihood is better. The last column should be near 90 %.",
-            (
-                picture(
-                    "Predictions with their 90 % intervals. Those that missed are orange.",
-                    figures.predicted_against_actual,
-                    ours,
-                    target,
-                ),
-                picture(
-                    "Calibration. A curve below the grey band means intervals that are too narrow.",
-                    figures.calibration,
-                    result.scores,
-                ),
-            ),
-            pd.DataFrame(scores),
-        ),
-        Section(
-            "The most surprising rows",
-            "The chance is that of a value so far out, given the other rows. Among "
-            f"{len(ours):,} rows, one near {_percent(1 / len(ours))} is to be expected. Check any "
-            "that are much rarer for mistakes.",
-            table=_listing(odd, columns, inputs),
-        ),
-        Section(
-            "Some predictions in full",
-            "A low, a middle and a high prediction. Black is the predicted density, blue are its "
-            "components, and orange is the actual value.",
-            tuple(
-                picture(
-                    f"{str(inputs.index.name).capitalize()} {line}",
-                    figures.density,
-                    dist,
-                    ours.at[line, "actual"],
-                    target,
-                )
-                for line, dist in result.examples
-            ),
-        ),
-    ]
 
+    def verdicts(self) -> list[Verdict]:
+        doubts = [*(self.subject.new.doubts if self.subject.new else ()), *self.model.doubts_]
+        if self.subject.training and self.task.groups is None:
+            doubts += held_out.repeats_doubt(self.task)
+        return [judge(found, doubts, self.later.get(found.target)) for found in self.checks]
 
-def _class_sections(result: HeldOut, inputs: pd.DataFrame) -> list[Section]:
-    ours, classes = result.scores[MODEL], np.asarray(result.classes)
-    scores = [
-        {
-            "": name,
-            "accuracy": _percent((rows["actual"] == rows["predicted"]).mean()),
-            "log loss": f"{-rows['log_density'].mean():.3f}",
-            "Brier score": f"{rows['brier'].mean():.3f}",
+    def chapters(self) -> list[Chapter]:
+        subject, task, model = self.subject, self.task, self.model
+        how = subject.new.introduction if subject.new else ""
+        if subject.training:
+            how = scope.method_of_checking(task, self.trials, model)
+        batches = None if task.groups is None else pd.Series(task.groups, task.y.index).astype(str)
+        influence = Influence(task, self.domain, model)
+        far_off, matters, odd, special = [], [], [], []
+        for found in self.checks:
+            name, table = self._name(found), self.importance[found.target]
+            prefix, inputs = f"{name}: " * bool(name), task.X[table.index[:_LISTED_INPUTS]]
+            far_off.append(accuracy(found, name, batches))
+            matters.append(ranking(table, name, task.classify))
+            matters += influence.parts(list(task.y).index(found.target), table, prefix)
+            odd.append(surprises(found, inputs, name))
+            special += details(found, inputs, f"{prefix}Scores on unseen rows")
+        if subject.wild_lines:
+            where = f"{task.y.index.name} {series(subject.wild_lines)}"
+            text = f"Left out of the model and of this page, as wildly unlike the rest: {where}."
+            odd.insert(0, Part(text=text))
+        limits = scope.limits(task, self.domain, model, self.ranked, bool(subject.training))
+        title = "How often it is right" if task.classify else "How far off it is"
+        return [
+            *self._new_results(),
+            Chapter("accuracy", title, [*far_off, Part(text=how)]),
+            Chapter("inputs", "What matters", matters),
+            Chapter("limits", "Where not to use it", [limits]),
+            Chapter("rows", "Rows worth checking", odd),
+            Chapter("origin", "Where this came from", self._origin()),
+            Chapter("details", "For the specialist", [*special, scope.health(model)]),
+        ]
+
+    def what_if(self, included: bool) -> Chapter:
+        text = "This model is too large for a page of 10 MB. Use bnnmix predict to try settings."
+        if included:
+            band = (
+                "the model's doubt" if self.task.classify else "where 9 in 10 results should fall"
+            )
+            text = (
+                "Change an input, and the prediction follows. Each curve shows what would happen "
+                f"if you changed only that one from here, and its band is {band}."
+            )
+            text += " Fractions keep adding up." * bool(self.domain.sums)
+        return Chapter("what-if", "What if", [Part(text=text)])
+
+    def _name(self, found: Check) -> str:
+        return found.target if self.task.y.shape[1] > 1 else ""
+
+    def _new_results(self) -> list[Chapter]:
+        new = self.subject.new
+        if not (new and self.later):
+            return []
+        parts = [Part(text=new.introduction)]
+        for found in self.later.values():
+            inputs = new.task.X[self.importance[found.target].index[:_LISTED_INPUTS]]
+            parts += [accuracy(found, self._name(found)), surprises(found, inputs, "Surprises")]
+        return [Chapter("new", "Checked against new results", parts)]
+
+    def _origin(self) -> list[Part]:
+        subject, new, fitted = self.subject, self.subject.new, self.model.fitted_at_
+        facts = {
+            "Table": subject.source or "not recorded",
+            "Rows": scope.rows_used(self.task)
+            if subject.training
+            else "not kept in the model's file",
+            "Options": subject.options or "the defaults",
+            "Fitted": fitted and scope.written_date(datetime.date.fromisoformat(fitted[:10])),
+            "New results": new and f"{new.source}, {counted(len(new.task), 'row')}",
         }
-        for name, rows in result.scores.items()
-    ]
-
-    def listing(rows: pd.DataFrame, last: dict[str, Any]) -> pd.DataFrame:
-        columns = {name: classes[rows[name]] for name in ("actual", "predicted")}
-        sure = {"its probability": rows["confidence"].map(_percent)}
-        return _listing(rows, columns | sure | last, inputs)
-
-    unsure, odd = (ours.nsmallest(_LISTED_ROWS, key) for key in ("confidence", "log_density"))
-    reducible = unsure["reducible"] / (unsure["reducible"] + unsure["irreducible"] + 1e-300)
-    return [
-        Section(
-            "Scores on held-out rows",
-            "Log loss and the Brier score judge the probabilities: lower is better.",
-            (
-                picture(
-                    "Reliability. Each bar, a 90 % interval, should touch the diagonal.",
-                    figures.reliability,
-                    ours,
-                ),
-                picture("The confusion matrix, in rows.", figures.confusion, ours, classes),
-            ),
-            pd.DataFrame(scores),
-        ),
-        Section(
-            "The least certain rows",
-            "Reducible is the share of the uncertainty that more data could remove. The rest is "
-            "overlap between the classes.",
-            table=listing(unsure, {"reducible": reducible.map(lambda v: f"{100 * v:.0f} %")}),
-        ),
-        Section(
-            "The most surprising rows",
-            "Their own class got the lowest probability. Check their labels.",
-            table=listing(odd, {"chance of actual": np.exp(odd["log_density"]).map(_percent)}),
-        ),
-    ]
-
-
-def _input_sections(result: HeldOut, effects: list[Effect], output: int) -> list[Section]:
-    if result.classes is None:
-        curves, label, measure = {output: result.target}, result.target, "RMSE"
-        bands = np.concatenate(
-            [found.band[..., output].ravel() for found in effects] or [np.arange(2)]
-        )
-        margin = 0.08 * np.ptp(bands) or 1.0
-        limits = (bands.min() - margin, bands.max() + margin)
-    else:
-        curves, label, measure = dict(enumerate(result.classes)), "probability", "Brier score"
-        limits = (-0.06, 1.03)
-        if len(curves) == 2:
-            curves, label = {1: curves[1]}, f"probability of {curves[1]}"
-    return [
-        Section(
-            "Which inputs matter",
-            "How much worse the held-out predictions get when one input is shuffled. Inputs that "
-            "carry the same information share the credit.",
-            (picture("The most important first.", figures.importance, result.importance, measure),),
-        ),
-        Section(
-            "What each input does",
-            "The prediction as one input changes, averaged over the rows, with its 90 % band. "
-            "Ticks mark the data. This is association, which need not be cause.",
-            tuple(
-                picture(found.name, figures.effect, found, curves, label, limits)
-                for found in effects
-            ),
-        ),
-    ]
-
-
-def _health(model: Any) -> Section:
-    posterior = model.posterior_
-    if model.method == "infinite":
-        text = "The infinite-width limit has a closed form, so nothing was sampled."
-        rows = {"Log evidence": f"{posterior.log_evidence:.1f}"}
-    elif model.method == "exact":
-        text = "The weight should be spread over many candidates."
-        rows = {
-            "Candidates": f"{len(posterior.weights):,}",
-            "Effective number": f"{posterior.effective_components:.1f}",
-        }
-    else:
-        found = posterior.diagnostics
-        text = (
-            "Several chains explore the networks that fit the data, and the prediction pools them. "
-            "They seldom mix fully (R-hat near 1); what matters is that they predict alike."
-        )
-        rows = {
-            "Chains × draws": f"{found.chains} × {found.draws}",
-            "Variance between chains (fine below 25 %)": _percent(found.disagreement),
-            "Steps diverged or undone": f"{found.failed_steps:,} of {found.total_steps:,}",
-            "Stuck chains": str(len(found.stuck_chains)),
-            "R-hat of predictions": f"{found.rhat:.2f}" if found.rhat else "unknown",
-            "Effective sample size": f"{found.ess:.0f}" if found.ess else "unknown",
-        }
-    return Section(
-        "The sampler's health", text, table=pd.DataFrame(rows.items(), columns=["", "value"])
-    )
+        return scope.provenance(facts, [*subject.notes, *self.model.notes_])

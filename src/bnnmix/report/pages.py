@@ -1,20 +1,21 @@
 """Self-contained HTML pages, made of sections with pictures and tables."""
 
 import base64
+import functools
 import io
 import warnings
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any
 
 import jinja2
 import matplotlib
 import pandas as pd
 from matplotlib.figure import Figure
 
+from bnnmix.report.writing import cell
 from bnnmix.runtime import atomic
 
-_STYLE: Any = {
+_STYLE = {
     "text.parse_math": False,  # a column called "$ cost $" is text
     "text.usetex": False,
     "svg.fonttype": "none",  # the browser's fonts cover every script
@@ -42,11 +43,13 @@ class Section:
     table: pd.DataFrame | None = None
 
 
-def picture(caption: str, draw: Callable[..., None], *arguments: Any) -> Picture:
+def picture(
+    caption: str, draw: Callable[..., None], *arguments: object, layout: str = "constrained"
+) -> Picture:
     """`draw(axes, *arguments)`, small enough to stay legible on a phone."""
     with matplotlib.rc_context(_STYLE), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing")
-        figure, file = Figure(figsize=(4.2, 3.3), layout="constrained"), io.BytesIO()
+        figure, file = Figure(figsize=(4.2, 3.3), layout=layout), io.BytesIO()
         draw(figure.subplots(), *arguments)
         figure.savefig(file, format="svg", metadata={"Date": None, "Creator": None})
     return Picture(
@@ -54,19 +57,20 @@ def picture(caption: str, draw: Callable[..., None], *arguments: Any) -> Picture
     )
 
 
-def _cell(value: Any) -> str:
-    if pd.isna(value):
-        return "missing"
-    if isinstance(value, pd.Timestamp):
-        return str(value).removesuffix(" 00:00:00")
-    return f"{value:.7g}" if isinstance(value, float) else str(value)
+def render(template: str, **values: object) -> str:
+    return _environment().get_template(template).render(**values)
 
 
-def write_page(path: atomic.PathLike, template: str, **values: Any) -> None:
+def write_page(path: atomic.PathLike, template: str, **values: object) -> None:
+    page = render(template, **values)
+    with atomic.replacing(path) as partial:
+        partial.write_bytes(page.encode())
+
+
+@functools.cache
+def _environment() -> jinja2.Environment:
     environment = jinja2.Environment(
         loader=jinja2.PackageLoader(__package__), autoescape=True, undefined=jinja2.StrictUndefined
     )
-    environment.filters["cell"] = _cell
-    page = environment.get_template(template).render(**values)
-    with atomic.replacing(path) as partial:
-        partial.write_text(page, encoding="utf-8")
+    environment.filters["cell"] = cell
+    return environment

@@ -1,14 +1,21 @@
 """Whether to trust a model, by fixed rules on its held-out scores."""
 
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 from scipy import stats
 
-from bnnmix.report.held_out import LINEAR, MODEL, NO_INPUTS, HeldOut
+from bnnmix.report import scores
+from bnnmix.report.scores import LINEAR, NO_INPUTS, Check
+from bnnmix.report.writing import number, percent
+from bnnmix.tables.origin import counted
 
-_ENOUGH_ROWS = 30
+_ENOUGH_ROWS, _ENOUGH_UNITS = 30, 10
+# One row moves a comparison by at most this many nats, so that an outlier cannot decide it.
+_LARGEST_GAIN = 5.0
 _HEADLINES = {
     "good": "This model can be trusted on rows like these.",
     "care": "Use this model with care.",
@@ -20,6 +27,7 @@ _HEADLINES = {
 class Verdict:
     target: str
     level: str  # good, care or poor
+    use: str  # what the model is good for
     findings: list[str]
     concerns: list[str]
 
@@ -28,62 +36,156 @@ class Verdict:
         return _HEADLINES[self.level]
 
 
-def judge(held_out: HeldOut, doubts: list[str]) -> Verdict:
-    """`doubts` are warnings from the fit and about the split; any of them calls for care."""
-    ours = held_out.scores[MODEL]
-    rows = len(ours)
-    finding, fault, serious = (_intervals if held_out.classes is None else _confidence)(ours)
-    concerns = [fault] if fault else []
+class _Concern(NamedTuple):
+    text: str
+    serious: bool = False
 
-    def gain_over(baseline: str) -> float:
-        """The gain in log-likelihood, in standard errors."""
-        gains = ours["log_density"] - held_out.scores[baseline]["log_density"]
-        return float(gains.mean() / max(gains.sem(), 1e-12)) if rows > 1 else 0.0
 
+def judge(check: Check, doubts: Sequence[str], later: Check | None = None) -> Verdict:
+    """`doubts` call for care. `later` checks the saved model itself against new results."""
+    concerns = [*_too_few(check), *_overconfidence(check), *_lack_of_skill(check)]
+    findings = [_summary(check, f"On {counted(len(check.ours), 'row')} that it had not seen")]
+    if LINEAR in check.scores and (lead := _lead(check, LINEAR)) >= -1:
+        how = "better than" if lead > 1 else "about as well as"
+        findings.append(f"It does {how} a straight-line formula.")
+    if later:
+        concerns = [*_drift(later, check), *concerns]
+        findings.insert(0, _summary(later, f"On the {counted(len(later.ours), 'new result')}"))
+    concerns += map(_Concern, doubts)
+    level = "poor" if any(c.serious for c in concerns) else "care" if concerns else "good"
+    use = "Measure what you need to know, until the faults below are mended."
+    return Verdict(
+        check.target,
+        level,
+        use if level == "poor" else _good_for(check),
+        findings,
+        [concern.text for concern in concerns],
+    )
+
+
+def _summary(check: Check, opening: str) -> str:
+    ours = check.ours
+    if check.classes is not None:
+        return (
+            f"{opening}, it was right {percent(_right(ours).mean())} of the time, and had "
+            f"expected {percent(ours['confidence'].mean())}."
+        )
+    half = scores.misses(ours)[0]
+    typically = f"typically off by {number(half, half / 10)}" if half else "usually exact"
+    return (
+        f"{opening}, it was {typically}. The ranges that it gives should hold 90 % of results, "
+        f"and held {percent(scores.held(ours).mean())}."
+    )
+
+
+def _good_for(check: Check) -> str:
+    ours = check.ours
+    if check.classes is not None:
+        commonest = ours["actual"].value_counts(normalize=True).max()
+        if 1 - _right(ours).mean() <= 0.15 * (1 - commonest):
+            return "It is good for sorting single cases, and for picking out the doubtful ones."
+        return "It is good for giving the odds of each class, but not for settling a single case."
+    if scores.explained(ours) >= 0.9:
+        return "It is good for predicting single results, and for choosing between settings."
+    if scores.ranked_rightly(ours) >= 0.7:
+        return (
+            "It is good for ranking settings and choosing what to try next. "
+            "Confirm by measuring any result that is close to a limit."
+        )
+    return "It is good for broad trends and for odds, but not for predicting a single result."
+
+
+def _right(ours: pd.DataFrame) -> pd.Series:
+    return ours["actual"] == ours["predicted"]
+
+
+def _too_few(check: Check) -> Iterator[_Concern]:
+    rows, units = len(check.ours), len(set(check.units))
     if rows < _ENOUGH_ROWS:
-        concerns.append(
-            f"{rows} rows are too few to check a model. Collect {_ENOUGH_ROWS} or more."
+        yield _Concern(
+            f"With {counted(rows, 'row')} there is too little to check a model on. "
+            f"Collect {_ENOUGH_ROWS} or more."
         )
-    if gain_over(NO_INPUTS) < 2:
-        serious = serious or rows >= _ENOUGH_ROWS
-        concerns.append(
+    elif units < _ENOUGH_UNITS:
+        yield _Concern(
+            f"The number of different settings or batches, {units}, is too small to show how it "
+            f"does at a new one. Collect {_ENOUGH_UNITS} or more."
+        )
+
+
+def _overconfidence(check: Check, where: str = "") -> Iterator[_Concern]:
+    """`where` names the rows, if they are not the held-out ones."""
+    ours = check.ours
+    if check.classes is None:
+        stated, kept = np.full(len(ours), 0.9), scores.held(ours)
+        fault = "its ranges are too narrow"
+    else:
+        stated, kept = ours["confidence"].to_numpy(), _right(ours)
+        fault = "it is too sure of itself"
+    excess, error = scores.mean_and_error(stated - kept.to_numpy(), check.units)
+    independent = stats.sem(stated - kept) if len(ours) > 1 else 0.0
+    # Rows that fail together count as fewer.
+    together = max(error / independent, 1) ** 2 if independent > 1e-9 and error < np.inf else 1
+    rows = max(len(ours) / together, len(set(check.units)))
+    chance = stats.binom.cdf(round(rows * kept.mean()), round(rows), stated.mean())
+    if excess > 0.05 and chance < 0.025:
+        remedy = "Look at the rows worth checking, and raise --effort."
+        if where:
+            remedy = "Find out what has changed, and fit again with them."
+        sentence = f"{where}{fault}"
+        yield _Concern(f"{sentence[0].upper()}{sentence[1:]}. {remedy}", bool(excess > 0.15))
+
+
+def _lead(check: Check, baseline: str) -> float:
+    """The gain in log-likelihood over a baseline. Beyond ±1 it is unlikely to be chance."""
+    ours, theirs = (
+        np.maximum(f["log_density"], -1e9) for f in (check.ours, check.scores[baseline])
+    )
+    gains = np.clip((ours - theirs).to_numpy(), -_LARGEST_GAIN, _LARGEST_GAIN)
+    mean, error = scores.mean_and_error(gains, check.units)
+    return float(mean / max(error, 1e-12) / stats.t.ppf(0.975, max(len(set(check.units)) - 1, 1)))
+
+
+def _lack_of_skill(check: Check) -> Iterator[_Concern]:
+    ours, enough = check.ours, not any(_too_few(check))
+    useless = NO_INPUTS in check.scores and _lead(check, NO_INPUTS) < 1
+    if check.classes is not None and NO_INPUTS not in check.scores:
+        shares = ours["actual"].value_counts(normalize=True)
+        useless = len(shares) > 1 and ours["log_density"].mean() <= shares @ np.log(shares)
+    if useless:
+        yield _Concern(
             "It does not predict clearly better than ignoring the inputs. They may say little "
-            "about the target, or there may be too few rows to tell."
+            "about the target, or there may be too few rows to tell.",
+            enough,
         )
-    over_linear = gain_over(LINEAR)
-    if over_linear < -2:
-        concerns.append("A linear model predicts these rows better. Consider using one.")
-    comparison = "It beats a linear model." if over_linear > 2 else "A linear model does as well."
-    findings = [*finding, *[comparison] * (over_linear >= -2)]
-    concerns += doubts
-    level = "poor" if serious else "care" if concerns else "good"
-    return Verdict(held_out.target, level, findings, concerns)
+    if check.classes is None:
+        error, spread = scores.rmse(ours), scores.rmse(ours, ours["actual"].mean())
+        absurd = not error <= 2 * spread
+        if spread and (absurd or (error >= spread and not useless)):
+            yield _Concern(_wild_averages(error, spread), absurd)
+    if LINEAR in check.scores and _lead(check, LINEAR) < -1:
+        yield _Concern("A straight-line formula predicts these rows better. Consider using one.")
 
 
-def _intervals(ours: pd.DataFrame) -> tuple[list[str], str | None, bool]:
-    inside = ours["actual"].between(ours["low"], ours["high"])
-    error = np.sqrt(((ours["mean"] - ours["actual"]) ** 2).mean())
-    findings = [
-        f"On {len(ours):,} rows that it had not seen, its typical error was {error:.3g}; the "
-        f"target itself varies by {ours['actual'].std(ddof=0):.3g}.",
-        f"Its 90 % intervals held {100 * inside.mean():.0f} % of those rows.",
-    ]
-    chance = stats.binom.cdf(inside.sum(), len(ours), 0.9)
-    if inside.mean() < 0.85 and chance < 0.025:
-        fault = "Its intervals are too narrow. Raise --effort, and look at the surprising rows."
-        return findings, fault, bool(inside.mean() < 0.75)
-    return findings, None, False
+def _wild_averages(error: float, spread: float, whose: str = "Its predicted averages") -> str:
+    return (
+        f"{whose} are off by {number(error)} (RMSE), while the target itself varies by only "
+        f"{number(spread)}. Do not use them in sums or budgets."
+    )
 
 
-def _confidence(ours: pd.DataFrame) -> tuple[list[str], str | None, bool]:
-    right, confidence = ours["actual"] == ours["predicted"], ours["confidence"]
-    findings = [
-        f"On {len(ours):,} rows that it had not seen, it was right {100 * right.mean():.1f} % of "
-        f"the time, and had expected {100 * confidence.mean():.1f} %."
-    ]
-    excess = confidence.mean() - right.mean()
-    by_chance = np.sqrt((confidence * (1 - confidence)).sum()) / len(ours)
-    if excess > max(0.05, 2 * by_chance):
-        fault = "It is too sure of itself. Raise --effort, and look at the surprising rows."
-        return findings, fault, bool(excess > 0.15)
-    return findings, None, False
+def _drift(later: Check, held_out: Check) -> Iterator[_Concern]:
+    yield from _overconfidence(later, "On the new results, ")
+    if later.classes is not None:
+        return
+    new = later.ours
+    # New results often crowd one corner, so their own spread is no yardstick.
+    error, spread = scores.rmse(new), scores.rmse(held_out.ours, held_out.ours["actual"].mean())
+    if spread and not error <= 2 * spread:
+        yield _Concern(_wild_averages(error, spread, "On the new results, its averages"), True)
+    higher = new["pit"].groupby(later.units).mean() > 0.5
+    if abs(higher.mean() - 0.5) > 0.25 and stats.binomtest(higher.sum(), len(higher)).pvalue < 0.01:
+        yield _Concern(
+            f"The new results are mostly {'higher' if higher.mean() > 0.5 else 'lower'} than it "
+            "predicted. The process or the measurement may have shifted."
+        )

@@ -1,0 +1,80 @@
+"""`bnnmix report`: the page for a saved model, and its check against new results."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from bnnmix.cli import model_options as options
+from bnnmix.cli import table_options as opt
+
+if TYPE_CHECKING:
+    from bnnmix.tables import ReadOptions
+
+
+@opt.with_reading_options(without=("ignore", "categorical"))
+def report(
+    model_path: Annotated[Path, typer.Argument(metavar="MODEL", help="A file from bnnmix fit.")],
+    reading: "ReadOptions",
+    path: Annotated[
+        str | None,
+        typer.Argument(metavar="[TABLE]", help="New results, with the inputs and the targets."),
+    ] = None,
+    out: Annotated[
+        Path | None,
+        typer.Option(metavar="FILE.html", help="The default is the model's name, in this folder."),
+    ] = None,
+    no_profiler: Annotated[
+        bool, typer.Option("--no-profiler", help="Leave the live model out of the page.")
+    ] = False,
+    error: options.Error = None,
+    group: options.Group = None,
+    censored_above: options.CensoredAbove = None,
+    censored_below: options.CensoredBelow = None,
+    jobs: options.Jobs = None,
+) -> None:
+    """Write the report for a saved model, and check it against any new results."""
+    from bnnmix.assess.measurements import Status
+    from bnnmix.estimators.classifier import BNNClassifier
+    from bnnmix.files.loading import load
+    from bnnmix.report.effects import Model
+    from bnnmix.report.new_results import NewResults, read_results, training_task
+    from bnnmix.report.page import Subject, write_report
+    from bnnmix.report.scope import changed_settings
+    from bnnmix.runtime import atomic
+
+    out = out or Path(model_path.name).with_suffix(".html")
+    atomic.check_writable(out, model_path, *filter(None, [path]))
+    if not path and (error or group or censored_above or censored_below):
+        raise ValueError("Those options describe a table of new results. Name it after the model.")
+    model = load(model_path)
+    if not isinstance(model, Model):
+        raise ValueError(
+            f"{model_path} holds a bare posterior, which knows no columns. Use a model from "
+            "bnnmix fit."
+        )
+    model.set_params(n_jobs=jobs, device="cpu")
+    if isinstance(model, BNNClassifier):
+        model.classes_ = model.classes_.astype(str)  # as a table spells them
+    training = None if path and model.training_ is None else training_task(model)
+    new, notes = None, []
+    if path:
+        sides = [(text, 1) for text in censored_above or ()]
+        sides += [(text, -1) for text in censored_below or ()]
+        statuses = [Status.parse(text, side, model.target_names_) for text, side in sides]
+        task = read_results(path, model, reading, statuses, error or (), group)
+        if training and training.censored is not None and task.censored is None and not sides:
+            task.notes.append(
+                "Some training rows were only limits, but every new result is taken as measured. "
+                "If that is wrong, pass --censored-above or --censored-below."
+            )
+        new, notes = NewResults.of(path, task, model, training), task.notes
+    for message in notes:
+        options.note(message)
+
+    subject = Subject(model, training, new, model.source_, changed_settings(model), notes)
+    for verdict in write_report(out, subject, not no_profiler):
+        print(f"{verdict.target}: {verdict.headline}", *verdict.concerns, sep="\n  ")
+        if new:
+            print(f"  {verdict.findings[0]}")
+    print(f"Wrote {out}.")

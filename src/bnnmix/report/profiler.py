@@ -1,0 +1,184 @@
+"""All that the page's script needs to predict, and the script itself."""
+
+import base64
+import hashlib
+import json
+import re
+from dataclasses import dataclass
+from importlib.resources import files
+
+import numpy as np
+import pandas as pd
+from jinja2.utils import htmlsafe_json_dumps
+from markupsafe import Markup
+
+from bnnmix.estimators.classifier import BNNClassifier
+from bnnmix.estimators.columns import PERIODS, Input
+from bnnmix.inference.sampling.posterior import SampledPosterior
+from bnnmix.report.domain import Domain, usual_range
+from bnnmix.report.effects import Model
+from bnnmix.report.packing import Json, pack
+from bnnmix.report.writing import cell
+from bnnmix.runtime.checks import Array
+
+# Each after those that it imports.
+_MODULES = "maths text prediction network inputs fractions chart controls answers profiler"
+_PROBES = 24
+_MOST_MARKS = 60
+_CANDIDATE_STARTS = 500
+
+
+@dataclass(frozen=True)
+class Profiler:
+    data: Markup
+    script: Markup
+
+    @property
+    def digest(self) -> str:
+        """By which the page's policy allows this script and no other."""
+        return "sha256-" + base64.b64encode(hashlib.sha256(self.script.encode()).digest()).decode()
+
+
+def can_profile(model: Model) -> bool:
+    posterior = model.posterior_
+    coded = isinstance(model, BNNClassifier) and not posterior.gives_logits
+    return isinstance(posterior, SampledPosterior) and not coded
+
+
+def make_profiler(
+    model: Model, domain: Domain, y: pd.DataFrame, ranked: list[str], room: int
+) -> Profiler | None:
+    """None if the model does not fit in `room` bytes. `ranked` orders the inputs."""
+    assert isinstance(model.posterior_, SampledPosterior)
+    inputs = model.encoder_.inputs
+    names, numbers = [input_.name for input_ in inputs], _as_numbers(model, domain.X)
+    data: Json = {
+        "inputs": [
+            _control(input_, numbers[input_.name].dropna().to_numpy(), domain) for input_ in inputs
+        ],
+        "order": [names.index(name) for name in ranked if name in names],
+        "start": _start(model, domain, numbers),
+        "sums": [
+            {"members": list(map(names.index, members)), "total": total}
+            for members, total in domain.sums
+        ],
+        "targets": _targets(model, y),
+        "model": {
+            "columns": [_column(input_) for input_ in inputs],
+            "map": model.input_map_.to_state(),
+            "territory": _territory(model),
+        },
+    }
+    known_var = None
+    if not isinstance(model, BNNClassifier):
+        known_var = np.zeros(y.shape[1]) if model.error_var_ is None else model.error_var_
+    script, probes = _script(), model.network_inputs(domain.sample(_PROBES))
+    room -= len(_dumped(data)) + len(script.encode())
+    networks = pack(model.posterior_.members(slice(None)), probes, known_var, room)
+    return None if networks is None else Profiler(_dumped(data | {"networks": networks}), script)
+
+
+def _dumped(data: Json) -> Markup:
+    options = {"default": lambda array: array.tolist(), "allow_nan": False}
+    return htmlsafe_json_dumps(data, json.dumps, separators=(",", ":"), **options)
+
+
+def _script() -> Markup:
+    """The modules as one, since a page of one file cannot import."""
+    folder = files(__package__) / "script"
+    joined = "\n".join((folder / f"{name}.js").read_text("utf-8") for name in _MODULES.split())
+    return Markup(re.sub(r"^import [^;]+;\n", "", joined, flags=re.MULTILINE))
+
+
+def _as_numbers(model: Model, X: pd.DataFrame) -> pd.DataFrame:
+    """Numbers, days since 1970 and levels' positions, with NaN for a gap or an unknown level."""
+    columns = {}
+    for input_ in model.encoder_.inputs:
+        column = X[input_.name]
+        if input_.kind == "category":
+            positions = {level: float(i) for i, level in enumerate(input_.levels)}
+            column = column.astype(object).map(positions)
+        elif input_.kind == "date":
+            column = (column - pd.Timestamp(0)) / pd.Timedelta(days=1)
+        columns[input_.name] = column.to_numpy(float)
+    return pd.DataFrame(columns)
+
+
+def _control(input_: Input, values: Array, domain: Domain) -> Json:
+    optional = input_.indicator and not domain.partners(input_.name)
+    control: Json = {"name": input_.name, "kind": input_.kind, "optional": optional}
+    if input_.kind == "category":
+        return control | {"levels": input_.levels, "marks": []}
+    values = values if len(values) else np.array(input_.fill)
+    low, high = usual_range(values)
+    step = 10.0 ** np.floor(np.log10((high - low) / 40 or 1))
+    if (values == values.round()).all():
+        step = max(step, 1.0)
+    elif input_.kind == "date" and step < 1:
+        step = 1 / 24 if high - low > 2 else 1 / 1440
+    distinct, column = np.unique(values[(values >= low) & (values <= high)]), domain.X[input_.name]
+    return control | {
+        "low": low,
+        "high": high,
+        "step": step,
+        "least": values.min(),
+        "most": values.max(),
+        "tried": f"{cell(column.min())} to {cell(column.max())}",
+        "marks": distinct[:: 1 + len(distinct) // _MOST_MARKS],
+    }
+
+
+def _start(model: Model, domain: Domain, numbers: pd.DataFrame) -> list[float | None]:
+    """A real row, so that it is possible: the most central of those with the fewest gaps."""
+    gaps = numbers.isna().sum(axis=1).to_numpy()
+    rows = np.random.default_rng(0).permutation(np.flatnonzero(gaps == gaps.min()))
+    rows = rows[:_CANDIDATE_STARTS]
+    standard = model.input_map_.standardise(model.encoder_.transform(domain.X.iloc[rows]))
+    central = rows[((standard - standard.mean(axis=0)) ** 2).sum(axis=1).argmin()]
+    return [None if np.isnan(value) else value for value in numbers.iloc[central]]
+
+
+def _column(input_: Input) -> Json:
+    periods = [PERIODS[cycle] for cycle in input_.cycles]
+    return {
+        "kind": input_.kind,
+        "fill": input_.fill,
+        "periods": periods,
+        "limits": len(input_.limits),
+        "indicator": input_.indicator,
+    }
+
+
+def _territory(model: Model) -> Json:
+    territory = model.territory_
+    related = (
+        ()
+        if territory.normals is None
+        else (territory.normals.T, territory.levels, territory.slack)
+    )
+    return {
+        "low": territory.low,
+        "high": territory.high,
+        "landmarks": territory.landmarks.round(3),
+        "radius": territory.radius,
+        "relations": list(zip(*related, strict=True)),
+    }
+
+
+def _targets(model: Model, y: pd.DataFrame) -> list[Json]:
+    if isinstance(model, BNNClassifier):
+        return [{"name": y.columns[0], "classes": list(map(str, model.classes_))}]
+    return [
+        {
+            "name": name,
+            "span": usual_range(y[name].dropna().to_numpy()),
+            "centre": model.target_map_.centre[output],
+            "scale": model.target_map_.scale[output],
+            "transform": support.transform or "none",
+            "ends": [end if np.isfinite(end) else None for end in support.ends],
+            "innerEnds": [end if np.isfinite(end) else None for end in support.inner_ends],
+            "step": support.step,
+            "origin": support.origin,
+        }
+        for output, (name, support) in enumerate(zip(y, model.supports_, strict=True))
+    ]

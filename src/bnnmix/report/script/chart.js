@@ -1,0 +1,101 @@
+// A small SVG chart.
+import { clamp } from "./maths.js";
+import { shape, written } from "./text.js";
+
+const [WIDTH, TOP, BOTTOM, LETTER] = [260, 6, 20, 6.4];
+
+/** Evenly spaced on the page, or with `log` by ratio. */
+export class Axis {
+  constructor(low, high, log = false) {
+    Object.assign(this, { low, high: high > low ? high : low + (Math.abs(low) || 1) });
+    this.log = log && low > 0 && high / low > 30;
+  }
+
+  share(value) {
+    const scale = this.log ? (y) => Math.log(Math.max(y, Number.MIN_VALUE)) : (y) => y;
+    return (scale(value) - scale(this.low)) / (scale(this.high) - scale(this.low));
+  }
+
+  at(share) {
+    const { low, high } = this;
+    return this.log ? low * (high / low) ** share : low + share * (high - low);
+  }
+
+  /** At most `most` pairs of a round value and its label. */
+  ticks(most, leastStep = 0) {
+    const [low, high] = [this.low, this.high].map((y) => (this.log ? Math.log10(y) : y));
+    const rough = Math.max((high - low) / (most - 0.01), this.log ? 1 : leastStep);
+    const power = 10 ** Math.floor(Math.log10(rough));
+    const step = power * [1, 2, 5, 10].find((multiple) => multiple * power >= rough);
+    const first = Math.ceil(low / step - 1e-9);
+    const length = Math.floor(high / step + 1e-9) - first + 1;
+    return Array.from({ length }, (_, k) => {
+      const value = this.log ? 10 ** ((first + k) * step) : (first + k) * step;
+      return [value, written(value, this.log ? value : step)];
+    });
+  }
+}
+
+export class Chart {
+  constructor(label, height) {
+    this.height = height;
+    const viewBox = `0 0 ${WIDTH} ${height}`;
+    this.node = shape("svg", { viewBox, role: "img", "aria-label": label });
+  }
+
+  /** Start again, with these axes and their [value, label] ticks. */
+  frame(across, up, ticksAcross, ticksUp) {
+    const longest = Math.max(0, ...ticksUp.map(([, label]) => label.length));
+    Object.assign(this, { across, up, left: 8 + LETTER * longest });
+    this.node.replaceChildren();
+    for (const [value, label] of ticksUp) {
+      this.rule("grid", value);
+      this.add("text", { x: this.left - 4, y: this.y(value) + 4, "text-anchor": "end" }, label);
+    }
+    this.rule("axis", up.low);
+    let free = 0;
+    for (const [value, label] of ticksAcross) {
+      const [x, half] = [this.x(value), (LETTER * label.length) / 2];
+      const middle = clamp(x, half, WIDTH - half);
+      this.add("path", { class: "axis", d: `M${x},${this.height - BOTTOM}v4` });
+      if (middle - half < free) continue;
+      this.add("text", { x: middle, y: this.height - 4, "text-anchor": "middle" }, label);
+      free = middle + half + 4;
+    }
+  }
+
+  x(value) {
+    return this.left + clamp(this.across.share(value), 0, 1) * (WIDTH - 8 - this.left);
+  }
+
+  y(value) {
+    return TOP + (1 - clamp(this.up.share(value), 0, 1)) * (this.height - TOP - BOTTOM);
+  }
+
+  add(tag, attributes, ...children) {
+    this.node.append(shape(tag, attributes, ...children));
+  }
+
+  path(style, points) {
+    const d = points.map(([x, y]) => `${this.x(x).toFixed(2)},${this.y(y).toFixed(2)}`).join("L");
+    this.add("path", { class: style, d: `M${d}` });
+  }
+
+  box(style, left, right, bottom, top) {
+    const [x, y] = [this.x(left), this.y(top)];
+    const [width, height] = [this.x(right) - x, this.y(bottom) - y];
+    this.add("rect", { class: style, x, y, width, height });
+  }
+
+  dot(style, x, y) {
+    this.add("circle", { class: style, cx: this.x(x), cy: this.y(y), r: 3.5 });
+  }
+
+  rule(style, y) {
+    this.add("path", { class: style, d: `M${this.left},${this.y(y)}H${WIDTH - 8}` });
+  }
+
+  post(style, x) {
+    this.add("path", { class: style, d: `M${this.x(x)},${TOP}V${this.height - BOTTOM}` });
+  }
+}

@@ -1,0 +1,114 @@
+// The forward pass of every sampled network: the twin of posterior/fitted.py.
+import { clamp, normalCdf, total } from "./maths.js";
+import { softmax } from "./prediction.js";
+
+const ACTIVATIONS = {
+  relu: (z) => Math.max(z, 0),
+  erf: (z) => 2 * normalCdf(Math.SQRT2 * z) - 1,
+  tanh: Math.tanh,
+  silu: (z) => z / (1 + Math.exp(-z)),
+  gelu: (z) => z * normalCdf(z),
+};
+const INTEGERS = { 8: Int8Array, 16: Int16Array, 32: Int32Array };
+const square = (value) => value * value;
+const levelOff = (value, limit) => value / Math.sqrt(1 + square(value / limit));
+
+function bytesOf(base64) {
+  const text = atob(base64);
+  const bytes = new Uint8Array(text.length);
+  for (let i = 0; i < text.length; i++) bytes[i] = text.charCodeAt(i);
+  return bytes.buffer;
+}
+
+/** A matrix for each draw, whose last row is the bias. */
+class Dense {
+  constructor({ shape, bits, counts, units }) {
+    [, this.rows, this.width] = shape;
+    const [whole, unit] = [new INTEGERS[bits](bytesOf(counts)), new Float32Array(bytesOf(units))];
+    this.weights = new Float64Array(whole.length);
+    for (let i = 0; i < whole.length; i++) {
+      this.weights[i] = whole[i] * unit[Math.floor(i / this.width)];
+    }
+    this.result = new Float64Array(this.width);
+  }
+
+  addRow(sums, draw, row, factor) {
+    const { weights, width } = this;
+    const start = (draw * this.rows + row) * width;
+    for (let j = 0; j < width; j++) sums[j] += factor * weights[start + j];
+  }
+
+  /** The result is overwritten by the next call. */
+  apply(draw, values) {
+    this.result.fill(0);
+    for (let row = 0; row < this.rows; row++) {
+      this.addRow(this.result, draw, row, row < values.length ? values[row] : 1);
+    }
+    return this.result;
+  }
+}
+
+export class Networks {
+  constructor({ activation, layers, means, outputs, noiseLimits }) {
+    this.activate = ACTIVATIONS[activation];
+    [this.first, ...this.later] = layers.map((layer) => new Dense(layer));
+    this.means = new Dense(means);
+    this.noiseLimits = noiseLimits;
+    this.outputs = outputs.map(({ root, noiseHead, batchVar, noiseVar }) => ({
+      root: new Dense(root),
+      noiseHead: noiseHead && new Dense(noiseHead),
+      batchVar: batchVar && new Dense(batchVar),
+      noiseVar,
+    }));
+    this.inputs = new Float64Array(this.first.rows - 1);
+    this.firstSums = Array.from({ length: means.shape[0] }, (_, draw) =>
+      this.first.apply(draw, this.inputs).slice(),
+    );
+  }
+
+  /** Each draw's last hidden layer. Along a curve few inputs change, so only those are added. */
+  hidden(inputs) {
+    const changed = [...inputs.keys()].filter((i) => inputs[i] !== this.inputs[i]);
+    const layers = this.firstSums.map((sums, draw) => {
+      for (const i of changed) this.first.addRow(sums, draw, i, inputs[i] - this.inputs[i]);
+      const values = sums.map(this.activate);
+      return this.later.reduce((last, layer) => layer.apply(draw, last).map(this.activate), values);
+    });
+    this.inputs = inputs;
+    return layers;
+  }
+
+  logits(hidden) {
+    return hidden.map((values, draw) => this.means.apply(draw, values).slice());
+  }
+
+  /** One target's Gaussians, noise included. */
+  components(hidden, output) {
+    const { root, noiseHead, batchVar, noiseVar } = this.outputs[output];
+    const [weights, means, stds] = [[], [], []];
+    hidden.forEach((values, draw) => {
+      const mean = this.means.apply(draw, values)[output];
+      const newBatch = batchVar ? batchVar.apply(draw, values.map(square))[0] : 0;
+      const variance = noiseVar[draw] + newBatch + total(root.apply(draw, values).map(square));
+      const parts = noiseHead ? this.#noise(noiseHead.apply(draw, values)) : [[1, 0, 0]];
+      for (const [share, offset, ownVariance] of parts) {
+        weights.push(share / hidden.length);
+        means.push(mean + offset);
+        stds.push(Math.sqrt(variance + ownVariance));
+      }
+    });
+    return { weights, means, stds };
+  }
+
+  /** The head's thirds give logits, offsets and log deviations; see model/noise.py. */
+  #noise(linear) {
+    const { scale, ceiling, log_contrast: contrast, reach } = this.noiseLimits;
+    const count = linear.length / 3;
+    const main = linear[2 * count];
+    return softmax(linear.subarray(0, count)).map((share, m) => {
+      const logStd = main + levelOff(linear[2 * count + m] - main, contrast);
+      const std = scale * levelOff(Math.exp(clamp(logStd, -30, 11)), ceiling);
+      return [share, levelOff(linear[count + m], reach), square(std)];
+    });
+  }
+}

@@ -1,0 +1,171 @@
+// The "What if" section: ties the controls to the networks.
+import { ClassAnswer, NumberAnswer } from "./answers.js";
+import { makeControl } from "./controls.js";
+import { moved } from "./fractions.js";
+import { networkInputs, strangeness } from "./inputs.js";
+import { Networks } from "./network.js";
+import { element } from "./text.js";
+
+const LEADING_INPUTS = 12;
+// Curves are worked out in slices of this many milliseconds, so that the controls stay quick.
+const SLICE = 12;
+const WARNINGS = {
+  range: "Outside the data: this setting is beyond what was tried.",
+  relation: "Outside the data: this breaks a relation that every row obeys.",
+  far: "Outside the data: no row has a combination like this.",
+};
+
+class Profiler {
+  constructor(data, root) {
+    Object.assign(this, { data, root, setting: data.start, held: new Set(), stale: new Set() });
+    this.networks = new Networks(data.networks);
+    this.answers = data.targets.map((target, output) =>
+      target.classes
+        ? new ClassAnswer(target, this.networks)
+        : new NumberAnswer(target, this.networks, output, () => this.update()),
+    );
+    [this.drawn] = this.answers;
+    this.controls = data.inputs.map((input, index) =>
+      makeControl(input, (value, typing) => {
+        this.setting = moved(this.setting, index, value, data.sums, this.held);
+        this.update(typing);
+      }),
+    );
+    this.wanted = new Set(data.order.slice(0, LEADING_INPUTS));
+    this.status = element("p", { class: "status" });
+    this.addHolds();
+    this.layOut();
+    this.update();
+  }
+
+  /** With three or more fractions, holding some is the only way to reach a chosen recipe. */
+  addHolds() {
+    const parts = this.data.sums.flatMap(({ members }) => (members.length > 2 ? members : []));
+    for (const index of parts) {
+      const label = `Hold ${this.data.inputs[index].name}`;
+      const box = element("input", { type: "checkbox", "aria-label": label });
+      box.addEventListener("input", () => {
+        this.held[box.checked ? "add" : "delete"](index);
+        this.update();
+      });
+      const hold = element("label", { class: "hold" }, box, " hold while the others change");
+      this.controls[index].node.append(hold);
+    }
+  }
+
+  layOut() {
+    const { answers, data } = this;
+    const cards = data.order.map((index) => this.controls[index].node);
+    const grid = (nodes) => element("div", { class: "inputs" }, ...nodes);
+    const main = element(
+      "div",
+      { class: "main" },
+      this.tools(),
+      grid(cards.slice(0, LEADING_INPUTS)),
+    );
+    if (cards.length > LEADING_INPUTS) {
+      const rest = cards.slice(LEADING_INPUTS);
+      const words = rest.length > 1 ? `${rest.length} more inputs` : "1 more input";
+      main.append(element("details", {}, element("summary", {}, words), grid(rest)));
+      const watcher = new IntersectionObserver((entries) => {
+        for (const { target, isIntersecting } of entries) {
+          this.wanted[isIntersecting ? "add" : "delete"](data.order[cards.indexOf(target)]);
+        }
+        this.schedule();
+      });
+      for (const card of rest) watcher.observe(card);
+    }
+    const summaries = [...answers.map((answer) => answer.summary), this.status];
+    const side = element(
+      "div",
+      { class: answers.length > 1 ? "side several" : "side" },
+      element("div", { class: "summary", "aria-live": "polite" }, ...summaries),
+      ...answers.map((answer) => answer.detail),
+    );
+    this.root.replaceChildren(side, main);
+  }
+
+  tools() {
+    const reset = element("button", { type: "button" }, "Back to the start");
+    reset.addEventListener("click", () => {
+      this.setting = this.data.start;
+      this.update();
+    });
+    if (this.answers.length === 1) return element("div", { class: "tools" }, reset);
+    const options = this.data.targets.map(({ name }) => element("option", {}, name));
+    const menu = element("select", { "aria-label": "Curves show" }, ...options);
+    menu.addEventListener("input", () => {
+      this.drawn = this.answers[menu.selectedIndex];
+      this.update();
+    });
+    return element("div", { class: "tools" }, element("label", {}, "Curves show ", menu), reset);
+  }
+
+  hiddenAt(setting) {
+    return this.networks.hidden(networkInputs(this.data.model, setting));
+  }
+
+  update(typing) {
+    const hidden = this.hiddenAt(this.setting);
+    for (const answer of this.answers) answer.show(hidden);
+    this.controls.forEach((control, index) => {
+      control.show(this.setting[index], typing);
+      control.node.setAttribute("aria-busy", "true");
+      this.stale.add(index); // those that were waiting keep their place in the queue
+    });
+    this.warn();
+    this.work = null;
+    this.schedule();
+  }
+
+  warn() {
+    const beyond = this.controls.find((control, index) => control.beyond(this.setting[index]));
+    const warning = beyond
+      ? `Outside the data: ${beyond.input.name} was only tried from ${beyond.input.tried}.`
+      : WARNINGS[strangeness(this.data.model, this.setting)];
+    this.status.textContent = warning ?? "This setting is like those in the data.";
+    this.status.classList.toggle("outside", Boolean(warning));
+  }
+
+  schedule() {
+    this.root.setAttribute("aria-busy", "true");
+    this.timer ??= setTimeout(() => {
+      this.timer = null;
+      this.work ??= this.drawCurves();
+      for (const end = performance.now() + SLICE; performance.now() < end; ) {
+        if (this.work.next().done) {
+          this.work = null;
+          this.root.setAttribute("aria-busy", "false");
+          return;
+        }
+      }
+      this.schedule();
+    });
+  }
+
+  /** Pauses after each point. */
+  *drawCurves() {
+    const next = () => [...this.stale].find((index) => this.wanted.has(index));
+    for (let index = next(); index !== undefined; index = next()) {
+      const { setting, drawn } = this;
+      const [control, points, bands] = [this.controls[index], [], []];
+      for (const value of control.points(setting[index])) {
+        const there = moved(setting, index, value, this.data.sums, this.held);
+        points.push(there[index]);
+        bands.push(drawn.bands(this.hiddenAt(there)));
+        yield;
+      }
+      const series = drawn.view.colours.map((colour, k) => ({
+        colour,
+        bands: bands.map((lines) => lines[k]),
+      }));
+      control.draw(points, series, drawn.view, setting[index]);
+      this.stale.delete(index);
+    }
+  }
+}
+
+new Profiler(
+  JSON.parse(document.getElementById("model").textContent),
+  document.getElementById("profiler"),
+);

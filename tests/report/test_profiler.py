@@ -1,0 +1,182 @@
+"""The page's script, driven as a reader would, against Python's predictions."""
+
+import re
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+import pytest
+from commands import run
+
+import bnnmix
+from bnnmix.report.packing import pack
+
+HOSTILE = "</script><img src=x onerror=alert(1)>"
+LEVELS = ["<b>oak</b>", "__proto__", "pine"]
+FRACTIONS = ["sand", "clay", "lime"]
+
+
+def reported(folder, table, *options):
+    table.to_csv(folder / "t.csv", index=False)
+    files = ("--out", folder / "m.bnn", "--report", folder / "r.html")
+    run("fit", folder / "t.csv", "--effort", 0.1, *files, *options)
+    return bnnmix.load(folder / "m.bnn"), folder / "r.html"
+
+
+@pytest.fixture(scope="module")
+def recipes(tmp_path_factory):
+    """Every kind of input, and two targets of which one is a count."""
+    rng, rows = np.random.default_rng(0), 120
+    table = pd.DataFrame(100 * rng.dirichlet([2, 2, 2], rows), columns=FRACTIONS)
+    table[HOSTILE] = rng.choice(LEVELS, rows)
+    table["day"] = pd.Timestamp("2024-01-01") + pd.to_timedelta(rng.integers(0, 900, rows), "D")
+    dose = rng.lognormal(0, 1.8, rows)
+    table["dose"] = [("", "<0.1", value)[min(i % 15, 2)] for i, value in enumerate(dose)]
+    signal = table["sand"] / 20 + (table[HOSTILE] == "pine") + np.sin(table["day"].dt.month / 2)
+    table["strength"] = 1000 + 100 * (signal + np.log(dose) / 4 + rng.normal(0, 0.2, rows))
+    table["cracks"] = rng.poisson(table["clay"] / 15)
+    targets = ("--target", "strength", "--target", "cracks")
+    return reported(tmp_path_factory.mktemp("recipes"), table, *targets)
+
+
+def value(text):
+    return float(re.sub(r"[^\d.-]", "", text.replace("−", "-")))
+
+
+def control(page, name):
+    return page.get_by_role("group", name=name, exact=True).locator(".head :is(input, select)")
+
+
+def set_to(page, setting):
+    for name, chosen in setting.items():
+        if isinstance(chosen, str) and name != "day":
+            control(page, name).select_option(label=chosen)
+        else:
+            control(page, name).fill("" if chosen is None else str(chosen))
+
+
+def shown_setting(page, model):
+    """What the controls say, as a row for Python."""
+    texts = page.eval_on_selector_all(
+        ".head :is(input, select)",
+        "all => all.map(box => [box.ariaLabel, box.selectedOptions?.[0].text ?? box.value])",
+    )
+    return pd.DataFrame([{name: text or None for name, text in texts}])[model.schema_.names]
+
+
+def check_numbers(page, model):
+    row = shown_setting(page, model)
+    dists = model.predict_dist(row)
+    dists = dists if isinstance(dists, list) else [dists]
+    for k, (name, dist) in enumerate(zip(model.target_names_, dists, strict=True)):
+        answer = page.locator(".answer").nth(k)
+        shown = [value(answer.locator(f".{end}").inner_text()) for end in ("low", "middle", "high")]
+        levels = np.array([0.05, 0.5, 0.95])
+        # On a grid, a quantile jumps a whole step for the least change in its level.
+        least, most = (dist.quantiles(levels + slack)[:, 0] for slack in (-0.003, 0.003))
+        if not dist.support.step:
+            least = most = dist.quantiles(levels)[:, 0]
+        margin = 0.03 * (most[2] - least[0])
+        assert np.all((least - margin <= shown) & (shown <= most + margin)), (shown, least, most)
+
+        low, high = dist.quantiles([0.3, 0.8])[:, 0]
+        page.get_by_label(f"{name} at least").fill(repr(float(low)))
+        page.get_by_label(f"{name} at most").fill(repr(float(high)))
+        passing = dist.cdf(high) - dist.cdf(low - 1e-4 * (dist.support.step or 1e-6))
+        chance = value(page.locator(".chance strong").nth(k).inner_text()) / 100
+        assert chance == pytest.approx(passing[0], abs=0.02)
+    assert ("Outside the data" in page.inner_text(".status")) >= model.unusual(row)[0]
+
+
+def test_the_page_predicts_as_python_does(visit, recipes):
+    model, path = recipes
+    page = visit(path)
+    assert "like those in the data" in page.inner_text(".status")
+    check_numbers(page, model)
+    for setting in (
+        {"sand": 70, HOSTILE: "pine"},
+        {"day": "2025-07-19", "dose": None, HOSTILE: "__proto__"},
+        {"clay": 2, "dose": 12.5},
+        {"day": "2031-02-01", "dose": 9000},
+    ):
+        set_to(page, setting)
+        check_numbers(page, model)
+    assert "was only tried from" in page.inner_text(".status")
+
+
+def test_fractions_keep_adding_up_by_keyboard(visit, recipes):
+    model, path = recipes
+    page = visit(path)
+    before = shown_setting(page, model)[FRACTIONS].astype(float).iloc[0]
+    for key in ("PageUp", "ArrowRight"):
+        page.get_by_label("sand, slider").press(key)
+    after = shown_setting(page, model)[FRACTIONS].astype(float).iloc[0]
+    assert after["sand"] > before["sand"] + 3
+    assert after.sum() == pytest.approx(100, abs=0.02)
+    assert after["clay"] / after["lime"] == pytest.approx(before["clay"] / before["lime"], rel=0.01)
+
+    page.get_by_label("Hold sand").press("Space")
+    page.get_by_label("clay, slider").press("End")
+    held = shown_setting(page, model)[FRACTIONS].astype(float).iloc[0]
+    assert list(held) == pytest.approx([after["sand"], 100 - after["sand"], 0], abs=0.02)
+    page.get_by_role("button", name="Back to the start").press("Enter")
+    assert shown_setting(page, model)[FRACTIONS].astype(float).iloc[0].equals(before)
+
+
+def test_curves_follow_the_other_inputs_and_names_stay_text(visit, recipes):
+    page, heights = visit(recipes[1]), []
+    for level in LEVELS[::2]:
+        set_to(page, {HOSTILE: level})
+        page.wait_for_selector("#profiler[aria-busy=false]")
+        line = page.get_by_role("group", name="sand", exact=True).locator(".line")
+        heights.append(np.array(re.findall(r",([\d.]+)", line.get_attribute("d")), float))
+    oak, pine = heights
+    assert oak[0] > oak[-1] + 20  # up the page is down in SVG
+    assert pine.mean() < oak.mean() - 2
+    assert page.locator(".input:has(.band)").count() == 6
+    assert page.locator("b, img[src=x]").count() == 0
+    assert HOSTILE in page.inner_text("#profiler")
+    page.set_viewport_size({"width": 360, "height": 700})
+    assert page.evaluate("document.documentElement.scrollWidth") <= 360
+
+
+def test_run_outs_batches_and_error_bars_on_a_log_scale(visit, tmp_path, rng):
+    lot, stress = np.arange(90) % 10, rng.uniform(1, 3, 90)
+    heat = stress + rng.normal(0, 0.1, 90)
+    life = np.exp(9 - 2 * stress + rng.normal(0, 0.6, 10)[lot] + rng.normal(0, 0.2, 90))
+    table = pd.DataFrame({"stress": stress, "heat": heat, "lot": lot, "bar": 0.1 * life})
+    table["life"] = [">600" if hours > 600 else hours for hours in life]
+    options = ("--target", "life", "--transform", "log", "--group", "lot", "--error", "bar")
+    model, path = reported(tmp_path, table, *options)
+    page = visit(path)
+    assert "is a run-out" in page.inner_text("#accuracy")
+    assert "each batch" in page.inner_text("#accuracy")
+    for setting in ({"stress": 2.5, "heat": 2.5}, {"stress": 1.1, "heat": 2.9}):
+        set_to(page, setting)
+        check_numbers(page, model)
+    assert "Outside the data" in page.inner_text(".status")
+
+
+def test_class_probabilities_match_and_can_be_left_out(visit, tmp_path, rng):
+    table = pd.DataFrame(rng.normal(size=(90, 2)), columns=["u", "v"])
+    table["wood"] = np.array(LEVELS)[np.digitize(table["u"] + rng.normal(0, 0.5, 90), [-0.5, 0.5])]
+    model, path = reported(tmp_path, table, "--target", "wood")
+    page = visit(path)
+    for u in (-0.6, 0.2, 1.5):
+        set_to(page, {"u": u})
+        assert page.locator(".class .name").all_inner_texts() == list(model.classes_)
+        shown = [value(text) / 100 for text in page.locator(".class strong").all_inner_texts()]
+        assert shown == pytest.approx(model.predict_proba(shown_setting(page, model))[0], abs=0.02)
+    run("report", tmp_path / "m.bnn", "--no-profiler", "--out", path)
+    assert "<script" not in path.read_text("utf-8")
+
+
+def test_a_model_is_rounded_no_further_than_its_noise_allows(recipes):
+    model = recipes[0]
+    fitted, probes = model.posterior_.members(slice(None)), model.network_inputs(model.training_.X)
+    noisy = pack(fitted, probes[:9], np.full(2, 100.0), 10**7)
+    certain = fitted.readout._replace(scale=1e-4 * fitted.readout.scale)
+    quiet = replace(fitted, readout=certain, noise_head=None, noise_var=0 * fitted.noise_var)[:1]
+    assert noisy["layers"][0]["bits"] == 8
+    assert pack(quiet, probes[:9], np.zeros(2), 10**7)["layers"][0]["bits"] == 32
+    assert pack(fitted, probes[:9], np.zeros(2), 10**4) is None
