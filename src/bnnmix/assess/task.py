@@ -3,28 +3,25 @@
 import time
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
-from typing import TYPE_CHECKING, NamedTuple, TypeVar
+from typing import NamedTuple, TypeVar
 
 import numpy as np
 import pandas as pd
 from sklearn.base import clone
 
 from bnnmix.assess import evaluation, measurements
-from bnnmix.estimators.base import CLOSED_FORM
 from bnnmix.estimators.classifier import BNNClassifier
 from bnnmix.estimators.encoding import Encoder
 from bnnmix.estimators.inputs import InputMap
-from bnnmix.estimators.regressor import BNNRegressor
+from bnnmix.estimators.regressor import GIBBS, BNNRegressor
 from bnnmix.estimators.targets import TargetMap
 from bnnmix.predictive.mixture import Mixture
 from bnnmix.runtime.atomic import PathLike
 from bnnmix.runtime.checks import Array
 from bnnmix.runtime.notices import DataWarning, muted
+from bnnmix.runtime.parallel import Cluster
 from bnnmix.tables import Table
 from bnnmix.tables.origin import counted, listed
-
-if TYPE_CHECKING:
-    from distributed import Client
 
 Estimator = TypeVar("Estimator", bound=BNNRegressor | BNNClassifier)
 
@@ -32,7 +29,7 @@ _FEW_LEVELS = 10
 
 
 def models_batches(estimator: BNNRegressor | BNNClassifier) -> bool:
-    return isinstance(estimator, BNNRegressor) and estimator.method not in CLOSED_FORM
+    return isinstance(estimator, BNNRegressor) and estimator.method in GIBBS
 
 
 @dataclass(frozen=True)
@@ -70,16 +67,22 @@ class Task:
     def fit(
         self,
         estimator: Estimator,
-        client: "Client | str | None" = None,
+        client: Cluster = None,
         checkpoint: PathLike | None = None,
     ) -> Estimator:
         if isinstance(estimator, BNNClassifier):
             labels = pd.Series(self.labels, self.y.index, name=self.y.columns[0])
             estimator.fit(self.X, labels, client=client, checkpoint=checkpoint)
             return estimator
-        given = {"censored": self.censored, "groups": self._batches(estimator)}
-        given = {name: value for name, value in given.items() if value is not None}
-        estimator.fit(self.X, self.y, self.errors, client=client, checkpoint=checkpoint, **given)
+        estimator.fit(
+            self.X,
+            self.y,
+            self.errors,
+            client=client,
+            checkpoint=checkpoint,
+            censored=self.censored,
+            groups=self._batches(estimator),
+        )
         return estimator
 
     def _batches(self, estimator: BNNRegressor) -> pd.Series | None:

@@ -1,16 +1,22 @@
 """The columns of predictions that go beside a table's own."""
 
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 import pandas as pd
-from sklearn.base import is_classifier
 
 from bnnmix.assess.evaluation import as_list
+from bnnmix.estimators.classifier import BNNClassifier
+from bnnmix.estimators.measurements import batch_labels, batch_numbers
+from bnnmix.estimators.regressor import BNNRegressor
 from bnnmix.runtime.checks import Array
+from bnnmix.tables import Chunk
+from bnnmix.tables.names import find, matches
+
+Model = BNNRegressor | BNNClassifier
 
 _QUANTILES = (0.05, 0.5, 0.95)
+_TINY = np.finfo(float).tiny
 
 
 @dataclass(frozen=True)
@@ -22,9 +28,9 @@ class Request:
     errors: list[str]
     uncertainty: bool
 
-    def check(self, model: Any) -> None:
+    def check(self, model: Model) -> None:
         numeric = self.quantiles or self.above or self.below or self.errors or not self.noise
-        if is_classifier(model) and numeric:
+        if isinstance(model, BNNClassifier) and numeric:
             raise ValueError(
                 "This model predicts classes, so --quantiles, --above, --below, --error and "
                 "--no-noise do not apply. Leave them out."
@@ -35,12 +41,29 @@ class Request:
             raise ValueError("--above and --below take finite numbers.")
 
 
-def prediction_columns(
-    model: Any, frame: pd.DataFrame, taken: list[str], request: Request
-) -> dict[str, Array]:
-    """Named so that none clashes with `taken`. The last flags unusual rows."""
-    build = _class_columns if is_classifier(model) else _number_columns
-    groups = build(model, frame, request)
+def _batches(model: BNNRegressor, chunk: Chunk) -> pd.Series | None:
+    """The column of batches that the model was fitted with, if this table has it too."""
+    name = model.group_name_
+    if name is None or not matches(name, chunk.header):
+        return None
+    return chunk.cells[find(name, chunk.header, "the table")]
+
+
+def count_seen(model: Model, chunk: Chunk) -> int:
+    """How many rows name a batch that the model was fitted to."""
+    if isinstance(model, BNNClassifier) or (batches := _batches(model, chunk)) is None:
+        return 0
+    numbers = batch_numbers(batch_labels(batches, len(batches)), model.group_labels_ or [])
+    return int(np.sum(numbers >= 0))
+
+
+def prediction_columns(model: Model, chunk: Chunk, request: Request) -> dict[str, Array]:
+    """Named so that none clashes with the table's own. The last flags unusual rows."""
+    frame, taken = chunk.frame, chunk.header
+    if isinstance(model, BNNClassifier):
+        groups = _class_columns(model, frame, request)
+    else:
+        groups = _number_columns(model, frame, _batches(model, chunk), request)
     flag = {"unusual": model.unusual(frame).astype(int)}
     if len(groups) == 1:
         return _renamed(groups[0] | flag, model.target_names_[0], taken, always=False)
@@ -66,7 +89,9 @@ def _quantile_name(level: float) -> str:
     return f"q0{percent}" if level < 0.1 else f"q{percent}"
 
 
-def _number_columns(model: Any, frame: pd.DataFrame, request: Request) -> list[dict[str, Array]]:
+def _number_columns(
+    model: BNNRegressor, frame: pd.DataFrame, batches: pd.Series | None, request: Request
+) -> list[dict[str, Array]]:
     bars = frame[request.errors].to_numpy() if request.errors else None
     if bars is not None and not (good := (bars >= 0).all(axis=1)).all():
         raise ValueError(
@@ -74,19 +99,22 @@ def _number_columns(model: Any, frame: pd.DataFrame, request: Request) -> list[d
             "negative. Correct it, or leave out --error."
         )
     levels, groups = request.quantiles or _QUANTILES, []
-    for dist in as_list(model.predict_dist(frame, request.noise, y_std=bars)):
+    for dist in as_list(model.predict_dist(frame, request.noise, y_std=bars, groups=batches)):
         columns = {"mean": dist.mean(), "std": dist.std()}
         columns |= zip(map(_quantile_name, levels), dist.quantiles(levels), strict=True)
         columns |= {f"p_above_{limit:.15g}": dist.sf(limit) for limit in request.above}
         columns |= {f"p_below_{limit:.15g}": dist.cdf(limit) for limit in request.below}
         if request.uncertainty:
             split = dist.variance_split()
-            columns["noise_share"] = split.noise / np.sum(split, axis=0)
+            # A prediction that lies wholly on a bound has no variance to share.
+            columns["noise_share"] = split.noise / np.maximum(np.sum(split, axis=0), _TINY)
         groups.append(columns)
     return groups
 
 
-def _class_columns(model: Any, frame: pd.DataFrame, request: Request) -> list[dict[str, Array]]:
+def _class_columns(
+    model: BNNClassifier, frame: pd.DataFrame, request: Request
+) -> list[dict[str, Array]]:
     prediction = model.predict_dist(frame)
     probabilities, names = prediction.probabilities(), [f"p_{c}" for c in model.classes_]
     columns = {"label": model.classes_[probabilities.argmax(axis=1)]}

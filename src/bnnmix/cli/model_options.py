@@ -174,17 +174,24 @@ def make_estimator(
     from bnnmix.estimators.classifier import BNNClassifier
     from bnnmix.estimators.regressor import BNNRegressor
 
-    given = {"bounds": _bounds(bounds), "step": _step(step), "smooth": smooth or "auto"}
-    given = {name: value for name, value in given.items() if value != "auto"}
-    if task.classify and given:
+    asked = (
+        ["--bounds"] * (bounds != "auto") + ["--step"] * (step != "auto") + ["--smooth"] * smooth
+    )
+    estimator: BNNRegressor | BNNClassifier
+    if not task.classify:
+        estimator = BNNRegressor(
+            transform=transform, bounds=_bounds(bounds), step=_step(step), smooth=smooth
+        )
+    elif asked:
         raise ValueError(
-            f"--{next(iter(given))} applies to regression, but the task is classes. Leave it "
+            f"{asked[0]} applies to regression, but the task is classes. Leave it "
             "out, or pass --task regression."
         )
-    estimator = BNNClassifier() if task.classify else BNNRegressor(transform=transform)
+    else:
+        estimator = BNNClassifier()
     # The reader has decided which columns are categories, and the estimator must not guess again.
     categorical = list(task.X.select_dtypes("category").columns) or None
-    estimator.set_params(method=method, categorical=categorical, effort=effort, **given)
+    estimator.set_params(method=method, categorical=categorical, effort=effort)
     estimator.set_params(random_state=seed, n_jobs=jobs, device=device)
     if task.groups is not None and not models_batches(estimator):
         lacking = "A classifier" if task.classify else f"--method {method}"

@@ -80,7 +80,7 @@ def fit(
     start = time.perf_counter()
     job.fit(estimator, client=scheduler, checkpoint=checkpoint)
     estimator.schema_ = table.schema.select(estimator.schema_.names)
-    estimator.save(out, **({"data": False} if no_data else {}))
+    estimator.save(out, data=not no_data)
     print(f"Fitted {len(job):,} rows in {time.perf_counter() - start:.1f} s, and saved {out}.")
 
     if report:

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any, TextIO
+from typing import TYPE_CHECKING, Annotated, TextIO
 
 import typer
 
@@ -51,8 +51,8 @@ def predict(
     ] = False,
 ) -> None:
     """Predict every row of a table."""
-    from bnnmix.cli.columns import Request, prediction_columns
-    from bnnmix.estimators.base import NetworkEstimator
+    from bnnmix.cli.columns import Model, Request, count_seen, prediction_columns
+    from bnnmix.estimators.regressor import BNNRegressor
     from bnnmix.files.loading import load
     from bnnmix.runtime import atomic
     from bnnmix.runtime.notices import TrustWarning, warn
@@ -63,8 +63,8 @@ def predict(
         atomic.check_writable(out, path, model_path)
         if out.suffix.lower() in (".xlsx", ".xls", ".parquet", ".gz"):
             raise ValueError(f"predict writes CSV, so {out} would not open. Name it .csv.")
-    model: Any = load(model_path)
-    if not isinstance(model, NetworkEstimator):
+    model = load(model_path)
+    if not isinstance(model, Model):
         raise ValueError(
             f"{model_path} holds a bare posterior, which knows no columns. Open it in Python "
             "with bnnmix.load, or use a model from bnnmix fit."
@@ -76,20 +76,35 @@ def predict(
     bars = tuple(Field(name, "number") for name in dict.fromkeys(request.errors))
     schema = replace(model.schema_, fields=model.schema_.fields + bars)
 
-    rows, unusual = 0, 0
+    rows, unusual, seen = 0, 0, 0
     with _output(out) as stream, progress_bar("Predicting", None, show=bool(out)):
         writer = CsvWriter(stream)
         for chunk in stream_table(path, schema, reading, _CHUNK_ROWS):
-            columns = prediction_columns(model, chunk.frame, chunk.header, request)
+            columns = prediction_columns(model, chunk, request)
             writer.write(chunk, columns)
             flag = list(columns)[-1]
             rows, unusual = rows + len(chunk.frame), unusual + int(columns[flag].sum())
+            seen += count_seen(model, chunk)
+    if isinstance(model, BNNRegressor) and model.group_labels_:
+        note(_batches_notice(model.group_name_, seen, rows, noise))
     if unusual:
         warn(
             f"{unusual:,} of {rows:,} rows are unlike the training data, so their predictions are "
             f"extrapolations. They have 1 in the column {flag!r}.",
             TrustWarning,
         )
+
+
+def _batches_notice(name: str | None, seen: int, rows: int, noise: bool) -> str:
+    other = "a new batch" if noise else "the average over batches"
+    if not seen:
+        hint = f" For a batch that the model has seen, name it in a column {name!r}."
+        return f"Every prediction is for {other}.{hint if name else ''}"
+    rest = f" The others' are for {other}." if seen < rows else ""
+    return (
+        f"In {seen:,} of {rows:,} rows, {name!r} names a batch that the model has seen, and the "
+        f"prediction is for that batch.{rest}"
+    )
 
 
 def _levels(text: str | None) -> list[float] | None:
