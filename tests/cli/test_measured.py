@@ -18,8 +18,8 @@ SHORT = ("--effort", 0.25)
 TABLE = """load,lot,status,life,lead
 1.5,03,Running,900,<5
 2.5,3.0,failed,410,7 ± 0.5
-3.5,B,,,>20
-4.5,b,suspended,95,≤6
+3.5,7,,,>20
+4.5,7,suspended,95,≤6
 5.5,3,failed,60,9
 """
 
@@ -124,8 +124,13 @@ def test_predict_uses_a_column_of_batches_if_it_is_there(tmp_path, rng):
     assert alone["std"][0] == pytest.approx(found["std"][4], rel=1e-3)
     assert "for a new batch" in said
 
-    fit = ("fit", table, "--target", "y", "--group", "lot", "--out", model, "--method", "infinite")
-    assert "no model of batches" in run(*fit).err
+
+@pytest.mark.parametrize(("target", "method"), [("life", "smc"), ("status", "mclmc")])
+def test_a_note_says_when_batches_only_govern_the_split(target, method, tmp_path, capsys):
+    task = task_of(tmp_path, [target], group="lot")
+    make_estimator(task, method, 1, 0, 1, None, "cpu")
+    assert "no model of batches" in capsys.readouterr().err
+    assert "no model of batches" in task.notes[-1]
 
 
 def test_evaluate_scores_a_run_out_by_its_probability(tmp_path, rng):
@@ -135,10 +140,12 @@ def test_evaluate_scores_a_run_out_by_its_probability(tmp_path, rng):
     frame.to_csv(tmp_path / "t.csv", index=False)
     options = ("--censored-above", "out=1", "--transform", "log", "--splits", 1, "--json", *SHORT)
     result = run("evaluate", tmp_path / "t.csv", "--target", "life", *options)
-    test = frame.iloc[next(evaluation.standard_splits(100, 1))[1]]
-    truth = stats.lognorm(0.3, scale=np.exp(2 * test["x"]))
-    best = np.where(test["out"], truth.logsf(3), truth.logpdf(test["life"])).mean()
-    assert json.loads(result.out)["log_likelihood"] == pytest.approx(best, abs=0.3)
+    train, test = (frame.iloc[rows] for rows in next(evaluation.standard_splits(100, 1)))
+    model = bm.BNNRegressor(transform="log", effort=SHORT[1])
+    dist = model.fit(train[["x"]], train["life"], censored=train["out"]).predict_dist(test[["x"]])
+    assert test["out"].any()
+    expected = np.where(test["out"], dist.logsf(3), dist.logpdf(test["life"])).mean()
+    assert json.loads(result.out)["log_likelihood"] == pytest.approx(expected, abs=1e-4)
     assert "lower limits" in result.err
 
 

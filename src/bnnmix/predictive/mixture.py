@@ -92,10 +92,10 @@ class Mixture:
         self.support = Support.given(transform, bounds, step)
 
     @classmethod
-    def from_source(cls, source: Source, support: Support | str | None = None) -> "Mixture":
+    def from_source(cls, source: Source, support: Support | None = None) -> "Mixture":
         mixture = cls.__new__(cls)
         mixture._blocks = Blocks(source)  # noqa: SLF001
-        mixture.support = support if isinstance(support, Support) else Support(support)
+        mixture.support = support or Support()
         return mixture
 
     def __len__(self) -> int:

@@ -80,6 +80,7 @@ def fit(
     start = time.perf_counter()
     job.fit(estimator, client=scheduler, checkpoint=checkpoint)
     estimator.schema_ = table.schema.select(estimator.schema_.names)
+    estimator.source_ = Path(table.source).name
     estimator.save(out, data=not no_data)
     print(f"Fitted {len(job):,} rows in {time.perf_counter() - start:.1f} s, and saved {out}.")
 
@@ -90,7 +91,7 @@ def fit(
             report,
             job,
             estimator,
-            source=Path(table.source).name,
+            source=estimator.source_,
             notes=table.notes + job.notes,
             options=model.typed_options(context, _PLACES),
             profiler=not no_profiler,
