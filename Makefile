@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: install demo test lint docs oldest wheel-check torch peers lock
+.PHONY: install demo test lint lint-js docs oldest wheel-check torch peers lock
 
 install: .venv/installed
 
@@ -25,10 +25,14 @@ oldest: install
 	$(BIN)/uv pip install $(OLDEST) --group test
 	.venv-oldest/bin/pytest --numprocesses logical --maxprocesses 4 --dist worksteal @.ci/quick-tests
 
-lint: install
+lint: install lint-js
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
+
+# The report's script and styles. This needs Node.js.
+lint-js:
+	npx --yes @biomejs/biome@2.6.11 ci --error-on-warnings
 
 docs: install
 	$(BIN)/mkdocs build --strict --quiet

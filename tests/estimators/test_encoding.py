@@ -177,7 +177,8 @@ def test_infinity_is_refused_with_its_place(form):
         (pd.DataFrame({"a": []}), ValueError, "at least one row"),
         (pd.DataFrame({"a": [1j, 2]}), ValueError, "Complex data"),
         ([[1, 2], [3]], ValueError, "X, row 1 has 1 values"),
-        (sparse.eye(3).tocsr(), TypeError, "[Ss]parse"),
+        (sparse.csr_array((10**5, 10**5)), ValueError, "sparse X .* would be made dense"),
+        ({"a": [1, 2], "b": [1, 2, 3]}, ValueError, "column 'a' has 2 values, but 'b' has 3"),
         (pd.DataFrame({"a": ["1", "2", "3O"]}), ValueError, r"row 2.*'3O'.*categorical=\['a'\]"),
         (pd.DataFrame({"a": ["1/2/2025", "3/4/2025"]}), ValueError, "pandas.to_datetime"),
     ],
@@ -207,7 +208,7 @@ def test_an_input_with_limits_stays_a_number_with_indicators():
     encoder = Encoder.fit(X)
     assert encoder.names == ["lead", "lead (below limit)", "lead (above limit)", "lead (missing)"]
     assert encoder.continuous.tolist() == [True, False, False, False]
-    assert "2 limits such as '<0.05'" in encoder.notes[0]
+    assert "2 cells such as '<0.05'" in encoder.notes[0]
     wanted = [[0.05, 1, 0, 0], [0.05, 0, 0, 0], [9, 0, 1, 0], [0.175, 0, 0, 1], [0.3, 0, 0, 0]]
     typed = encoder.frame(X)
     for given in (X, typed, X.to_numpy()):
@@ -234,6 +235,42 @@ def test_the_same_labels_in_another_order_are_refused(index):
         check_same_order(X, y)
 
 
+@pytest.mark.parametrize(
+    "form",
+    [
+        sparse.csr_matrix,
+        sparse.coo_array,
+        sparse.dok_matrix,
+        lambda X: pd.DataFrame(X).astype(pd.SparseDtype(float, 0.0)),
+        lambda X: {"a": X[:, 0], "b": X[:, 1].tolist()},
+    ],
+)
+def test_sparse_matrices_and_dicts_of_columns(form):
+    X = np.array([[0.0, 2], [3, 0], [0, 5]])
+    np.testing.assert_array_equal(Encoder.fit(form(X)).transform(form(X)), X)
+
+
+def test_a_dict_may_hold_one_row_and_a_set_may_name_categories(beams):
+    encoder = Encoder.fit(beams[["span", "wood"]], categorical={"span"})
+    assert encoder.transform({"wood": "elm", "span": 3}).tolist() == [[0, 1, 0, 0, 0, 1, 0]]
+
+
+@pytest.mark.parametrize("form", [pd.DataFrame, lambda X: X.astype(str)])
+def test_a_time_zone_that_comes_or_goes_is_warned_of(form):
+    local = pd.DataFrame({"t": pd.date_range("2025-01-01 09:00", periods=3, freq="h")})
+    zoned = local.assign(t=local["t"].dt.tz_localize("Asia/Tokyo"))
+    encoder = Encoder.from_json(Encoder.fit(form(zoned)).to_json())
+    with pytest.warns(DataWarning, match="row 0, column 't'.* has no time zone"):
+        encoder.transform(form(local))
+    with pytest.warns(DataWarning, match="has a time zone"):
+        Encoder.fit(form(local)).transform(form(zoned))
+    elsewhere = zoned.assign(t=zoned["t"].dt.tz_convert("America/Lima"))
+    for same in (form(elsewhere), encoder.frame(zoned).iloc[:]):
+        np.testing.assert_allclose(
+            encoder.transform(same)[:, 0] % 1, [0, 1 / 24, 2 / 24], atol=1e-9
+        )
+
+
 class Wrapper(TransformerMixin, BaseEstimator):
     def fit(self, X, y=None):
         self.encoder_ = Encoder.fit(X, owner="Wrapper")
@@ -246,7 +283,7 @@ class Wrapper(TransformerMixin, BaseEstimator):
 
     def __sklearn_tags__(self):
         tags = super().__sklearn_tags__()
-        tags.input_tags.allow_nan = True
+        tags.input_tags.allow_nan = tags.input_tags.sparse = True
         return tags
 
 

@@ -1,12 +1,15 @@
+import datetime
 import gzip
 import io
+import re
 import sys
+import zipfile
 
 import openpyxl
 import pandas as pd
 import pytest
 
-from bnnmix.tables import ReadOptions, charset, limits, read_table, stream_table
+from bnnmix.tables import Field, ReadOptions, Schema, charset, limits, read_table, stream_table
 
 
 @pytest.fixture
@@ -42,7 +45,13 @@ def test_formats_are_told_by_content(content, pack, save, assert_clean, monkeypa
     assert_clean(table)
     chunks = list(stream_table(path, table.schema, chunk_rows=3))
     pd.testing.assert_frame_equal(pd.concat(chunk.frame for chunk in chunks), table.frame)
-    assert chunks[0].cells.iloc[0].tolist() == ["2.4", "850", "Épicéa", "2025-01-14", "6.1"]
+    assert chunks[0].cells.iloc[0].tolist() == [
+        "2.4",
+        "850",
+        "Épicéa",
+        "2025-01-14",
+        "6.1",
+    ]
     monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(io.BytesIO(pack(content))))
     assert_clean(read_table("-"))
 
@@ -130,18 +139,15 @@ def test_blocks_of_bytes_leave_no_seams(read, monkeypatch, encoding):
 
 
 def test_an_endless_line_is_refused(read, monkeypatch):
+    monkeypatch.setattr(charset, "_BLOCK_BYTES", 13)
     monkeypatch.setattr(limits, "MAX_LINE_CHARACTERS", 50)
     with pytest.raises(ValueError, match="line 2 is longer than 50"):
         read("x\n" + "1" * 99)
 
 
-@pytest.mark.parametrize(
-    ("content", "message"),
-    [(b"%PDF-1.7", "a PDF"), (b'[{"x": 1}]', "JSON"), (bytes(range(256)), "not text")],
-)
-def test_other_files_are_named(read, content, message):
-    with pytest.raises(ValueError, match=message):
-        read(content)
+def test_a_binary_file_is_refused(read):
+    with pytest.raises(ValueError, match="not text"):
+        read(bytes(range(256)))
 
 
 def test_wrong_paths_and_sheets_are_value_errors(tmp_path, cases):
@@ -150,3 +156,106 @@ def test_wrong_paths_and_sheets_are_value_errors(tmp_path, cases):
             read_table(path)
     with pytest.raises(ValueError, match="has no sheets"):
         read_table(cases / "clean.csv", ReadOptions(sheet="1"))
+
+
+def ods(cases, *tables, manifest=None):
+    """A spreadsheet of these rows, in the wrapping of the sample file."""
+    file = io.BytesIO()
+    with zipfile.ZipFile(cases / "merged.ods") as sample, zipfile.ZipFile(file, "w") as archive:
+        members = {name: sample.read(name) for name in sample.namelist()}
+        sheets = (f'<table:table table:name="S{i}">{t}</table:table>' for i, t in enumerate(tables))
+        xml = re.sub(
+            "<table:table .*</table:table>", "".join(sheets), members["content.xml"].decode()
+        )
+        members["content.xml"] = xml.encode()
+        if manifest:
+            members["META-INF/manifest.xml"] = manifest
+        for name, content in members.items():
+            archive.writestr(name, content)
+    return file.getvalue()
+
+
+def ods_row(*cells):
+    return f"<table:table-row>{''.join(cells)}</table:table-row>"
+
+
+def ods_cell(value, kind="float", more=""):
+    key = {"float": "value"}.get(kind, f"{kind}-value")
+    attributes = f'office:value-type="{kind}" office:{key}="{value}" {more}'
+    return f"<table:table-cell {attributes}><text:p>{value}</text:p></table:table-cell>"
+
+
+def test_merged_cells_of_ods_are_filled(cases, read):
+    assert "".join(read_table(cases / "merged.ods").frame["site"]) == "A" * 10 + "B" * 10 + "C" * 10
+    indent = '<table:table-cell table:number-columns-repeated="2"/>'
+    down = 'table:number-rows-spanned="2"'
+    rows = [
+        '<table:table-row table:number-rows-repeated="3"><table:table-cell/></table:table-row>',
+        ods_row(indent, ods_cell("x", "string"), ods_cell("site", "string")),
+        ods_row(indent, ods_cell(1.5), ods_cell("A", "string", down)),
+        ods_row(indent, ods_cell(2.5), "<table:covered-table-cell/>"),
+        ods_row(indent, ods_cell(4.5), ods_cell("B", "string")),
+    ]
+    frame = read(ods(cases, ods_row(ods_cell("Read me", "string")), "".join(rows))).frame
+    assert frame["site"].to_dict() == {5: "A", 6: "A", 7: "B"}
+
+
+def test_a_duration_may_pass_a_day(cases, read):
+    hours = [1.5, 24, 26.5, 100]
+    rows = [["t"], *([datetime.timedelta(hours=count)] for count in hours)]
+    typed = [ods_cell(f"PT{int(h):02}H{int(h % 1 * 60):02}M00S", "time") for h in hours]
+    in_ods = ods(cases, "".join(map(ods_row, [ods_cell("t", "string"), *typed])))
+    for content in (workbook(Data=rows), in_ods):
+        assert (read(content).frame["t"] / 3600).tolist() == hours
+
+
+def test_dates_of_ods(cases, read):
+    days = ["2025-01-14", "2025-03-04T10:30:00"]
+    cells = [ods_cell("day", "string"), *(ods_cell(day, "date") for day in days)]
+    frame = read(ods(cases, "".join(map(ods_row, cells)))).frame
+    assert frame["day"].tolist() == list(map(pd.Timestamp, days))
+
+
+def test_a_password_is_named(cases, read):
+    manifest = "<manifest:file-entry><manifest:encryption-data/></manifest:file-entry>"
+    for content in ((cases / "password.xlsx").read_bytes(), ods(cases, "", manifest=manifest)):
+        with pytest.raises(ValueError, match=r"table\.csv has a password"):
+            read(content)
+
+
+@pytest.mark.parametrize(
+    ("name", "cover"),
+    [
+        ("Read me", [["a", "b"], [1, 2], [3, 4], [5, 7]]),
+        ("One", [["name", "mean"], ["x", 2.5], ["y", 3.5], ["z", 1]]),
+        ("One", [["Results"], ["F", "p"], [1, 2], [3, 4], [5, 7]]),
+    ],
+)
+def test_a_sheet_that_describes_the_data_is_passed_over(read, name, cover):
+    data = [["x", "y"], *([i, i * i] for i in range(9))]
+    assert read(workbook(**{name: cover, "Two": data})).frame.shape == (9, 2)
+    assert read(workbook(One=data[:4], Two=data)).frame.shape == (3, 2)
+
+
+@pytest.mark.parametrize("start", [b"", b"x,y\n"])
+@pytest.mark.parametrize("row", [b"\n", b",,,\r\n"])
+def test_endless_empty_rows_are_refused_after_a_few_megabytes(start, row, monkeypatch):
+    source = io.BytesIO(gzip.compress(start) + gzip.compress(row * 10**6) * 1000)
+    monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(source))
+    with pytest.raises(ValueError, match="or more empty rows"):
+        read_table("-")
+    assert source.tell() < len(source.getvalue()) / 4
+
+
+def test_a_spreadsheets_million_empty_rows_are_no_obstacle(read):
+    assert read("x,y\n1,2\n3,5\n" + ",\n" * 1_048_573).frame.shape == (2, 2)
+
+
+@pytest.mark.parametrize("ending", ["\n", "\r\n", "\r"])
+def test_quoted_line_breaks_may_straddle_blocks(save, monkeypatch, ending):
+    monkeypatch.setattr(charset, "_BLOCK_BYTES", 100)
+    notes = [f'a, "b"{ending * (i % 3)}c' for i in range(30)]
+    text = pd.DataFrame({"x": range(30), "note": notes}).to_csv(index=False, lineterminator=ending)
+    (chunk,) = stream_table(save(text), Schema((Field("x", "number"),)))
+    assert chunk.cells["note"].tolist() == notes
+    assert chunk.frame.index[-1] == 2 + sum(1 + i % 3 for i in range(29))

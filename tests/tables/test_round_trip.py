@@ -107,7 +107,11 @@ def test_a_table_reads_back_and_streams_from_another_dialect(save, data):
 def test_whole_columns_and_single_cells_read_alike(cells):
     readings = numbers.read_numbers(pd.Series(cells, dtype=object))
     alone = np.array([numbers.parse_number(cell)[:2] for cell in cells]).reshape(-1, 2)
-    np.testing.assert_array_equal(np.column_stack(list(readings.values.values())), alone)
+    for whole, single in zip(readings.values.values(), alone.T, strict=True):
+        # Once a cell rules a mark out, the later ones no longer matter.
+        first = np.argmax(np.append(np.isnan(single), True))
+        assert np.argmax(np.append(np.isnan(whole), True)) == first
+        assert first < len(cells) or whole.tolist() == single.tolist()
 
 
 @settings(seeded, max_examples=200)

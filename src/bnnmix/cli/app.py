@@ -1,14 +1,19 @@
 """The `bnnmix` program: registers the commands, and turns errors into plain messages."""
 
 import importlib
+import io
 import os
 import pkgutil
 import sys
 import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
 
 import typer
 
 from bnnmix.cli import commands
+from bnnmix.runtime.atomic import NO_ROOM
+from bnnmix.runtime.terminal import printable
 
 app = typer.Typer(
     help="Bayesian neural networks whose uncertainty can be checked.",
@@ -30,17 +35,43 @@ def main(arguments: list[str] | None = None) -> None:
     def show_once(message: Warning | str, *_: object, **__: object) -> None:
         if str(message) not in shown:
             shown.add(str(message))
-            print(f"warning: {message}", file=sys.stderr)
+            print(printable(f"warning: {message}"), file=sys.stderr)
 
     with warnings.catch_warnings():
         warnings.simplefilter("always", UserWarning)
         warnings.showwarning = show_once
         try:
-            app(arguments, prog_name="bnnmix")
-        except BrokenPipeError:
-            # The reader has gone, as with `| head`; Python's last flush must not fail too.
-            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+            with _results_in_utf8():
+                app(arguments, prog_name="bnnmix")
+        except BrokenPipeError:  # The reader has gone, as with `| head`.
             raise SystemExit(1) from None
         except (ValueError, OSError) as error:
-            print(f"error: {error}", file=sys.stderr)
+            print(printable(f"error: {_cause(error)}"), file=sys.stderr)
             raise SystemExit(2) from None
+
+
+def _cause(error: Exception) -> str:
+    if isinstance(error, OSError) and error.errno in NO_ROOM:
+        place = error.filename or "standard output or a temporary file"
+        return f"Cannot write {place}: {error.strerror}. Free some space, or write elsewhere."
+    return str(error)
+
+
+@contextmanager
+def _results_in_utf8() -> Iterator[None]:
+    """Otherwise a redirected result takes the locale's encoding, which may lack its letters."""
+    stream = sys.stdout
+    if not isinstance(stream, io.TextIOWrapper):
+        yield
+        return
+    encoding, errors = stream.encoding, stream.errors
+    stream.reconfigure(encoding="utf-8", errors="backslashreplace")
+    try:
+        yield
+    finally:
+        try:
+            stream.reconfigure(encoding=encoding, errors=errors)  # which also flushes
+        except OSError:
+            # Python's last flush must not fail too.
+            os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())
+            raise

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from inspect import Parameter, Signature, signature
-from typing import Annotated, Any
+from typing import Annotated
 
 import typer
 
@@ -11,7 +11,8 @@ Command = Callable[..., None]
 TablePath = Annotated[
     str,
     typer.Argument(
-        metavar="TABLE", help="CSV or other text, xlsx, Parquet or gzip; - for standard input."
+        metavar="TABLE",
+        help="CSV or other text, a workbook, Parquet or gzip; - for standard input.",
     ),
 ]
 Sheet = Annotated[
@@ -53,6 +54,13 @@ Header = Annotated[
     bool | None,
     typer.Option("--header/--no-header", help="Whether the first row names the columns."),
 ]
+HeaderRow = Annotated[
+    int | None,
+    typer.Option("--header-row", metavar="N", help="The line or row, from 1, that has the names."),
+]
+LastRow = Annotated[
+    int | None, typer.Option("--last-row", metavar="N", help="The last line or row of data.")
+]
 
 
 _READING = {
@@ -65,6 +73,8 @@ _READING = {
     "encoding": Encoding,
     "delimiter": Delimiter,
     "header": Header,
+    "header_row": HeaderRow,
+    "last_row": LastRow,
 }
 
 
@@ -73,15 +83,11 @@ def with_reading_options(*, without: tuple[str, ...] = ()) -> Callable[[Command]
     options = {name: option for name, option in _READING.items() if name not in without}
 
     def decorate(command: Command) -> Command:
-        def run(**arguments: Any) -> None:
+        def run(**arguments: object) -> None:
             from bnnmix.tables import ReadOptions
 
             given = {name: arguments.pop(name) for name in options}
-            chosen: dict[str, Any] = {
-                name: tuple(value) if isinstance(value, list) else value
-                for name, value in given.items()
-                if value is not None
-            }
+            chosen: dict = {name: value for name, value in given.items() if value is not None}
             command(reading=ReadOptions(**chosen), **arguments)
 
         own = [p for p in signature(command).parameters.values() if p.name != "reading"]

@@ -1,16 +1,24 @@
 """Brings a caller's X into one of two forms: a float64 matrix, or a frame with text for names."""
 
-from typing import Any
+from collections.abc import Hashable, Iterable, Mapping
+from typing import TypeAlias
 
 import numpy as np
 import pandas as pd
+from numpy.typing import ArrayLike
 
+from bnnmix.tables import limits
 from bnnmix.tables.names import made_distinct
 from bnnmix.tables.schema import FLAGS_SUFFIX
 
+# Also a sparse matrix, or another library's frame that has `to_pandas`.
+Inputs: TypeAlias = pd.DataFrame | Mapping[Hashable, ArrayLike] | ArrayLike
 
-def as_frame(X: Any, notes: list[str]) -> pd.DataFrame | None:
+
+def as_frame(X: Inputs, notes: list[str]) -> pd.DataFrame | None:
     """X with distinct names and rows numbered from 0, or None if it has no named columns."""
+    if isinstance(X, Mapping) and not hasattr(X, "toarray"):  # SciPy's DOK matrix is a mapping.
+        X = _from_columns(X)
     if not isinstance(X, pd.DataFrame):
         if not (hasattr(X, "to_pandas") and hasattr(X, "columns")):
             return None
@@ -24,6 +32,18 @@ def as_frame(X: Any, notes: list[str]) -> pd.DataFrame | None:
             )
     names = made_distinct([str(name) for name in X.columns], notes)
     return X.set_axis(names, axis="columns").reset_index(drop=True)
+
+
+def _from_columns(columns: Mapping[Hashable, ArrayLike]) -> pd.DataFrame:
+    """A dict of columns, or of one row's values."""
+    lengths = {name: np.shape(v)[0] for name, v in columns.items() if np.ndim(v)}
+    if len(set(lengths.values())) > 1:
+        short, long = min(lengths, key=lengths.__getitem__), max(lengths, key=lengths.__getitem__)
+        raise ValueError(
+            f"X, column {short!r} has {lengths[short]} values, but {long!r} has {lengths[long]}. "
+            "Give every column the same length, with NaN where a value is missing."
+        )
+    return pd.DataFrame(dict(columns), index=None if lengths else [0])
 
 
 def split_flags(frame: pd.DataFrame) -> tuple[pd.DataFrame, dict[str, np.ndarray]]:
@@ -54,10 +74,17 @@ def check_same_order(X: object, y: object, name: str = "y") -> None:
         )
 
 
-def as_matrix(X: Any, owner: str) -> np.ndarray:
+def as_matrix(X: Inputs, owner: str) -> np.ndarray:
     """X as a 2-D array: of float64, or of objects if some cells are text or dates."""
     if type(X) is np.ndarray and X.ndim == 2 and X.size and X.dtype.kind in "biuf":
         return X.astype(np.float64, copy=False)
+    if hasattr(X, "toarray"):
+        if np.prod(shape := np.shape(X), dtype=float) > limits.MAX_ENCODED_CELLS:
+            raise ValueError(
+                f"The sparse X of shape {shape} would be made dense, and the limit is "
+                f"{limits.MAX_ENCODED_CELLS:,} values. Pass fewer rows or columns."
+            )
+        return as_matrix(X.toarray(), owner)
     # Predicting from a file never gets here, and so does not wait for this import.
     from sklearn.utils import check_array
 
@@ -97,7 +124,7 @@ def check_finite(matrix: np.ndarray, names: list[str]) -> None:
         )
 
 
-def column_names(columns: Any, names: list[str]) -> tuple[str, ...]:
+def column_names(columns: Iterable[Hashable] | int | None, names: list[str]) -> tuple[str, ...]:
     """The names meant by one or several names or positions. A label wins over a position."""
     if columns is None:
         return ()

@@ -1,11 +1,12 @@
 """How one typed column becomes a network's inputs."""
 
 from dataclasses import dataclass
-from typing import Any, TypeAlias
+from typing import TypeAlias
 
 import numpy as np
 import pandas as pd
 
+from bnnmix.runtime.storage import State
 from bnnmix.tables.dates import microseconds
 from bnnmix.tables.schema import Field
 
@@ -56,7 +57,7 @@ class Input:
         limits = () if flags is None else tuple(side for side in _SIDES if side in np.sign(flags))
         return cls(name, kind, start, fill, gaps, binary=binary, limits=limits)
 
-    def to_json(self) -> dict[str, Any]:
+    def to_json(self) -> State:
         """What the column's field does not already say."""
         return {
             "fill": list(self.fill),
@@ -66,7 +67,7 @@ class Input:
         } | ({"limits": list(self.limits)} if self.limits else {})
 
     @classmethod
-    def from_json(cls, field: Field, data: dict[str, Any], start: int) -> "Input":
+    def from_json(cls, field: Field, data: State, start: int) -> "Input":
         fill, cycles = tuple(map(float, data["fill"])), tuple(data["cycles"])
         levels = field.levels or ()
         fits = len(fill) == (len(levels) if field.kind == "category" else 1)

@@ -3,14 +3,21 @@
 import dataclasses
 from collections.abc import Hashable, Iterable
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from bnnmix.estimators.arrays import as_frame, as_matrix, check_finite, column_names, split_flags
+from bnnmix.estimators.arrays import (
+    Inputs,
+    as_frame,
+    as_matrix,
+    check_finite,
+    column_names,
+    split_flags,
+)
 from bnnmix.estimators.columns import Input, Values
 from bnnmix.runtime.notices import DataWarning, warn
+from bnnmix.runtime.storage import State
 from bnnmix.tables import limits
 from bnnmix.tables.conversion import Converter
 from bnnmix.tables.learning import learn
@@ -41,7 +48,7 @@ class Encoder:
     @classmethod
     def fit(
         cls,
-        X: Any,
+        X: Inputs,
         ignore: Iterable[Hashable] | None = (),
         categorical: Iterable[Hashable] | None = (),
         owner: str = "Encoder",
@@ -63,7 +70,8 @@ class Encoder:
         else:
             table = _framed(cells, names)
             learnt = learn(table, _X, options, keep_numbers=numeric)
-            schema, ignored, flags = learnt.schema, learnt.ignored, flags | learnt.flags
+            schema, flags = learnt.schema, flags | learnt.flags
+            ignored = {column.name: column.reason for column in learnt.columns if column.reason}
             columns = _columns(learnt.frame[schema.names])
             notes += learnt.notes
 
@@ -87,7 +95,7 @@ class Encoder:
         """Which encoded columns are real-valued rather than indicators."""
         return np.array([flag for input_ in self.inputs for flag in input_.continuous] or [False])
 
-    def transform(self, X: Any) -> np.ndarray:
+    def transform(self, X: Inputs) -> np.ndarray:
         """A new float64 matrix of shape (rows, len(names)), all finite."""
         notes: list[str] = []
         rows, columns, flags = self._typed(X, notes)
@@ -116,7 +124,7 @@ class Encoder:
             warn(note, DataWarning)
         return encoded
 
-    def frame(self, X: Any) -> pd.DataFrame:
+    def frame(self, X: Inputs) -> pd.DataFrame:
         """A copy of the columns that are used, typed, with rows numbered from 0.
 
         After them comes a column of flags for each input that has limits such as <0.05.
@@ -124,9 +132,9 @@ class Encoder:
         rows, columns, flags = self._typed(X, [])
         typed = dict(zip(self.schema.names, columns, strict=True))
         typed |= {name + FLAGS_SUFFIX: flags[name] for name in self.schema.names if name in flags}
-        return pd.DataFrame(typed, pd.RangeIndex(rows))
+        return self.schema.marked(pd.DataFrame(typed, pd.RangeIndex(rows)))
 
-    def unfamiliar(self, X: Any) -> np.ndarray:
+    def unfamiliar(self, X: Inputs) -> np.ndarray:
         """Which rows have an unseen category, or a gap or limit in a column that had none."""
         rows, columns, flags = self._typed(X, [])
         new = np.zeros(rows, dtype=bool)
@@ -136,7 +144,7 @@ class Encoder:
                 new |= input_.new_limits(flags[input_.name])
         return new
 
-    def to_json(self) -> dict[str, Any]:
+    def to_json(self) -> State:
         return {
             "source_names": list(self.source_names),
             "named": self.named,
@@ -147,7 +155,7 @@ class Encoder:
         }
 
     @classmethod
-    def from_json(cls, data: dict[str, Any]) -> "Encoder":
+    def from_json(cls, data: State) -> "Encoder":
         try:
             schema, inputs, width = Schema.from_json(data["schema"]), [], 0
             for field, stored in zip(schema.fields, data["inputs"], strict=True):
@@ -162,7 +170,9 @@ class Encoder:
                 f"The stored encoding of the inputs is damaged ({error}). Fit the model again."
             ) from None
 
-    def _typed(self, X: Any, notes: list[str]) -> tuple[int, list[Values], dict[str, np.ndarray]]:
+    def _typed(
+        self, X: Inputs, notes: list[str]
+    ) -> tuple[int, list[Values], dict[str, np.ndarray]]:
         """The number of rows, the values of each input, and the flags of those with limits."""
         cells = as_frame(X, notes)
         cells, flags = (None, {}) if cells is None else split_flags(cells)
@@ -182,10 +192,9 @@ class Encoder:
                 check_finite(used, wanted)
                 return len(used), list(used.T), {}
             cells = _framed(cells, self.source_names)
-        converter = Converter(self.schema, _X, ReadOptions())
+        converter = Converter(self.schema, _X, ReadOptions(), notes, learning=False)
         columns = {name: cells.iloc[:, i] for name, i in zip(wanted, positions, strict=True)}
         typed = converter.convert(columns, cells.index)
-        notes += converter.notes
         return len(cells), _columns(typed[wanted]), flags | converter.flags
 
     @property

@@ -1,14 +1,19 @@
 """Write a file whole or not at all."""
 
+import errno
 import os
+import re
 import secrets
+import sys
 import tempfile
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import TypeAlias
+from typing import IO, TypeAlias
 
 PathLike: TypeAlias = str | os.PathLike[str]
+
+NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
 
 
 def check_writable(path: PathLike, *inputs: PathLike | None) -> None:
@@ -40,15 +45,44 @@ def _is_stream(path: Path) -> bool:
 def replacing(path: PathLike) -> Iterator[Path]:
     """Yield a temporary name that replaces `path` only once it is whole."""
     check_writable(path)
-    if _is_stream(Path(path)):  # a pipe or device must be written to, never replaced
-        yield Path(path)
-        return
-    final = Path(path).resolve()
+    try:
+        if _is_stream(Path(path)):  # a pipe or device must be written to, never replaced
+            yield Path(path)
+        else:
+            yield from _through_partial(Path(path).resolve())
+    except OSError as error:
+        if error.errno in NO_ROOM:  # The system names no file, or the temporary one.
+            error.filename = os.fspath(path)
+        raise
+
+
+def _through_partial(final: Path) -> Iterator[Path]:
+    _remove_abandoned(final)
     partial = final.with_name(f".{final.name}.{secrets.token_hex(4)}.partial")
     try:
-        yield partial
-        with partial.open("r+b") as file:
+        with partial.open("wb") as file:
+            with suppress(OSError):  # Some network drives have no locks.
+                _lock(file)
+            yield partial
             os.fsync(file.fileno())
         partial.replace(final)
     finally:
         partial.unlink(missing_ok=True)
+
+
+def _remove_abandoned(final: Path) -> None:
+    """A killed run leaves its partial file behind, but loses the lock that a live one holds."""
+    ours = re.compile(rf"\.{re.escape(final.name)}\.[0-9a-f]{{8}}\.partial")
+    for partial in final.parent.glob(".*.partial"):
+        if ours.fullmatch(partial.name):
+            with suppress(OSError):
+                with partial.open("r+b") as file:
+                    _lock(file)
+                partial.unlink()
+
+
+def _lock(file: IO[bytes]) -> None:
+    if sys.platform != "win32":  # There an open file cannot be removed in the first place.
+        import fcntl
+
+        fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)

@@ -15,13 +15,17 @@ GAPS = frozenset(
 )
 # Among numbers and dates these cannot be anything else.
 _GAPS_AMONG_VALUES = frozenset(
-    {gap.casefold() for gap in GAPS} | {"-", "--", "---", "–", "—", ".", "none", "missing", "-nan"}
+    {gap.casefold() for gap in GAPS}
+    | {"–", "—", "…", "none", "missing", "-nan"}
+    | {mark * count for mark in "-.*" for count in range(1, 16)}
 )
 _INVISIBLE = re.compile(r"\x1b\[[0-9;]*m|[\x00-\x08\x0e-\x1f\x7f\u200b\u200e\u200f\u2060\ufeff]")
 
 
 def tidy(text: str) -> str:
     """The text without invisible characters or spare spaces, and with composed accents."""
+    if text.isascii() and text.isprintable():
+        return " ".join(text.split())
     return " ".join(unicodedata.normalize("NFC", _INVISIBLE.sub("", text)).split())
 
 
@@ -33,6 +37,10 @@ def plain(text: str) -> str:
 def is_gap(text: str, declared: Collection[str] = ()) -> bool:
     """Whether tidy text marks a missing number or date."""
     return text in declared or text.casefold() in _GAPS_AMONG_VALUES
+
+
+def is_empty(column: pd.Series) -> bool:
+    return not any(as_text(cell).strip() for cell in column)
 
 
 def as_text(value: object) -> str:

@@ -1,66 +1,67 @@
-"""Decodes bytes into lines of text, in bounded memory."""
+"""Decodes bytes into text, in bounded memory."""
 
 import codecs
 import io
 import re
 from collections.abc import Iterator
-from itertools import chain
 from typing import IO
 
 from bnnmix.tables import limits
+from bnnmix.tables.options import ReadOptions
+from bnnmix.tables.source import unread
+
+Blocks = Iterator[tuple[int, str]]  # Whole lines, with the number of the first.
 
 _BLOCK_BYTES = 1 << 20
-_BYTE_ORDER_MARKS = {
-    codecs.BOM_UTF32_LE: "utf-32",
-    codecs.BOM_UTF32_BE: "utf-32",
-    codecs.BOM_UTF16_LE: "utf-16",
-    codecs.BOM_UTF16_BE: "utf-16",
-    codecs.BOM_UTF8: "utf-8",
-}
+_BYTE_ORDER_MARKS = {codecs.BOM_UTF32_LE: "utf-32", codecs.BOM_UTF32_BE: "utf-32"}
+_BYTE_ORDER_MARKS |= {b"\xff\xfe": "utf-16", b"\xfe\xff": "utf-16", codecs.BOM_UTF8: "utf-8"}
 _LEGACY = ["cp1250", "cp1251", "cp1253", "cp1255", "cp1256", "cp932", "gb18030", "cp949", "big5"]
 
 
-def read_lines(
-    stream: IO[bytes], name: str, encoding: str | None, notes: list[str]
-) -> Iterator[str]:
-    return chain.from_iterable(_blocks_of_lines(stream, name, encoding, notes))
-
-
-def _blocks_of_lines(
-    stream: IO[bytes], name: str, encoding: str | None, notes: list[str]
-) -> Iterator[list[str]]:
-    decoder, unfinished, lines_done, first = None, "", 0, True
-    while True:
-        block = stream.read(_BLOCK_BYTES) + stream.readline(_BLOCK_BYTES)
-        if first:
-            encoding = encoding or _wide_encoding(block, name)
-        # Plain ASCII fits every encoding, so the choice waits for the first other byte.
-        if encoding is None and not block.isascii():
-            encoding = _narrow_encoding(block, name, notes)
-        if decoder is None and encoding is not None:
-            decoder = codecs.getincrementaldecoder(encoding)()
+def read_text(
+    stream: IO[bytes], name: str, options: ReadOptions, notes: list[str], whole: bool
+) -> Blocks:
+    line, size = 1, 0
+    for part in _decoded(stream, name, options.encoding, notes):
         try:
-            text = decoder.decode(block, final=not block) if decoder else block.decode("ascii")
+            while text := part.read(_BLOCK_BYTES // 4):
+                text += (rest := part.readline(limits.MAX_LINE_CHARACTERS))
+                if len(rest) >= limits.MAX_LINE_CHARACTERS:
+                    raise ValueError(
+                        f"{name}, line {line + count_lines(text[: -len(rest)])} is longer than "
+                        f"{len(rest):,} characters, which is the limit. A table has one line a row."
+                    )
+                size += len(text.encode())  # which fails on a byte that had to be escaped
+                limits.check_bytes(name, size * whole)
+                text = text.lstrip("\ufeff") if line == 1 else text
+                yield line, text.replace("\0", "").replace("\x1a", "")
+                line += count_lines(text)
         except UnicodeError as error:
-            line = lines_done + 1 + block[: getattr(error, "start", 0)].count(b"\n")
+            if isinstance(error, UnicodeEncodeError):
+                line += count_lines(text[: error.start])
             raise ValueError(
-                f"{name}, line {line}: the text is not valid {encoding}. "
+                f"{name}, line {line}: the text is not valid {part.encoding}. "
                 "Save the file as UTF-8, or name its encoding with --encoding."
             ) from None
-        if first:
-            text, first = text.lstrip("\ufeff"), False
-        text = unfinished + text.replace("\0", "").replace("\x1a", "")
-        lines = io.StringIO(text, newline="").readlines()
-        unfinished = lines.pop() if block and lines and lines[-1][-1] != "\n" else ""
-        lines_done += len(lines)
-        if len(unfinished) > limits.MAX_LINE_CHARACTERS:
-            raise ValueError(
-                f"{name}, line {lines_done + 1} is longer than {limits.MAX_LINE_CHARACTERS:,} "
-                "characters, which is the limit. A table has one line for each row."
-            )
-        yield lines
-        if not block:
-            return
+
+
+def count_lines(text: str) -> int:
+    return text.count("\n") + (text.count("\r") - text.count("\r\n") if "\r" in text else 0)
+
+
+def _decoded(
+    stream: IO[bytes], name: str, encoding: str | None, notes: list[str]
+) -> Iterator[io.TextIOWrapper]:
+    block = stream.read(_BLOCK_BYTES) + stream.readline(_BLOCK_BYTES)
+    encoding = encoding or _wide_encoding(block, name)
+    # Plain ASCII fits every encoding, so the choice waits for the first other byte.
+    while encoding is None and block.isascii():
+        if not (end := max(block.rfind(b"\n"), block.rfind(b"\r", 0, -1)) + 1):
+            break
+        yield io.TextIOWrapper(io.BytesIO(block[:end]), "ascii", newline="")
+        block = block[end:] + stream.read(_BLOCK_BYTES) + stream.readline(_BLOCK_BYTES)
+    encoding = encoding or _narrow_encoding(block, name, notes)
+    yield io.TextIOWrapper(unread(block, stream), encoding, "surrogateescape", newline="")
 
 
 def _wide_encoding(start: bytes, name: str) -> str | None:
@@ -100,7 +101,5 @@ def _legacy_encoding(block: bytes, name: str) -> str:
 
     telling = b"\n".join([line for line in block.splitlines() if not line.isascii()][:500])
     if (best := from_bytes(telling, cp_isolation=_LEGACY).best()) is None:
-        raise ValueError(
-            f"The encoding of {name} cannot be told. Save it as UTF-8, or pass --encoding."
-        )
+        raise ValueError(f"{name} has an unknown encoding. Save it as UTF-8, or pass --encoding.")
     return best.encoding

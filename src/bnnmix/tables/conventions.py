@@ -3,15 +3,53 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 
-from bnnmix.tables.origin import Origin, shown
-from bnnmix.tables.readings import Convention, Readings
+import numpy as np
+import pandas as pd
 
-WORDING: dict[Convention, str] = {
-    ".": "a decimal point",
-    ",": "a decimal comma",
-    True: "the day first",
-    False: "the month first",
-}
+from bnnmix.tables.origin import Origin, shown
+
+Convention = str | bool
+WORDING: dict[Convention, str] = {".": "a decimal point", ",": "a decimal comma"}
+WORDING |= {True: "the day first", False: "the month first"}
+
+
+@dataclass(frozen=True)
+class Readings:
+    """`values` holds the column under each convention, with NaN where a cell does not fit it.
+
+    The conventions are the two decimal marks for numbers, and day first or not for dates.
+    `units` maps each unit that was typed to the rows that carry it. `flags` mark limits such
+    as <0.05, and `bars` are the second parts of cells such as 1.5 ± 0.1, under each convention.
+    """
+
+    cells: pd.Series
+    values: dict[Convention, np.ndarray]
+    gaps: np.ndarray
+    units: dict[str, np.ndarray] = field(default_factory=dict)
+    flags: np.ndarray | None = None
+    bars: dict[Convention, np.ndarray] | None = None
+    zoned: np.ndarray | None = None  # which dates came with a time zone
+
+    def readable(self) -> np.ndarray:
+        first, second = self.values.values()
+        return ~(np.isnan(first) & np.isnan(second))
+
+    def ambiguous(self) -> np.ndarray:
+        pairs = [self.values.values(), *([self.bars.values()] if self.bars else [])]
+        return np.any([(first < second) | (first > second) for first, second in pairs], axis=0)
+
+    def vote(self) -> Convention | None:
+        """The convention that fits more cells, if any cell fits only one."""
+        misfits = {convention: np.isnan(values) for convention, values in self.values.items()}
+        best = min(misfits, key=lambda convention: np.count_nonzero(misfits[convention]))
+        return None if np.array_equal(*misfits.values()) else best
+
+    def under(self, convention: Convention | None) -> np.ndarray:
+        return next(iter(self.values.values())) if convention is None else self.values[convention]
+
+    def first(self, rows: np.ndarray) -> tuple[object, object]:
+        """The label and the cell of the first of these rows."""
+        return self.cells.index[np.argmax(rows)], self.cells.iloc[np.argmax(rows)]
 
 
 @dataclass

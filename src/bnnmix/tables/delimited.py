@@ -1,159 +1,157 @@
-"""Splits lines of text into rows of cells, and finds the delimiter that does so best."""
+"""Splits text into rows of cells, and finds the delimiter that does so best."""
 
-import csv
+import io
 import re
 from collections import Counter
-from collections.abc import Iterable, Iterator
-from itertools import chain, islice, repeat
-from typing import Any
+from collections.abc import Iterator
+from itertools import chain, islice
 
+import numpy as np
+import pandas as pd
+
+from bnnmix.tables import limits
 from bnnmix.tables.cells import is_gap
-from bnnmix.tables.layout import is_comment, is_value
+from bnnmix.tables.charset import Blocks, count_lines
+from bnnmix.tables.options import ReadOptions
 from bnnmix.tables.origin import Origin
+from bnnmix.tables.rows import Row, Rows, is_comment, is_value
 
-NO_DELIMITER = ""
-WIDE_SPACES = "  "
+NO_DELIMITER, WIDE_SPACES = "", "  "
 _CANDIDATES = ("\t", ";", ",", "|", " ", WIDE_SPACES)  # An earlier one wins a tie.
-_END = "\0"  # No decoded line holds a NUL.
-_SAMPLE_LINES = 100
-_LINE_BREAK = re.compile(r"\r\n?|\n")
+_WIDE = re.compile(r"[ \t]*([\r\n])[ \t]*|[ \t]{2,}|\t")
+_MARKED_ENDING = re.compile(r".([\r\n]+).")
+_AS_TEXT = {"sep": "\0", "names": ["cell"], "dtype": object, "na_filter": False}
 
 
-def _reader(lines: Iterable[str], delimiter: str) -> Any:
+def text_rows(blocks: Blocks, name: str, options: ReadOptions) -> tuple[Origin, Iterator[Rows]]:
+    blocks, given = _wanted(blocks, name, options), options.delimiter
+    line, text = next(blocks, (1, "\n"))
+    if hint := re.match(r'"?sep=(.)"?[ \t]*(?=[\r\n])', text, flags=re.IGNORECASE):
+        given, text = given or hint[1], text[hint.end() :]
+    lines = list(islice(filter(str.strip, io.StringIO(text, newline=None)), limits.SEARCHED_ROWS))
+    quoted = all(line.startswith('"') for line in lines[-3:])
+    origin = Origin(name, "line", given or _sniff(lines, name), quoted=quoted)
+    return origin, _parsed(chain([(line, text)], blocks), origin)
+
+
+def _wanted(blocks: Blocks, name: str, options: ReadOptions) -> Blocks:
+    """The text from the header row to the last row, less long stretches of empty rows."""
+    first, last, empty_lines, empty_size = options.header_row or 1, options.last_row, 0, 0
+    for line, text in blocks:
+        if last and line > last:
+            return
+        if line < first or last:
+            lines = io.StringIO(text, newline="").readlines()
+            text = "".join(lines[max(first - line, 0) : last and last + 1 - line])
+        if len(text) > 100_000 and not text.encode().translate(None, b' \t\r\n,;|"'):
+            empty_lines, empty_size = empty_lines + count_lines(text), empty_size + len(text)
+            if empty_lines > limits.MAX_ROWS or empty_size > limits.MAX_EMPTY_CHARACTERS:
+                raise ValueError(f"{name} has {empty_lines:,} or more empty rows. Remove them.")
+        elif text:
+            empty_lines = empty_size = 0
+            yield max(line, first), text
+
+
+def _parsed(blocks: Blocks, origin: Origin) -> Iterator[Rows]:
+    delimiter, unfinished, start = origin.delimiter or NO_DELIMITER, "", 0
+    problem = 'a quote (") is opened and not closed. Close or remove it.'
+    for line, text in blocks:
+        line, text = (start, unfinished + text) if unfinished else (line, text)
+        rows, closed = _split(text, delimiter, origin.name, line)
+        for i in np.flatnonzero(np.diff(rows.lines, append=line + count_lines(text)) > 1):
+            # A quoted cell may span lines, but not lines that are whole rows of the table.
+            for inner in (later for cell in rows.cells[i] for later in cell.splitlines()[1:]):
+                parts = inner.split(delimiter or "\0")
+                if 2 * sum(map(is_value, parts)) >= rows.lengths[i] == len(parts) > 1:
+                    raise ValueError(f"{origin.row(rows.lines[i])}: {problem}")
+        start, unfinished = rows.lines[-1], ""
+        if not closed:  # The last cell goes on in the next block.
+            unfinished = "".join(io.StringIO(text, newline="").readlines()[start - line :])
+            if len(unfinished) > limits.MAX_LINE_CHARACTERS:
+                break
+        yield rows if closed else rows[:-1]
+    if unfinished:
+        raise ValueError(f"{origin.row(start)}: {problem}")
+
+
+def _split(text: str, delimiter: str, name: str, line: int = 1) -> tuple[Rows, bool]:
+    """The rows of whole lines, and whether their last quote is closed."""
+    mark = delimiter if len(delimiter.encode()) == 1 else "\x1f"
     if delimiter == WIDE_SPACES:
-        lines = (re.sub(r"[ \t]{2,}", "\t", line.strip(" \t\r\n")) for line in lines)
-    elif delimiter == " ":
-        lines = (line.replace("\t", " ").strip(" \r\n") for line in lines)
-    character = {WIDE_SPACES: "\t", NO_DELIMITER: "\x1f"}.get(delimiter, delimiter)
-    return csv.reader(lines, delimiter=character, skipinitialspace=True)
+        text = _WIDE.sub(lambda match: match[1] or mark, text.strip(" \t"))
+    elif delimiter:
+        text = text.replace("\t" if delimiter == " " else delimiter, mark)
+    # pandas pads a short row in silence, and loses its line. So it is given one long column, in
+    # which each line's ending is a cell of its own.
+    text += "" if text.endswith(("\n", "\r")) else "\n"
+    flat = text.replace("\r", f"{mark}\r{mark}").replace("\n", f"{mark}\n{mark}")
+    flat, closed = flat.replace(f"\r{mark}{mark}\n", "\r\n"), True
+    dialect = {"lineterminator": mark, "skipinitialspace": True, "skip_blank_lines": mark == " "}
+    try:
+        column = pd.read_csv(io.BytesIO(flat.encode()), **dialect, **_AS_TEXT)
+    except pd.errors.ParserError:
+        flat, closed = f'{flat}"{mark}\n{mark}', False
+        column = pd.read_csv(io.BytesIO(flat.encode()), **dialect, **_AS_TEXT)
+    cells = column.to_numpy()[:, 0]
+    count, endings = count_lines(text), {"\n", "\r\n", "\r"}
+    ends = np.arange(1, count + 1) * (len(cells) // count) - 1  # if all rows have one length
+    if len(cells) % count or not endings.issuperset(cells[ends]):
+        ends = np.flatnonzero(list(map(endings.__contains__, cells)))
+    lengths, lines = np.diff(ends, prepend=-1) - 1, np.arange(line, line + len(ends))
+    if not closed or len(ends) < count:
+        cells = np.array([_MARKED_ENDING.sub(r"\1", cell) for cell in cells], dtype=object)
+        lines[1:] = line + np.cumsum(list(map(count_lines, cells)))[ends[:-1]]
+    limits.check_shape(name, len(ends), width := max(lengths.max(), 1))
+    if (lengths == width).all():
+        grid = cells.reshape(len(ends), -1)[:, :-1]
+    else:
+        grid = np.full((len(ends), width), "", dtype=object)
+        grid[np.arange(width) < lengths[:, None]] = np.delete(cells, ends)
+    if delimiter == NO_DELIMITER:  # Here only quotes tell an empty cell from an empty line.
+        lengths *= np.array([not typed.isspace() for typed in io.StringIO(text, None)])[
+            lines - line
+        ]
+    return Rows(lines, lengths, grid), closed
 
 
-def choose_delimiter(lines: Iterator[str], given: str | None) -> tuple[str, Iterator[str]]:
-    """The delimiter, and all the lines again."""
-    sample = list(islice(lines, _SAMPLE_LINES))
-    if sample and (hint := re.fullmatch(r'"?sep=(.)"?\s*', sample[0], flags=re.IGNORECASE)):
-        given, sample[0] = given or hint[1], "\n"
-    return given or _sniff(sample), chain(sample, lines)
-
-
-def _sniff(lines: list[str]) -> str:
-    lines = [line for line in lines if line.strip() and not line.startswith("```")]
+def _sniff(lines: list[str], name: str) -> str:
     lines = [line for line in lines if not is_comment(line)] or lines
-    if lines and not re.search(r"[^\s,;|]", "".join(lines)):
-        return lines[0].strip()[0]
+    text = "".join(lines := lines if len(lines) <= 100 else lines[:30] + lines[-70:])
+    if not re.search(r"[^\s,;|]", text):
+        return text.strip()[:1]
     tables = {}
-    for delimiter in _CANDIDATES:
-        try:
-            tables[delimiter] = [row for row in _reader(lines, delimiter) if "".join(row).strip()]
-        except csv.Error:
-            continue
-    scores = {delimiter: _score(rows, delimiter) for delimiter, rows in tables.items() if rows}
-    if any(len(row) > 1 for row in tables.get("\t", ())) and scores["\t"] >= 1.5:
-        return "\t"  # Spaces would also split at the tabs, and inside cells such as 1.5 ± 0.1.
-    best = max(scores, key=scores.__getitem__, default=NO_DELIMITER)
-    if not best or scores[best] == 0:
+    for delimiter in (d for d in _CANDIDATES if d in text or (d.isspace() and "\t" in text)):
+        if not (found := _split(text, delimiter, name))[1]:
+            found = _split(text.replace('"', ""), delimiter, name)
+        if rows := found[0][found[0].filled()]:
+            tables[delimiter] = [rows.cells[i, :n].tolist() for i, n in enumerate(rows.lengths)]
+    scores = {delimiter: _score(rows, " " in delimiter) for delimiter, rows in tables.items()}
+    if scores.get("\t", 0) >= 1.5:  # Spaces would split at tabs too, and also inside 1.5 ± 0.1.
+        return "\t"
+    if not any(scores.values()):
         return NO_DELIMITER
+    best = max(scores, key=scores.__getitem__)
     # One name above cells such as 2,5 or 12 % is a single column.
-    cells = [line.strip() for line in lines[1:]]
-    lone_name = len(tables[best][0]) == 1
-    return NO_DELIMITER if lone_name and all(is_value(c) or is_gap(c) for c in cells) else best
+    single = all(is_value(cell) or is_gap(cell) for cell in map(str.strip, lines[1:]))
+    return NO_DELIMITER if single and len(tables[best][0]) == 1 else best
 
 
-def _score(rows: list[list[str]], delimiter: str) -> float:
+def _score(rows: list[Row], spaces: bool) -> float:
     """How much the rows look like a table: even in length, under names, and split into values."""
     widths = Counter(map(len, rows))
     width = max(widths, key=lambda width: (widths[width], width))
-    spaces = delimiter in (" ", WIDE_SPACES)
-    if width == 1:
-        # Titles may outnumber the rows of a very short table.
-        width = len(rows[-1])
-        if width == 1 or spaces or widths[width] < 2:
-            return 0.0
+    if outnumbered := width == 1:  # by titles and footnotes, as a short table may be
+        full = Counter(len(row) for row in rows if len(row) > 1 and any(map(is_value, row[:50])))
+        width = max(full, key=full.__getitem__) if full.total() > 2 else len(rows[-1])
     even = [number for number, row in enumerate(rows) if len(row) == width]
-    cells = [cell.strip() for number in even[-20:] for cell in rows[number][:50]]
-    size = max(sum(map(len, cells)), 1)
-    in_values = sum(len(cell) for cell in cells if is_value(cell)) / size
-    if spaces and (
-        sum(cell.endswith((",", ";", "|")) for cell in cells) > len(cells) / 4
-        or (in_values == 0 and len(even) < len(rows))
-    ):
+    few = len(even) < max(2, spaces * len(rows) / 3, (even[-1] - even[0]) / 2)
+    sample = [rows[number][:50] for number in even[-20:]]
+    sample = [row for row in sample if any(map(is_value, row))] or sample
+    cells = [cell.strip() for row in sample for cell in row]
+    in_values = sum(len(cell) for cell in cells if is_value(cell)) / max(sum(map(len, cells)), 1)
+    commas = sum(cell.endswith((",", ";", "|")) for cell in cells) > len(cells) / 4
+    prose = commas or (in_values == 0 and len(even) < len(rows))
+    if width == 1 or (outnumbered and few) or (spaces and prose):
         return 0.0
     named = even[1:2] == [even[0] + 1] and not any(map(is_value, rows[even[0]][:50]))
     return len(even) / len(rows) + in_values + 0.5 * named - 0.1 * spaces
-
-
-class TextRows:
-    """Hands out rows with the numbers of the lines on which they start."""
-
-    def __init__(self, lines: Iterator[str], origin: Origin) -> None:
-        self._lines = lines
-        self._origin = origin
-        self._delimiter = origin.delimiter or NO_DELIMITER
-        self._next_line = 1
-
-    def take(self, count: int) -> tuple[list[int], list[list[str]]]:
-        first = self._next_line
-        lines = list(islice(self._lines, count))
-        rows = self._split_simply(lines)
-        if rows is not None:
-            self._next_line += len(rows)
-            return list(range(first, self._next_line)), rows
-
-        # A quoted cell may go on beyond these lines.
-        reader = _reader(chain(lines, self._lines, [_END]), self._delimiter)
-        rows = []
-        try:
-            rows.extend(islice(reader, count))
-        except csv.Error:
-            line = first + sum(1 + _breaks(row) for row in rows)
-            raise self._open_quote(line, ", or a cell is longer than 131,072 characters") from None
-        self._next_line += reader.line_num
-        if reader.line_num == len(rows):
-            numbers = list(range(first, self._next_line))
-        else:
-            numbers = self._number(rows, first)
-        if rows[-1] == [_END]:
-            return numbers[:-1], rows[:-1]
-        if rows[-1] and rows[-1][-1].endswith(_END):
-            raise self._open_quote(numbers[-1])
-        return numbers, rows
-
-    def _split_simply(self, lines: list[str]) -> list[list[str]] | None:
-        """Without quotes or padding, str.split gives what the csv module would, and faster."""
-        text = "".join(lines)
-        if self._delimiter not in ("\t", ";", ",") or '"' in text:
-            return None
-        if " " in text and (f"{self._delimiter} " in text or "\n " in text or text[0] == " "):
-            return None
-        bare = list(map(str.rstrip, lines, repeat("\r\n")))
-        return None if "" in bare else list(map(str.split, bare, repeat(self._delimiter)))
-
-    def _number(self, rows: list[list[str]], line: int) -> list[int]:
-        numbers = []
-        for row in rows:
-            numbers.append(line)
-            if breaks := _breaks(row):
-                if any(self._swallowed_rows(cell, len(row)) for cell in row):
-                    raise self._open_quote(line)
-                line += breaks
-            line += 1
-        return numbers
-
-    def _swallowed_rows(self, cell: str, width: int) -> bool:
-        """Whether a quoted cell goes on with a line that is a whole row of the table."""
-        delimiter = self._delimiter
-        return bool(delimiter) and any(
-            len(parts := line.split(delimiter)) == width > 1
-            and sum(map(is_value, parts)) >= width / 2
-            for line in _LINE_BREAK.split(cell)[1:]
-        )
-
-    def _open_quote(self, line: int, otherwise: str = "") -> ValueError:
-        return ValueError(
-            f'{self._origin.row(line)}: a quote (") is opened and not closed{otherwise}. '
-            "Close or remove it."
-        )
-
-
-def _breaks(row: list[str]) -> int:
-    return len(_LINE_BREAK.findall(",".join(row)))

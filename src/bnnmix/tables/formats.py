@@ -1,17 +1,33 @@
-"""Opens a table of any format as a grid of cells."""
+"""Opens a table of any format as rectangular blocks of cells under their names."""
 
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from typing import NamedTuple
 
-from bnnmix.tables.charset import read_lines
-from bnnmix.tables.delimited import TextRows, choose_delimiter
-from bnnmix.tables.grid import Grid, make_grid
+import pandas as pd
+
+from bnnmix.tables import layout, limits
+from bnnmix.tables.charset import read_text
+from bnnmix.tables.delimited import text_rows
+from bnnmix.tables.names import made_distinct
 from bnnmix.tables.options import ReadOptions
-from bnnmix.tables.origin import Origin
-from bnnmix.tables.parquet import parquet_grid
-from bnnmix.tables.source import open_source, source_name
-from bnnmix.tables.workbook import SheetRows
+from bnnmix.tables.origin import WHERE_IS_THE_TABLE, Origin, counted, listed, shown
+from bnnmix.tables.parquet import read_parquet
+from bnnmix.tables.rows import Body, is_value, joined
+from bnnmix.tables.shaping import Shaper
+from bnnmix.tables.source import open_source
+from bnnmix.tables.workbook import sheet_rows
+
+
+class Grid(NamedTuple):
+    """A table before typing. Each block has every column, and line numbers for its index."""
+
+    origin: Origin
+    names: list[str]
+    unnamed: list[str]
+    header: bool
+    blocks: Iterator[pd.DataFrame]
 
 
 @contextmanager
@@ -19,29 +35,58 @@ def open_grid(
     source: str | Path,
     options: ReadOptions,
     notes: list[str],
-    *,
     whole: bool,
-    block_rows: int = 20_000,
+    chunk_rows: int = 10_000,
     expected: Collection[str] = (),
 ) -> Iterator[Grid]:
     """`notes` grows as the blocks are read. `whole` applies the limits of a table in memory."""
-    name = source_name(source)
-    with open_source(source, whole) as (kind, file):
+    name = "standard input" if source == "-" else str(source)
+    with open_source(source, name, whole) as (kind, file):
         if options.sheet is not None and kind != "workbook":
             raise ValueError(f"{name} is not a workbook, so it has no sheets. Leave out --sheet.")
         if kind == "parquet":
-            yield parquet_grid(file, name, block_rows, whole, notes)
+            if options.header_row or options.last_row:
+                raise ValueError(f"{name} is Parquet. Leave out --header-row and --last-row.")
+            names, blocks = read_parquet(file, name, whole, chunk_rows, notes)
+            yield Grid(Origin(name, "row"), names, [], True, blocks)
             return
-        rows: SheetRows | TextRows
         if kind == "workbook":
-            origin, rows = Origin(name, "row"), SheetRows(file, name, options.sheet, notes)
+            origin, batches = Origin(name, "row"), iter([sheet_rows(file, name, options, notes)])
         else:
-            lines = read_lines(file, name, options.encoding, notes)
-            delimiter, lines = choose_delimiter(lines, options.delimiter)
-            origin = Origin(name, "line", delimiter)
-            rows = TextRows(lines, origin)
-        yield make_grid(rows.take, origin, options.header, expected, block_rows, notes)
+            origin, batches = text_rows(read_text(file, name, options, notes, whole), name, options)
+        rows, word = next(batches), origin.row_word
+        while rows.filled().sum() < 100 and (more := next(batches, None)) is not None:
+            rows += more
+        head = rows[rows.filled().nonzero()[0][: limits.SEARCHED_ROWS]]
+        if options.header_row and options.header_row not in head.lines[:1]:
+            raise ValueError(f"{origin.row(options.header_row)} is empty. Correct --header-row.")
+        if not head:
+            raise ValueError(f"{name} is empty. Save or export the table again.")
 
+        body = Body(head, origin.delimiter == " ")
+        top, header = layout.find_header(head, body, origin, options, expected)
+        first = layout.first_data(head, body, top) if header else top
+        above = [head.texts(i) for i in range(first)]
+        if top > 0:
+            notes.append(
+                f"Skipped {counted(top, word)} above the table, from {shown(joined(above[0]))}. "
+                f"It starts in {word} {head.lines[top]}. {WHERE_IS_THE_TABLE}"
+            )
+        for line, row in zip(head.lines[top + 1 :], above[top + 1 :], strict=False):
+            notes.append(f"Skipped {word} {line}, below the names: {listed(filter(None, row))}.")
+        if header and layout.has_row_names(header, head[first:][:20], origin):
+            header = ["", *header]
+            notes.append("The header is one cell short, so the first column holds row names.")
+        if not (options.header or options.header_row or expected) and any(map(is_value, header)):
+            line = f"{word} {head.lines[top]}"
+            notes.append(f"The names in {line} include numbers. If that is data, pass --no-header.")
 
-def no_rows(name: str) -> ValueError:
-    return ValueError(f"{name} has column names but no rows of data. Add rows below the names.")
+        typed = header or [""] * head.lengths[top]
+        names = [text or f"{'column ' * bool(header)}{i + 1}" for i, text in enumerate(typed)]
+        names = made_distinct(names, notes)
+        heading = above[top:] + [row for row in above[:top] if not body.tally(row)[0]]
+        shaper = Shaper(origin, body, typed, heading, notes, seek_footer=not options.last_row)
+        start = rows.lines.searchsorted(head.lines[first - 1] + 1 if header else head.lines[top])
+        blocks = shaper.blocks(rows[start:], batches, limits.rows_per_block(chunk_rows, len(names)))
+        unnamed = [name for name, text in zip(names, typed, strict=True) if not text]
+        yield Grid(origin, names, unnamed, bool(header), blocks)

@@ -1,164 +1,116 @@
-"""Finds the header and the first row of data among titles, comments and rows of units."""
+"""Finds the header and the first row of data among titles, comments, units and other tables."""
 
 import re
-from collections import Counter
-from collections.abc import Collection, Sequence
-from dataclasses import dataclass
+from collections.abc import Collection
 from itertools import pairwise
 
-from bnnmix.tables.cells import is_gap, tidy
-from bnnmix.tables.dates import is_date
+from bnnmix.tables.cells import is_gap
 from bnnmix.tables.names import name_key
-from bnnmix.tables.numbers import is_number
+from bnnmix.tables.numbers import KNOWN_UNIT
+from bnnmix.tables.options import ReadOptions
+from bnnmix.tables.origin import Origin
+from bnnmix.tables.rows import Body, Row, Rows, filled, is_comment, is_rule, is_value, joined
 
-Row = list[str]
-_UNIT = re.compile(r"[(\[].*[)\]]|(1/|[^\d<>~+-])\S{0,11}( \S{1,4})?|-+")
-_RULE = re.compile(r"[-=:+| ]*[-=]{3}[-=:+| ]*")
-
-
-@dataclass(frozen=True)
-class Layout:
-    """The names, or None without a header, and positions among the rows that were searched."""
-
-    names: Row | None
-    top: int
-    first_data: int
-    units: int | None = None
+_UNIT = re.compile(rf"{KNOWN_UNIT.pattern}|[(\[°].*|.*/.*")
+_MAY_BE_UNIT = re.compile(r"[(\[].*[)\]]|(1/|10\^|[^\d<>~+-])\S{0,11}( \S{1,6})?|-+")
+_CODED_UNITS = re.compile(r"(- ?|\d+[sdn] ?)+")  # dashes for none, or an RDB file's field formats
+_PROSE = re.compile(
+    r"[A-Z][a-z]{2,}( [a-z]{3,})+|.* [a-z]{4,}\.|\S+ ?[:=] .*"
+    r"|.*\S (the|of|and|from|by|are|is|was|were|for|with|in \S+$)\b.*"
+)
 
 
-def is_value(text: str) -> bool:
-    text = tidy(text)
-    return is_number(text.partition(" ±")[0].partition("±")[0]) or is_date(text)
+def find_header(
+    rows: Rows, body: Body, origin: Origin, options: ReadOptions, expected: Collection[str]
+) -> tuple[int, Row]:
+    """The table's first row, and its names if it has any. It may be known to have `expected`."""
+    if options.header_row:
+        return 0, [] if options.header is False else _as_names(rows.texts(0), body)
+    later = range(_table_start(rows, body, origin), len(rows))
+    data = next((i for i in later if body.value_columns and body.surely_holds(rows.texts(i))), None)
+    if options.header is not False:
+        keys = set(map(name_key, expected))
+        for top in later[: (data or 0) + 100] if keys else ():
+            for names in (_as_names(rows.texts(top), body), rows.texts(top)):
+                if keys <= set(map(name_key, names)):
+                    return top, names
+        above = later[:100] if data is None else range(later.start, data)
+        if (best := _best_names(rows, body, above, bool(options.header))) is not None:
+            return best, _as_names(rows.texts(best), body)
+        if data is not None and (options.header or _has_numbers_for_names(rows.texts(data), body)):
+            return data, rows.texts(data)
+    return next((i for i in later if body.could_hold(rows.texts(i))), later.start), []
 
 
-def is_comment(text: str) -> bool:
-    return text.startswith(("#", "```")) and not is_gap(re.split(r"[\s,;|]", text)[0])
-
-
-def find_layout(rows: Sequence[Row], header: bool | None, expected: Collection[str]) -> Layout:
-    """Lay out the first rows of a table, which are tidy and not empty.
-
-    `expected` holds names that the header is known to have.
-    """
-    body = _Body(rows)
-    found = None
-    if header is not False:
-        found = _row_with(expected, rows, body) or _guess_header(rows, body, header)
-    if found is None:
-        top = next((i for i, row in enumerate(rows) if body.could_hold(row)), 0)
-        return Layout(None, top, top)
-    top, names = found
-    first, units = top + 1, None
-    if first < len(rows) - 1 and body.is_units(rows[first], rows[first + 1 :]):
-        first, units = first + 1, first
-    if first < len(rows) and _is_rule(rows[first]):
-        first += 1
-    return Layout(names, top, first, units)
-
-
-def _is_rule(row: Row) -> bool:
-    """The dashes under the names in Markdown and in the output of databases."""
-    return bool(_RULE.fullmatch(" ".join(row)))
-
-
-def _filled(row: Row) -> list[int]:
-    return [position for position, cell in enumerate(row) if cell]
-
-
-class _Body:
-    """What rows of data look like, judged by the later of the first rows."""
-
-    def __init__(self, rows: Sequence[Row]) -> None:
-        rows = [row for row in rows if not is_comment(row[0]) and not _is_rule(row)] or rows
-        rows = [row for row in rows if len(_filled(row)) > 1 or any(map(is_value, row))] or rows
-        rows = rows[len(rows) // 2 :][-20:]
-        self.length = Counter(map(len, rows)).most_common(1)[0][0]
-        self.usual_count = Counter(len(_filled(row)) for row in rows).most_common(1)[0][0]
-        self.used = sorted({position for row in rows for position in _filled(row)})
-        balance: Counter[int] = Counter()
-        for row in rows:
-            for position, cell in enumerate(row):
-                if not is_gap(cell):
-                    balance[position] += 1 if is_value(cell) else -1
-        self.value_columns = {position for position, lead in balance.items() if lead > 0}
-
-    def tally(self, row: Row) -> tuple[int, int]:
-        """How many values, and how many other texts, the row has in the columns of values."""
-        cells = [cell for i, cell in enumerate(row) if i in self.value_columns and not is_gap(cell)]
-        values = sum(map(is_value, cells))
-        return values, len(cells) - values
-
-    def is_wide(self, row: Row) -> bool:
-        filled = _filled(row)
-        is_title = len(self.used) > 1 and len(filled) == 1 and filled[0] <= self.used[0]
-        return not is_title and 2 * len(filled) >= min(len(self.used), 2 * self.usual_count)
-
-    def could_hold(self, row: Row) -> bool:
-        if is_comment(row[0]) and len(row) != self.length:
-            return False
-        values, texts = self.tally(row)
-        return values > texts or self.is_wide(row)
-
-    def surely_holds(self, row: Row) -> bool:
-        values, texts = self.tally(row)
-        return values > texts and len(_filled(row)) >= self.usual_count and self.could_hold(row)
-
-    def is_units(self, row: Row, later: Sequence[Row]) -> bool:
-        values, texts = self.tally(row)
-        cells = [(position, cell) for position, cell in enumerate(row) if not is_gap(cell)]
-        recurs = any(other[i : i + 1] == [cell] for i, cell in cells for other in later)
-        short = all(_UNIT.fullmatch(cell) for _, cell in cells)
-        return texts > 0 and values == 0 and short and not recurs and not _is_rule(row)
-
-    def uncommented(self, row: Row) -> Row:
-        """NumPy and many instruments write the header as a comment."""
-        if not is_comment(row[0]) or row[0].startswith("# of "):
-            return row
-        if row[0] == "#":
-            return row if len(row) == self.length else row[1:]
-        return [row[0].lstrip("# "), *row[1:]]
-
-
-def _row_with(
-    expected: Collection[str], rows: Sequence[Row], body: _Body
-) -> tuple[int, Row] | None:
-    keys = {name_key(name) for name in expected}
-    for position, row in enumerate(rows if keys else ()):
-        for names in (body.uncommented(row), row):
-            if keys <= set(map(name_key, names)):
-                return position, names
-    return None
-
-
-def _guess_header(rows: Sequence[Row], body: _Body, header: bool | None) -> tuple[int, Row] | None:
-    data = next((i for i, row in enumerate(rows) if body.surely_holds(row)), None)
-    ranked = []
-    for position, row in enumerate(rows[:data]):
-        names = body.uncommented(row)
-        _, texts = body.tally(names)
-        commented = names is not row
-        if not body.is_wide(names) or names[0].endswith(":") or row[0].startswith("```"):
+def _table_start(rows: Rows, body: Body, origin: Origin) -> int:
+    """Where the main table's titles or names begin, if a small table lies above it."""
+    first = next((i for i in range(body.middle) if body.surely_holds(rows.texts(i))), body.middle)
+    repeated = {joined(rows.texts(i)) for i in range(first)}
+    for top in range(body.middle - 1, first, -1):
+        probe = str(rows.cells[top, max(body.value_columns)]).lstrip("-")
+        if probe[:1].isdigit() or not body.is_names(names := rows.texts(top)):
             continue
-        if commented and len(names) != body.length:
+        if not rows.set_off(top) and body.surely_holds(rows.texts(top - 1)):
             continue
-        if texts > 0 or not body.value_columns:
+        above = [i for i in range(first, top) if body.surely_holds(rows.texts(i))]
+        small = 3 * len(above) <= len(rows) - top
+        if joined(names) in repeated:  # The same table goes on, unless its rows were a preview.
+            upper, lower = ({*map(tuple, rows.cells[part])} for part in (above, slice(top, None)))
+            return above[-1] + 1 if small and upper < lower else 0
+        if not small:
+            raise ValueError(
+                f"{origin.row(rows.lines[top])} seems to start a second table. Pass --header-row "
+                f"{rows.lines[top]} to read it, or --last-row {rows.lines[above[-1]]} to end there."
+            )
+        return above[-1] + 1
+    return 0
+
+
+def _best_names(rows: Rows, body: Body, above: range, promised: bool) -> int | None:
+    ranked: list[tuple[int, ...]] = []
+    nearest, typed = True, bool(body.value_columns)
+    for top in reversed(above):
+        names = _as_names(row := rows.texts(top), body)
+        commented, last = is_comment(row[0]) and (names != row or body.spaced), top == above[-1]
+        title = not body.is_wide(names) or names[0].endswith(":") or row[0].startswith(("`", "@"))
+        if body.spaced and typed and not promised:  # Between spaces, any words look like names.
+            too_many = len(names) > body.length and not last
+            title = title or too_many or bool(_PROSE.fullmatch(joined(names)))
+        if ranked and typed and (title or rows.set_off(top + 1)):
+            nearest = False
+        # A lone # names a column of row numbers only if there is no other comment.
+        stray = names[0] == "#" and (not last or is_comment(rows.texts(top - 1)[0]))
+        if title or (commented and (stray or len(names) != body.length)):
+            continue
+        words_only = not any(map(is_value, names))
+        if body.tally(names)[1] or not typed or (words_only and len(names) == body.length - 1):
             # The header is the fullest row of words: titles and group names leave columns out.
             # Among equals it is the first, above its units; but it is the last of the comments.
             groups = sum(cell != "" and cell == after for cell, after in pairwise(names))
-            fullness = len(_filled(names)) - (groups if position + 1 != data and texts else 0)
-            order = position if commented else -position
-            rank = (min(fullness, len(body.used)), not commented, order)
-            ranked.append((rank, position, names))
-    if ranked:
-        # A fuller row that holds values is the first row of data, under a header with blanks.
-        words_only = [entry for entry in ranked if not any(map(is_value, entry[2]))]
-        return max(words_only or ranked)[1:]
-    if data is not None and (header or _has_numbers_for_names(rows[data], body)):
-        return data, rows[data]
-    return None
+            fullness = min(len(filled(names)) - groups * (typed and not last), len(body.used))
+            units = [typed and _is_units(row) for row in (names, rows.texts(top + (not last)))]
+            rank = (words_only, fullness, not units[0], nearest, units[1], not commented)
+            ranked.append((*rank, top if commented else -top, top))
+    return max(ranked)[-1] if ranked else None
 
 
-def _has_numbers_for_names(row: Row, body: _Body) -> bool:
+def _as_names(row: Row, body: Body) -> Row:
+    """NumPy and many instruments write the header as a comment, or with a space before a unit."""
+    if body.spaced and len(row) > body.length:
+        row = re.sub(r"\t(?=[(\[])", " ", "\t".join(row)).split("\t")
+    if len(row) > 1 and re.fullmatch(r"[#%!;/]+|Data:", row[0]):
+        marked = len(row) > body.length or (body.spaced and _PROSE.fullmatch(joined(row[1:])))
+        return row[1:] if marked else row
+    if row[0].startswith("#") and is_comment(row[0]) and not row[0].startswith("# of "):
+        return [row[0].lstrip("# "), *row[1:]]
+    return row
+
+
+def _is_units(row: Row) -> bool:
+    return sum(1 if _UNIT.fullmatch(cell) else -1 for cell in row if not is_gap(cell)) >= 0
+
+
+def _has_numbers_for_names(row: Row, body: Body) -> bool:
     """Numbers beside a name, evenly spaced wavelengths or years, or pandas' 0, 1, 2."""
     cells = [cell for cell in row if cell]
     whole = [int(cell) for cell in cells if cell.isdecimal() and len(cell) < 6]
@@ -167,5 +119,31 @@ def _has_numbers_for_names(row: Row, body: _Body) -> bool:
         labelled = whole[0] >= 100 and (len(whole) > 4 or not all(map(is_value, cells)))
         if labelled or whole == list(range(len(cells))):
             return True
-    words = [c for i, c in enumerate(row) if i in body.value_columns and not is_gap(c)]
-    return any(not is_value(cell) and not cell[0].isdigit() for cell in words)
+    return bool(body.words(row))
+
+
+def first_data(rows: Rows, body: Body, top: int) -> int:
+    """The first row below the names, and below any rules, units and descriptions."""
+    for position in range(top + 1, len(rows)):
+        row = [cell * (cell != "1") for cell in rows.texts(position)]  # 1 may be a unit.
+        values, texts = body.tally(row)
+        cells = [cell for cell in row[: body.used[-1] + 1] if not is_gap(cell)]
+        short = all(map(_MAY_BE_UNIT.fullmatch, cells))
+        wordy = len(body.words(row)) == len(body.value_columns) > 1 or is_comment(row[0])
+        shifted = body.spaced and len(row) < body.length and not any(map(is_value, row))
+        about = (texts or shifted) and (short or wordy) and not values and not body.recurs(row)
+        if _CODED_UNITS.fullmatch(joined(rows.texts(position))) and len(row) > 1:
+            about = not any(_CODED_UNITS.fullmatch(cell) for other in body.sample for cell in other)
+        if not (is_rule(row) or (about and position < min(body.middle, top + 12))):
+            return position
+    return len(rows)
+
+
+def has_row_names(names: Row, data: Rows, origin: Origin) -> bool:
+    """R leaves the first column, of row names, without a cell in the header."""
+    labels, longer = list(data.cells[:, 0]), data.lengths == len(names) + 1
+    if 2 * longer.sum() <= len(data) or len(set(labels)) < len(labels):
+        return False
+    counts = [str(label).removesuffix(".0") for label in labels[:3]] in ([*"123"], [*"012"])
+    words = origin.delimiter != "," and len(labels) > 2 and not any(map(is_value, labels))
+    return (origin.quoted or counts or words) and any(data.cells[:, max(filled(names) or [0]) + 1])

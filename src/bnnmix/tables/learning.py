@@ -1,32 +1,59 @@
 """Learns a schema from a whole table, and types its columns."""
 
+import math
 from collections.abc import Collection
 from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
 
-from bnnmix.tables import useless
+from bnnmix.tables import suspicions
+from bnnmix.tables.cells import is_gap, texts, tidy
 from bnnmix.tables.conversion import Converter
-from bnnmix.tables.kinds import Guess, count_gaps, guess_categories, guess_column
-from bnnmix.tables.names import find_all
+from bnnmix.tables.kinds import Guess, guess_categories, guess_column
+from bnnmix.tables.names import find, find_all
 from bnnmix.tables.options import ReadOptions
 from bnnmix.tables.origin import Origin
-from bnnmix.tables.schema import Field, Schema
-from bnnmix.tables.suspicions import likely_marker
-
-AS_ASKED = "you asked for that"
+from bnnmix.tables.schema import FLAGS_SUFFIX, Schema
 
 
 @dataclass(frozen=True)
-class Learnt:
+class Column:
+    """How a column was understood. `kind` is number, category, date or ignored."""
+
+    name: str
+    kind: str
+    missing: int
+    mean: float | None = None
+    reason: str | None = None
+
+
+@dataclass(frozen=True)
+class Table:
+    """`frame` has the columns that are not ignored; its index is each row's line in the source.
+
+    An input with limits such as <0.05 has a further column of flags, which the estimators know.
+    """
+
+    source: str
     frame: pd.DataFrame
-    schema: Schema
-    ignored: dict[str, str]
-    gaps: dict[str, int]
+    columns: list[Column]
     notes: list[str]
+    schema: Schema
     flags: dict[str, np.ndarray]
     bars: dict[str, np.ndarray]
+
+    def find(self, name: str) -> str:
+        """The column that a user means, whatever the letter case and spaces."""
+        return find(name, [column.name for column in self.columns], self.source)
+
+    def censoring(self, name: str) -> np.ndarray | None:
+        """For each row -2 (<), -1 (≤), 0, 1 (≥) or 2 (>). None if the column has no limits."""
+        return self.flags.get(self.find(name))
+
+    def error_bars(self, name: str) -> np.ndarray | None:
+        """The part after ± in each row, and 0 where there is none. None if no row has one."""
+        return self.bars.get(self.find(name))
 
 
 def learn(
@@ -34,66 +61,69 @@ def learn(
     origin: Origin,
     options: ReadOptions,
     keep: Collection[str] = (),
-    unnamed: Collection[str] = (),
+    loose: Collection[str] = (),
     keep_numbers: bool = False,
-) -> Learnt:
-    """Type a table whose columns have distinct names. Those in `keep` are never ignored.
+) -> Table:
+    """Type a table. Columns in `keep` are never ignored; `loose` ones are if mostly empty.
 
     With `keep_numbers`, as for a numeric array, only the columns that the user names are.
     """
-    names = list(cells.columns)
-    ignore = find_all(options.ignore, names, origin.name)
-    categorical = find_all(options.categorical, names, origin.name)
-    if both := sorted(ignore & {*keep, *categorical}):
-        raise ValueError(
-            f"Column {both[0]!r} is both ignored and asked for. "
-            f"Leave out {origin.option('ignore', both[0])}."
-        )
+    columns, missing = dict(cells.items()), options.missing
+    ignore = find_all(options.ignore, list(columns), origin.name)
+    categorical = find_all(options.categorical, list(columns), origin.name)
+    for name in ignore & {*keep, *categorical}:
+        option = origin.option("ignore", name)
+        raise ValueError(f"Column {name!r} is both ignored and asked for. Leave out {option}.")
 
-    columns = {name: cells[name] for name in names}
-    guesses: dict[str, Guess] = {}
-    notes: list[str] = []
-    ignored, gaps = {}, {}
+    guesses, described, notes = {}, {}, list[str]()
     for name, column in columns.items():
         if name in ignore:
-            ignored[name], gaps[name] = AS_ASKED, count_gaps(column, options.missing)
+            gaps = sum(is_gap(tidy(text), missing) for text in texts(column))
+            described[name] = Column(name, "ignored", gaps, reason="you asked for that")
             continue
         if name in categorical:
-            guess = _as_asked(name, column, origin, options, limited=name not in keep)
+            guess = _as_asked(name, column, origin, missing, limited=name not in keep)
         else:
-            guess = guess_column(name, column, options.missing)
-        if name in unnamed and len(column) / 2 < guess.gaps < len(column):
-            guess = replace(guess, reason="it has no name and is mostly empty")
+            guess = guess_column(name, column, missing)
+        if name in loose and len(column) / 2 < guess.gaps < len(column):
+            guess = guess._replace(reason="it is mostly empty, and unnamed or beside the table")
         if guess.reason is None or name in keep or (keep_numbers and name not in categorical):
             guesses[name] = guess
             notes += guess.notes
         else:
-            ignored[name] = guess.reason
+            described[name] = Column(name, "ignored", guess.gaps, reason=guess.reason)
             notes.append(f"Column {name!r} is ignored: {guess.reason}.")
-        gaps[name] = guess.gaps
 
-    fields: tuple[Field, ...] = tuple(guess.field for guess in guesses.values())
-    schema = Schema(fields, delimiter=origin.delimiter, missing=options.missing)
-    converter = Converter(schema, origin, options, learning=True)
+    schema = Schema(tuple(g.field for g in guesses.values()), True, origin.delimiter, missing)
+    converter = Converter(schema, origin, options, notes, learning=True)
     read = {name: guess.readings for name, guess in guesses.items() if guess.readings is not None}
-    constants = [columns[name] for name, why in ignored.items() if why == useless.CONSTANT]
+    constants = [columns[c.name] for c in described.values() if c.reason == suspicions.CONSTANT]
     frame = converter.convert(columns, cells.index, constants, read)
-    notes += converter.notes
-    for name in frame.select_dtypes(np.float64):
-        if note := likely_marker(name, frame[name].to_numpy(), origin):
-            notes.append(note)
+    for name, field in converter.fields.items():
+        values, mean = frame[name].to_numpy(), None
+        values = values[~pd.isna(values)]
+        if field.kind == "number" and len(values):
+            # Scaling by a power of two is exact, and keeps the sum of huge values finite.
+            scale = 2.0**32 if np.abs(values).max() > 1e290 else 1.0
+            mean = math.fsum((values / scale).data) / len(values) * scale
+            notes += suspicions.likely_markers(name, values, origin)
+            if name not in keep and not origin.in_python:
+                notes += suspicions.likely_labels(name, values, origin)
+        described[name] = Column(name, field.kind, len(frame) - len(values), mean)
+        if name in keep and name in converter.flags:
+            del frame[name + FLAGS_SUFFIX]
     schema = replace(schema, fields=tuple(converter.fields.values()))
-    return Learnt(frame, schema, ignored, gaps, notes, converter.flags, converter.bars)
+    in_order = [described[name] for name in columns]
+    return Table(origin.name, frame, in_order, notes, schema, converter.flags, converter.bars)
 
 
 def _as_asked(
-    name: str, column: pd.Series, origin: Origin, options: ReadOptions, limited: bool
+    name: str, column: pd.Series, origin: Origin, missing: Collection[str], limited: bool
 ) -> Guess:
-    guess = guess_categories(name, column, options.missing, deliberate=True)
-    levels = guess.field.levels or ()
-    if limited and (excess := useless.why_too_many(len(levels))):
+    guess = guess_categories(name, column, missing, deliberate=True)
+    if limited and (excess := suspicions.why_too_many(len(guess.field.levels or ()))):
         raise ValueError(
             f"Column {name!r} of {origin.name} cannot be categorical: {excess}. "
             f"Merge the rare ones, or pass {origin.option('ignore', name)}."
         )
-    return replace(guess, reason=None) if levels else guess
+    return guess._replace(reason=None) if guess.field.levels else guess

@@ -1,10 +1,9 @@
 """What a user may say about a file that does not explain itself."""
 
-import codecs
 from dataclasses import dataclass
 
-_NAMED_DELIMITERS = {"tab": "\t", "\\t": "\t", "space": " ", "comma": ",", "semicolon": ";"}
-_NAMED_MARKS = {"point": ".", "dot": ".", "comma": ","}
+_NAMED = {"tab": "\t", "\\t": "\t", "space": " ", "semicolon": ";"}
+_NAMED |= {"comma": ",", "point": ".", "dot": "."}
 
 
 @dataclass(frozen=True)
@@ -20,28 +19,24 @@ class ReadOptions:
     encoding: str | None = None
     delimiter: str | None = None
     header: bool | None = None
+    header_row: int | None = None
+    last_row: int | None = None
 
     def __post_init__(self) -> None:
         for name in ("missing", "ignore", "categorical"):
             given = getattr(self, name)
-            self._set(name, (given,) if isinstance(given, str) else tuple(map(str, given)))
-        if self.decimal is not None:
-            self._set("decimal", _NAMED_MARKS.get(self.decimal, self.decimal))
-            if self.decimal not in (".", ","):
-                raise ValueError(f"--decimal must be '.' or ',', not {self.decimal!r}.")
-        if self.delimiter is not None:
-            self._set("delimiter", _NAMED_DELIMITERS.get(self.delimiter, self.delimiter))
-            if len(self.delimiter) != 1 or self.delimiter in '"\r\n':
-                raise ValueError(
-                    f"--delimiter must be one character, 'tab' or 'space', not {self.delimiter!r}."
-                )
-        if self.encoding is not None:
-            try:
-                "".encode(codecs.lookup(self.encoding).name)
-            except LookupError:
-                raise ValueError(
-                    f"--encoding {self.encoding!r} is not known. Try utf-8, cp1252 or shift_jis."
-                ) from None
-
-    def _set(self, name: str, value: object) -> None:
-        object.__setattr__(self, name, value)
+            several = [given] if isinstance(given, str) else given
+            object.__setattr__(self, name, tuple(map(str, several)))
+        for name in ("decimal", "delimiter"):
+            object.__setattr__(self, name, _NAMED.get(getattr(self, name), getattr(self, name)))
+        first = 1 if self.header_row is None else self.header_row
+        if first < 1 or (self.last_row is not None and self.last_row < first):
+            raise ValueError("--header-row and --last-row count from 1, and come in that order.")
+        if self.decimal not in (None, ".", ","):
+            raise ValueError(f"--decimal must be '.' or ',', not {self.decimal!r}.")
+        if (mark := self.delimiter) is not None and (len(mark) != 1 or mark in '"\r\n'):
+            raise ValueError(f"--delimiter must be one character, 'tab' or 'space', not {mark!r}.")
+        try:
+            "a".encode(encoding := self.encoding or "utf-8")
+        except LookupError:
+            raise ValueError(f"--encoding {encoding!r} is not known. Try cp1252.") from None

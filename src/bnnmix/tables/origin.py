@@ -4,6 +4,8 @@ import shlex
 from collections.abc import Iterable
 from dataclasses import dataclass
 
+WHERE_IS_THE_TABLE = "To say where the table lies, pass --header-row or --last-row."
+
 
 @dataclass(frozen=True)
 class Origin:
@@ -11,6 +13,7 @@ class Origin:
     row_word: str = "line"
     delimiter: str | None = None
     in_python: bool = False
+    quoted: bool = False  # whether its rows start with a quote
 
     def row(self, number: object) -> str:
         return f"{self.name}, {self.row_word} {number}"
@@ -23,9 +26,14 @@ class Origin:
         return f"{name}=[{column!r}]" if self.in_python else f"--{name} {shlex.quote(column)}"
 
     def declare_missing(self, marker: str) -> str:
-        if self.in_python:
-            return "replace it with NaN"
-        return f"pass --missing {shlex.quote(marker)}"
+        return "replace it with NaN" if self.in_python else f"pass --missing {shlex.quote(marker)}"
+
+    def no_rows(self) -> ValueError:
+        return ValueError(f"{self.name} has names but no rows of data. Add rows below the names.")
+
+
+def damaged(name: str, kind: str, error: Exception) -> ValueError:
+    return ValueError(f"{name} is a damaged or cut-off {kind} file ({error}). Get it again.")
 
 
 def shown(value: object) -> str:

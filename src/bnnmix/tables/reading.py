@@ -1,144 +1,99 @@
-"""Reads a whole table, for fitting or inspecting."""
+"""Reads a table: whole, to learn its schema, or chunk by chunk, by the schema of a model."""
 
-import math
-import re
-from collections.abc import Sequence
-from dataclasses import dataclass, field, replace
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
 from pathlib import Path
 
-import numpy as np
 import pandas as pd
 
-from bnnmix.tables import limits
-from bnnmix.tables.cells import as_text, tidy
-from bnnmix.tables.formats import no_rows, open_grid
-from bnnmix.tables.grid import Grid
-from bnnmix.tables.learning import Learnt, learn
-from bnnmix.tables.names import find
+from bnnmix.runtime.notices import announce
+from bnnmix.tables import limits, summaries
+from bnnmix.tables.cells import is_empty, texts
+from bnnmix.tables.conversion import Converter
+from bnnmix.tables.formats import open_grid
+from bnnmix.tables.learning import Table, learn
+from bnnmix.tables.names import find, locate
 from bnnmix.tables.options import ReadOptions
-from bnnmix.tables.origin import Origin
-from bnnmix.tables.schema import FLAGS_SUFFIX, Schema
-from bnnmix.tables.shaping import is_blank
-from bnnmix.tables.suspicions import likely_labels
-
-_SUMMARY = re.compile(
-    r"((grand )?totals?|sum|summe|gesamt|mean|average|avg|median|sd|std ?dev|st\.? ?dev):?", re.I
-)
+from bnnmix.tables.schema import Schema
 
 
 @dataclass(frozen=True)
-class Column:
-    """How a column was understood. `kind` is number, category, date or ignored."""
+class Chunk:
+    """Some rows. `frame` has the schema's columns, typed; its index is the line numbers."""
 
-    name: str
-    kind: str
-    missing: int
-    mean: float | None = None
-    reason: str | None = None
-
-
-@dataclass(frozen=True)
-class Table:
-    """`frame` has the columns that are not ignored; its index is each row's line in the source.
-
-    An input with limits such as <0.05 has a further column of flags, which the estimators know.
-    """
-
-    source: str
+    header: list[str]
     frame: pd.DataFrame
-    columns: list[Column]
-    notes: list[str]
-    schema: Schema
-    _flags: dict[str, np.ndarray] = field(default_factory=dict, repr=False)
-    _bars: dict[str, np.ndarray] = field(default_factory=dict, repr=False)
+    raw: pd.DataFrame
 
-    def find(self, name: str) -> str:
-        """The column that a user means, whatever the letter case and spaces."""
-        return find(name, [column.name for column in self.columns], self.source)
-
-    def censoring(self, name: str) -> np.ndarray | None:
-        """For each row -2 (<), -1 (≤), 0, 1 (≥) or 2 (>). None if the column has no limits."""
-        return self._flags.get(self.find(name))
-
-    def error_bars(self, name: str) -> np.ndarray | None:
-        """The part after ± in each row, and 0 where there is none. None if no row has one."""
-        return self._bars.get(self.find(name))
+    @property
+    def cells(self) -> pd.DataFrame:
+        """Every column of the file, with each cell as text, as it was typed."""
+        columns = {name: texts(self.raw[i]) for name, i in zip(self.header, self.raw, strict=True)}
+        return pd.DataFrame(columns, self.raw.index, dtype=object)
 
 
 def read_table(
     source: str | Path, options: ReadOptions | None = None, keep: Sequence[str] = ()
 ) -> Table:
     """Read a file, or standard input for "-". The columns named in `keep` are never ignored."""
-    options = options or ReadOptions()
-    notes: list[str] = []
-    with open_grid(source, options, notes, whole=True) as grid:
-        cells = _gather(grid)
-    origin = grid.origin
-    if not grid.header:
+    options, notes, blocks = options or ReadOptions(), list[str](), []
+    with open_grid(source, options, notes, whole=True) as (origin, names, unnamed, header, stream):
+        for block in stream:
+            blocks.append(block)
+            limits.check_shape(origin.name, sum(map(len, blocks)), len(names))
+    if not blocks:
+        raise origin.no_rows()
+    cells = pd.concat(blocks).set_axis(names, axis="columns")
+    if empty := [name for name in unnamed if is_empty(cells[name])]:
+        cells = cells.drop(columns=empty)
+    if not header:
         notes.append(
             f"There is no header, so the columns are numbered {cells.columns[0]} to "
             f"{cells.columns[-1]}. If the first row holds names, pass --header."
         )
-    cells = _without_summaries(cells, origin, notes)
+    # What stands beyond an empty column may be a legend, even if it has a name.
+    gap = next((i for i, name in enumerate(names) if i > 1 and name in empty), len(names))
+    loose = {*unnamed, *names[gap:]} if header else ()
     kept = {find(name, list(cells.columns), origin.name) for name in keep}
-    learnt = learn(cells, origin, options, kept, grid.unnamed if grid.header else ())
-    notes += learnt.notes
-    for name in learnt.frame.select_dtypes(np.float64):
-        if name not in kept and (
-            note := likely_labels(name, learnt.frame[name].to_numpy(), origin)
-        ):
-            notes.append(note)
-    schema = replace(learnt.schema, header=grid.header)
-    frame = learnt.frame.drop(columns=[name + FLAGS_SUFFIX for name in kept & set(learnt.flags)])
-    columns = _describe(list(cells.columns), learnt)
-    return Table(origin.name, frame, columns, notes, schema, learnt.flags, learnt.bars)
-
-
-def _gather(grid: Grid) -> pd.DataFrame:
-    blocks, rows = [], 0
-    for block in grid.blocks:
-        rows += len(block)
-        limits.check_shape(grid.origin.name, rows, len(grid.names))
-        blocks.append(block)
-    if not rows:
-        raise no_rows(grid.origin.name)
-    cells = pd.concat(blocks).set_axis(grid.names, axis="columns")
-    return cells.drop(columns=[name for name in grid.unnamed if all(map(is_blank, cells[name]))])
-
-
-def _without_summaries(cells: pd.DataFrame, origin: Origin, notes: list[str]) -> pd.DataFrame:
-    """Leave out last rows that start with a word such as Total, which no other row has."""
-    while len(cells) > 3 and cells.shape[1] > 1:
-        position, label = next(
-            ((i, cell) for i, cell in enumerate(cells.iloc[-1]) if not is_blank(cell)), (0, "")
-        )
-        # The shortest of these words are also codes, such as SD for South Dakota.
-        word = tidy(as_text(label))
-        if not _SUMMARY.fullmatch(word) or (cells.iloc[:-1, position] == label).any():
-            break
-        if len(word) < 3 and not _SUMMARY.fullmatch(tidy(as_text(cells.iloc[-2, position]))):
-            break
+    totals = [] if options.last_row else summaries.labelled(cells)
+    table = learn(cells.drop(totals) if totals else cells, origin, options, kept, loose)
+    if not options.last_row and (more := summaries.unlabelled(table.frame, notes)):
+        table = learn(cells.drop(totals := sorted(totals + more)), origin, options, kept, loose)
+    if totals:
         notes.append(
-            f"Skipped {origin.row_word} {cells.index[-1]}, which looks like a summary: {word!r}."
+            f"Skipped totals or summaries in {origin.row_word} {', '.join(map(str, totals))}. "
+            f"If that is data, pass --last-row {cells.index[-1]}."
         )
-        cells = cells.iloc[:-1]
-    return cells
+    return replace(table, notes=notes + table.notes, schema=replace(table.schema, header=header))
 
 
-def _describe(names: list[str], learnt: Learnt) -> list[Column]:
-    kinds = {field.name: field.kind for field in learnt.schema.fields}
-    columns = []
-    for name in names:
-        if name in learnt.ignored:
-            columns.append(Column(name, "ignored", learnt.gaps[name], reason=learnt.ignored[name]))
-            continue
-        filled = learnt.frame[name].dropna()
-        mean = _mean(filled.to_numpy()) if kinds[name] == "number" and len(filled) else None
-        columns.append(Column(name, kinds[name], len(learnt.frame) - len(filled), mean))
-    return columns
-
-
-def _mean(values: np.ndarray) -> float:
-    # Scaling by a power of two is exact, and keeps the sum of huge values finite.
-    scale = 2.0**32 if np.abs(values).max() > 1e290 else 1.0
-    return math.fsum((values / scale).tolist()) / len(values) * scale
+def stream_table(
+    source: str | Path, schema: Schema, options: ReadOptions | None = None, chunk_rows: int = 10_000
+) -> Iterator[Chunk]:
+    """Yield chunks of at most `chunk_rows` rows. Notes on the reading are DataWarnings."""
+    options, notes, told, empty = options or ReadOptions(), list[str](), set[str](), None
+    if options.header is None and not schema.header and all(f.levels for f in schema.fields):
+        options = replace(options, header=False)
+    expected = schema.names if schema.header else ()
+    with open_grid(source, options, notes, False, chunk_rows, expected) as grid:
+        positions = locate(schema.names, grid.names, grid.origin.name)
+        converter = Converter(schema, grid.origin, options, notes, learning=False)
+        extras = sorted(set(range(len(grid.names))) - set(positions))
+        for block in grid.blocks:
+            columns = {name: block[i] for name, i in zip(schema.names, positions, strict=True)}
+            witnesses = [block[i] for i in extras] if empty is None else []
+            frame = converter.convert(columns, block.index, witnesses)
+            blank = [i for i in extras if grid.names[i] in grid.unnamed and is_empty(block[i])]
+            empty = blank if empty is None else empty
+            for late in set(empty) - set(blank):
+                notes.append(
+                    f"Column {late + 1} has no name and starts empty, so its later cells are not "
+                    "copied to the output. Give it a name."
+                )
+            announce(notes=[note for note in notes if note not in told])
+            told.update(notes)
+            raw = block.drop(columns=empty) if empty else block
+            yield Chunk([grid.names[i] for i in raw.columns], frame, raw)
+    if empty is None:
+        raise grid.origin.no_rows()
+    announce(notes=[note for note in notes if note not in told])

@@ -1,9 +1,12 @@
 """What was learnt about a table's columns, kept so that later files are read the same way."""
 
+import json
 from collections.abc import Iterable
-from dataclasses import asdict, dataclass, replace
-from typing import Any
+from dataclasses import dataclass, replace
 
+import pandas as pd
+
+from bnnmix.runtime.storage import State
 from bnnmix.tables.names import find
 
 KINDS = ("number", "category", "date")
@@ -21,17 +24,16 @@ class Field:
     unit: str | None = None
     day_first: bool | None = None
     levels: tuple[str, ...] | None = None
+    zoned: bool | None = None
 
     def __post_init__(self) -> None:
         if self.levels is not None:
             object.__setattr__(self, "levels", tuple(self.levels))
         if not (
-            all(
-                isinstance(text, str) for text in (self.name, self.unit or "", *(self.levels or ()))
-            )
+            set(map(type, (self.name, self.unit or "", *(self.levels or ())))) == {str}
             and self.kind in KINDS
             and self.decimal in (None, ".", ",")
-            and self.day_first in (None, True, False)
+            and {self.day_first, self.zoned} <= {None, True, False}
             and (self.levels is not None) == (self.kind == "category")
         ):
             raise ValueError(f"column {self.name!r} is not described correctly")
@@ -55,28 +57,21 @@ class Schema:
         chosen = (by_name.get(name) or by_name[find(name, known, "The schema")] for name in names)
         return replace(self, fields=tuple(chosen))
 
-    def to_json(self) -> dict[str, Any]:
-        return {
-            "header": self.header,
-            "delimiter": self.delimiter,
-            "missing": list(self.missing),
-            "columns": [
-                {
-                    key: list(value) if isinstance(value, tuple) else value
-                    for key, value in asdict(field).items()
-                    if value is not None
-                }
-                for field in self.fields
-            ],
-        }
+    def marked(self, frame: pd.DataFrame) -> pd.DataFrame:
+        """Record which of a typed frame's times had a zone, lest they pass for local ones."""
+        frame.attrs |= {"utc": utc} if (utc := [f.name for f in self.fields if f.zoned]) else {}
+        return frame
+
+    def to_json(self) -> State:
+        columns = [{k: v for k, v in vars(field).items() if v is not None} for field in self.fields]
+        stored = {"header": self.header, "delimiter": self.delimiter, "missing": self.missing}
+        return json.loads(json.dumps(stored | {"columns": columns}))  # which turns tuples to lists
 
     @classmethod
-    def from_json(cls, data: dict[str, Any]) -> "Schema":
+    def from_json(cls, data: State) -> "Schema":
         try:
             fields = tuple(Field(**column) for column in data["columns"])
             missing = tuple(map(str, data["missing"]))
             return cls(fields, bool(data["header"]), data["delimiter"], missing)
         except (KeyError, TypeError, ValueError) as error:
-            raise ValueError(
-                f"The stored description of the columns is damaged ({error}). Fit the model again."
-            ) from None
+            raise ValueError(f"The stored columns are damaged ({error}). Fit again.") from None

@@ -2,139 +2,161 @@
 
 import math
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass
-from itertools import chain
-from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from bnnmix.tables.cells import as_text
-from bnnmix.tables.layout import is_comment, is_value
-from bnnmix.tables.origin import Origin, counted, shown
+from bnnmix.tables.origin import WHERE_IS_THE_TABLE, Origin, counted, shown
+from bnnmix.tables.rows import Body, Row, Rows, filled, is_comment, is_rule, is_value, joined
+from bnnmix.tables.summaries import STATISTIC
 
-Rows = list[list[Any]]
-Take = Callable[[int], tuple[list[int], Rows]]
-
-_FOOT_ROWS = 20
-
-
-def is_blank(cell: object) -> bool:
-    return isinstance(cell, str) and not cell.strip()
-
-
-def joined(row: list[Any]) -> str:
-    return " ".join(as_text(cell) for cell in row if not is_blank(cell))
+_FOOT_ROWS = 100
+_FOOTNOTE = re.compile(r"(sources?|notes?|key|legend)( ?\d)?:|[*†‡]+ ?[^\W\d]|\(\d+ rows?\b", re.I)
 
 
 @dataclass
 class Shaper:
+    """`names` are as typed, or all empty. `heading` holds the rows that may be repeated."""
+
     origin: Origin
-    names: list[str]
-    header_row: list[Any] | None
-    top_line: int
+    body: Body
+    names: Row
+    heading: list[Row]
     notes: list[str]
+    seek_footer: bool
     skipped: int = 0
     example: str = ""
     first_empty: float = math.inf
-    last_kept: int = 0
+    kept: int = 0
 
-    def blocks(self, take: Take, lines: list[int], rows: Rows, size: int) -> Iterator[pd.DataFrame]:
-        ended = False
+    def blocks(self, rows: Rows, batches: Iterator[Rows], size: int) -> Iterator[pd.DataFrame]:
+        rows, ended, last = self._not_empty(rows), False, 0
         while rows or not ended:
             # Some rows are held back, since only at the end can a footnote be told from a row.
             while not ended and len(rows) < size + _FOOT_ROWS:
-                more_lines, more_rows = take(size + _FOOT_ROWS - len(rows))
-                lines, rows, ended = lines + more_lines, rows + more_rows, not more_rows
-                if ended:
-                    self._drop_footnotes(lines, rows)
-            block = self._block(lines[:size], rows[:size])
-            lines, rows = lines[size:], rows[size:]
+                ended = (more := next(batches, None)) is None
+                rows = self._without_footer(rows) if more is None else rows + self._not_empty(more)
+            block, rows = self._block(rows[:size]), rows[size:]
             if len(block):
-                self.last_kept = block.index[-1]
+                self.kept, last = self.kept + len(block), block.index[-1]
                 yield block
-        if self.first_empty < self.last_kept:
+        word = self.origin.row_word
+        if self.first_empty < last:
             self.notes.append(
-                f"Skipped empty rows inside the table, from {self.origin.row_word} "
-                f"{self.first_empty}. If one is a row of missing values, write NA in it."
+                f"Skipped empty rows inside the table, from {word} {self.first_empty}. "
+                "If one is a row of missing values, write NA in it."
             )
         if self.skipped:
             self.notes.append(
-                f"Skipped {counted(self.skipped, self.origin.row_word)} of comments, footnotes "
-                f"or repeated names, such as {self.example}."
+                f"Skipped text such as {self.example}: comments, legends or repeated names in "
+                f"{counted(self.skipped, word)}. {WHERE_IS_THE_TABLE}"
             )
 
-    def _drop_footnotes(self, lines: list[int], rows: Rows) -> None:
-        """Drop lone phrases below the table, if they are short rows or an empty row is above."""
-        filled = [i for i, row in enumerate(rows) if not all(map(is_blank, row))]
-        start = len(filled)
-        while start > 1 and len(self.names) > 1 and _is_lone_text(rows[filled[start - 1]]):
-            start -= 1
-        for before, position in zip(filled[start - 1 :], filled[start:], strict=False):
-            set_off = lines[position] > lines[before] + 1
-            if " " in joined(rows[position]).strip() and (set_off or len(rows[position]) == 1):
-                for footnote in filled[filled.index(position) :]:
-                    self._skip(lines[footnote], rows[footnote])
-                del lines[position:], rows[position:]
-                return
+    def _not_empty(self, rows: Rows) -> Rows:
+        kept = rows.filled() if len(self.names) > 1 else rows.lengths > 0
+        if kept.all():
+            return rows
+        self.first_empty = min(self.first_empty, rows.lines[kept.argmin()])
+        return rows[kept]
 
-    def _block(self, lines: list[int], rows: Rows) -> pd.DataFrame:
-        width = len(self.names)
-        if set(map(len, rows)) != {width}:
-            fitted = [
-                (line, row if len(row) == width else self._fitted(line, row))
-                for line, row in zip(lines, rows, strict=True)
-            ]
-            lines = [line for line, row in fitted if row]
-            rows = [row for _, row in fitted if row]
-        cells = np.fromiter(chain.from_iterable(rows), dtype=object, count=len(rows) * width)
-        cells = cells.reshape(len(rows), width)
-        keep = np.ones(len(rows), dtype=bool)
-        # Only a row that starts or ends oddly needs a closer look.
-        starts = pd.Index(cells[:, 0], dtype=object).isin(["", (self.header_row or [""])[0]])
-        for position in np.flatnonzero(starts | (cells[:, -1] == "") | (width == 1)):
-            row = rows[position]
-            if width > 1 and all(map(is_blank, row)):
-                keep[position] = False
-                self.first_empty = min(self.first_empty, lines[position])
-            elif (width > 1 and row == self.header_row) or _is_remark(row):
-                keep[position] = False
-                self._skip(lines[position], row)
-        index = pd.Index(np.array(lines, dtype=np.int64)[keep], name=self.origin.row_word)
-        return pd.DataFrame(cells if keep.all() else cells[keep], index, dtype=object, copy=False)
+    @property
+    def _named(self) -> int:
+        return filled(self.names)[-1] + 1 if any(self.names) else len(self.names)
 
-    def _fitted(self, line: int, row: list[Any]) -> list[Any]:
-        width = len(self.names)
-        named = max((i for i, name in enumerate(self.names, start=1) if name), default=width)
-        if all(map(is_blank, row)):
-            self.first_empty = min(self.first_empty, line)
-            return []
-        if re.match(r"#\D|#$|```", row[0]) and is_comment(row[0]):
-            self._skip(line, row)
-            return []
-        if len(row) >= named and all(map(is_blank, row[named:])):
-            return (row + [""] * width)[:width]
+    def _misfits(self, rows: Rows) -> np.ndarray:
+        beyond = (rows.cells[:, self._named :] != "").any(axis=1)
+        return (rows.lengths != len(self.names)) & (beyond | (rows.lengths < self._named))
+
+    def _odd(self, rows: Rows) -> np.ndarray:
+        """The few rows that need a closer look."""
+        cells = rows.padded(self._named)
+        starts = pd.Index(cells[:, 0], dtype=object).isin([row[0] for row in self.heading])
+        lone = (cells[:, 0] == "") | (cells[:, -1] == "")
+        lone[lone] = (cells[lone] != "").sum(axis=1) < 2
+        return self._misfits(rows) | starts | lone | np.isin(cells[:, 0].astype("U1"), [*"#`"])
+
+    def _without_footer(self, rows: Rows) -> Rows:
+        """Cut off footnotes, legends and a small second table, if no row of data follows them."""
+        foot = rows[-_FOOT_ROWS:]
+        body, above = self.body, self.kept + len(rows) - len(foot)
+        apart = np.diff(foot.lines, prepend=foot.lines[:1]) > 1
+        for start in np.flatnonzero(self._odd(foot) | apart) if self.seek_footer else ():
+            if start == 0 or not self._ends_table(foot.texts(start), apart[start]):
+                continue
+            rest = [foot.texts(i) for i in range(start, len(foot))]
+            data = [body.surely_holds(r, 3) and not STATISTIC.fullmatch(r[0]) for r in rest]
+            before = rest[: data.index(True)] if any(data) else []
+            other = any(body.is_names(row) and not self._repeats(row) for row in before)
+            if not any(data) or (other and any(apart) and 3 * sum(data) <= above + start):
+                for line, row in zip(foot.lines[start:], rest, strict=True):
+                    self._skip(line, row)
+                return rows[: len(rows) - len(rest)]
+        return rows
+
+    def _ends_table(self, row: Row, apart: bool) -> bool:
+        body, numbers = self.body, sum(map(is_value, row))
+        (values, texts), phrase = body.tally(row), not numbers and re.search(" |:$", "|".join(row))
+        if len(self.names) == 1:
+            return bool(apart and phrase and body.value_columns)
+        if _FOOTNOTE.match(joined(row)) or self._is_label(row):
+            return values <= texts
+        if not body.value_columns:
+            return bool(phrase) and len(filled(row)) == 1 and (apart or len(row) == 1)
+        if len(row) != body.length and 4 * numbers < len(row):
+            return apart or body.spaced
+        return apart and bool(phrase or len(body.words(row)) >= max(values, 1))
+
+    def _is_label(self, row: Row) -> bool:
+        """A phrase alone in its row, where it cannot be a category."""
+        if len(cells := filled(row)) != 1 or not re.search(r"[^\W\d]{3}", row[cells[0]]):
+            return False
+        phrase, among_values = " " in joined(row), bool(self.body.words(row))
+        short = len(row) < self._named and bool(self.body.value_columns) and not is_value(row[0])
+        return (short and phrase) or (among_values and (phrase or short or self._named > 2))
+
+    def _repeats(self, row: Row) -> bool:
+        return len(self.names) > 1 and joined(row) in map(joined, self.heading)
+
+    def _is_remark(self, row: Row, misfit: bool) -> bool:
+        if is_comment(row[0]):
+            alone = row[0].startswith(("# ", "```")) and len(filled(row)) == 1
+            if alone or 0 in self.body.value_columns or (misfit and not row[0][1:2].isdigit()):
+                return True
+        blank = not any(row) or (misfit and is_rule(row))
+        return len(self.names) > 1 and (blank or self._repeats(row) or self._is_label(row))
+
+    def _block(self, rows: Rows) -> pd.DataFrame:
+        width, misfits, keep = len(self.names), self._misfits(rows), np.ones(len(rows), dtype=bool)
+        for position in np.flatnonzero(self._odd(rows)):
+            line, row = rows.lines[position], rows.texts(position)
+            if self._is_remark(row, misfits[position]):
+                keep[position] = False
+                self._skip(line, row)
+            elif misfits[position]:
+                # Between spaces, words after a last number can only be a remark on the row.
+                after_value = self.body.spaced and width - 1 in self.body.value_columns
+                remark = len(row) > width and re.match(r"[^\W\d]{2}|[#(*]", row[width])
+                if not (after_value and remark and self.body.tally(row[:width])[1] == 0):
+                    raise self._ragged(line, len(row))
+                self._skip(line, row[width:])
+        rows = rows if keep.all() else rows[keep]
+        index = pd.Index(rows.lines, name=self.origin.row_word)
+        return pd.DataFrame(rows.padded(width), index, dtype=object, copy=False)
+
+    def _ragged(self, line: int, length: int) -> ValueError:
         remedy = (
             f"Put quotes around any cell that holds {self.origin.delimiter or ','!r}."
-            if len(row) > named
+            if length > self._named
             else "Give it a cell for every column, with NA where a value is missing."
         )
-        reference = "the header" if self.header_row else f"line {self.top_line}"
-        raise ValueError(
-            f"{self.origin.row(line)} has {counted(len(row), 'cell')}, but {reference} has "
-            f"{named}. {remedy}"
+        return ValueError(
+            f"{self.origin.row(line)} has {counted(length, 'cell')}, but the "
+            f"{'header' if any(self.names) else 'first row'} has {self._named}. {remedy} "
+            f"{WHERE_IS_THE_TABLE}"
         )
 
-    def _skip(self, line: int, row: list[Any]) -> None:
+    def _skip(self, line: int, row: Row) -> None:
         self.skipped += 1
         self.example = self.example or f"{shown(joined(row))} in {self.origin.row_word} {line}"
-
-
-def _is_lone_text(row: list[Any]) -> bool:
-    cells = [cell for cell in row if not is_blank(cell)]
-    return len(cells) == 1 and isinstance(cells[0], str) and not is_value(cells[0])
-
-
-def _is_remark(row: list[Any]) -> bool:
-    return str(row[0]).startswith(("# ", "```")) and all(map(is_blank, row[1:]))

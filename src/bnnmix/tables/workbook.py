@@ -3,43 +3,92 @@
 import re
 import zipfile
 import zlib
-from itertools import islice
-from typing import IO, Any
+from collections import Counter
+from collections.abc import Iterator
+from typing import IO, TYPE_CHECKING
+from xml.etree import ElementTree
+
+import numpy as np
 
 from bnnmix.tables import limits
 from bnnmix.tables.cells import as_text
-from bnnmix.tables.layout import is_value
-from bnnmix.tables.names import matches
+from bnnmix.tables.names import matches, name_key
+from bnnmix.tables.options import ReadOptions
 from bnnmix.tables.origin import listed
-from bnnmix.tables.shaping import Rows, is_blank
+from bnnmix.tables.rows import Row, Rows, is_value
+
+if TYPE_CHECKING:
+    from python_calamine import CalamineWorkbook
+
+Range = tuple[tuple[int, int], tuple[int, int]]
 
 _FILLED_CELL = re.compile(rb'<(?:\w+:)?c r="([A-Z]{1,3})(\d+)"[^>]*(?<!/)>')
+_DAMAGE = (zipfile.BadZipFile, zlib.error, EOFError, RuntimeError, ElementTree.ParseError)
+_PASSWORD = "has a password. Save a copy without one."
+_ENCRYPTED = "EncryptedPackage".encode("utf-16-le")  # a sign that calamine misses in xlsx
+_ODS_DURATION = re.compile(r"PT(\d+)H(\d\d)M(\d\d[.\d]*)S")
+_COVER = re.compile(
+    r"about|readme|notes?|info(rmation)?|meta(data)?|legend|cover(sheet|page)?|contents|index"
+    r"|descriptions?|codebook|(data)?dictionary|variables|key|instructions|overview|summary"
+)
 
 
-class SheetRows:
-    """Hands out the rows of the chosen sheet with their numbers."""
+def sheet_rows(file: IO[bytes], name: str, options: ReadOptions, notes: list[str]) -> Rows:
+    from python_calamine import CalamineError, CalamineWorkbook, PasswordError
 
-    def __init__(self, file: IO[bytes], name: str, sheet: str | int | None, notes: list[str]):
-        from python_calamine import CalamineError, CalamineWorkbook, PasswordError
+    try:
+        _check_size(file, name)
+        with CalamineWorkbook.from_filelike(file) as book:
+            title = _first_table(book, notes) if options.sheet is None else str(options.sheet)
+            sheet = book.get_sheet_by_name(_named(book.sheet_names, title, name))
+            limits.check_shape(name, sheet.height, sheet.width)
+            merged = sheet.merged_cell_ranges
+            merged = list(_merged_in_ods(file, sheet.name)) if merged is None else merged
+    except (CalamineError, *_DAMAGE) as error:
+        file.seek(0)
+        if isinstance(error, PasswordError) or _ENCRYPTED in file.read():
+            raise ValueError(f"{name} {_PASSWORD}") from None
+        raise ValueError(
+            f"{name} is not a workbook that can be read ({error}). If it is a zip archive, "
+            "unpack it; otherwise save it again as xlsx or CSV."
+        ) from None
+    typed = [[c if type(c) in (float, int) else _text(c) for c in row] for row in sheet.to_python()]
+    cells = np.array(typed or [[""]], dtype=object)
+    top, left = sheet.start or (0, 0)
+    for (first, column), (last, last_column) in merged:  # Such a cell holds for all of its rows.
+        if column == last_column and first >= top and column >= left:
+            span = cells[first - top : last - top + 1, column - left : column - left + 1]
+            span[1:] = span[:1]
+    lines = np.arange(top + 1, top + 1 + len(cells))
+    wanted = (lines >= (options.header_row or 1)) & (lines <= (options.last_row or lines[-1]))
+    return Rows(lines, np.full(len(cells), cells.shape[1]), cells)[wanted]
 
-        try:
-            _check_size(file, name)
-            with CalamineWorkbook.from_filelike(file) as book:
-                chosen = _first_table(book, notes) if sheet is None else _named(book, sheet, name)
-                limits.check_shape(name, chosen.height, chosen.width)
-                rows = _cells(chosen)
-        except PasswordError:
-            raise ValueError(f"{name} has a password. Save a copy without one.") from None
-        except (CalamineError, zipfile.BadZipFile, zlib.error, EOFError, RuntimeError) as error:
-            raise ValueError(
-                f"{name} is not a workbook that can be read ({error}). If it is a zip archive, "
-                "unpack it; otherwise save it again as xlsx or CSV."
-            ) from None
-        self._rows = enumerate(rows, start=(chosen.start or (0, 0))[0] + 1)
 
-    def take(self, count: int) -> tuple[list[int], Rows]:
-        taken = list(islice(self._rows, count))
-        return [number for number, _ in taken], [row for _, row in taken]
+def _text(cell: object) -> str:
+    duration = _ODS_DURATION.fullmatch(text := as_text(cell))
+    return ":".join(duration.groups()) if duration else "" if text.isspace() else text
+
+
+def _merged_in_ods(file: IO[bytes], sheet: str) -> Iterator[Range]:
+    """calamine lists merged cells only for xlsx and xls."""
+    with zipfile.ZipFile(file) as archive:
+        xml = archive.read("content.xml") if "content.xml" in archive.namelist() else b""
+    if not re.search(rb'number-rows-spanned="(?!1")', xml):
+        return
+    row, tables = 0, ElementTree.fromstring(xml).findall(".//{*}table")
+    for table in tables:
+        ods = table.tag.removesuffix("table")
+        for cells in table.iter(f"{ods}table-row") if table.get(f"{ods}name") == sheet else ():
+            column = 0
+            for cell in cells:
+                down, across, repeats = (
+                    int(cell.get(f"{ods}number-{what}", 1))
+                    for what in ("rows-spanned", "columns-spanned", "columns-repeated")
+                )
+                for at in range(column, column + repeats) if down > 1 else ():
+                    yield (row, at), (row + down - 1, at + across - 1)
+                column += repeats
+            row += int(cells.get(f"{ods}number-rows-repeated", 1))
 
 
 def _check_size(file: IO[bytes], name: str) -> None:
@@ -48,6 +97,8 @@ def _check_size(file: IO[bytes], name: str) -> None:
         with zipfile.ZipFile(file) as archive:
             limits.check_bytes(name, sum(member.file_size for member in archive.infolist()))
             for member in archive.namelist():
+                if member == "META-INF/manifest.xml" and b"encryption-data" in archive.read(member):
+                    raise ValueError(f"{name} {_PASSWORD}")
                 if re.search(r"worksheets/[^/]+\.xml$", member):
                     with archive.open(member) as xml:
                         limits.check_shape(f"A sheet of {name}", *_extent(xml))
@@ -65,59 +116,46 @@ def _extent(xml: IO[bytes]) -> tuple[int, int]:
     return rows, sum((letter - 64) * 26**power for power, letter in enumerate(reversed(last)))
 
 
-def _worksheets(book: Any) -> list[str]:
-    """The sheets that have cells, the visible ones first."""
+def _named(names: list[str], sheet: str, name: str) -> str:
+    found = matches(sheet, names)
+    if not found and sheet.isdecimal() and 1 <= int(sheet) <= len(names):
+        found = [names[int(sheet) - 1]]
+    if len(found) != 1:
+        raise ValueError(f"{name} has no sheet {sheet!r}. --sheet takes one of {listed(names)}.")
+    return found[0]
+
+
+def _first_table(book: "CalamineWorkbook", notes: list[str]) -> str:
+    """The first visible sheet that holds a table, and does not just describe another."""
     from python_calamine import SheetTypeEnum, SheetVisibleEnum
 
     sheets = [sheet for sheet in book.sheets_metadata if sheet.typ == SheetTypeEnum.WorkSheet]
     sheets.sort(key=lambda sheet: sheet.visible != SheetVisibleEnum.Visible)
-    return [sheet.name for sheet in sheets]
+    heads: dict[str, list[Row]] = {}
+    for sheet in sheets if len(sheets) > 1 else ():
+        if rows := book.get_sheet_by_name(sheet.name).to_python(nrows=100):
+            heads[sheet.name] = [list(filter(None, map(_text, row[:50]))) for row in rows]
+    if len(heads) < 2:
+        return [*heads, *(sheet.name for sheet in sheets), "1"][0]
+    wide = {name: [row for row in rows if len(row) > 1] for name, rows in heads.items()}
+    sizes = {name: sum(any(map(is_value, row)) for row in rows) for name, rows in wide.items()}
 
+    def likeness(name: str) -> tuple[int, ...]:
+        if sizes[name] < 3:
+            values = sum(any(map(is_value, row)) for row in heads[name])
+            return 0, min(len(wide[name]), 2), min(values, 3)
+        labels = Counter(name_key(c) for row in wide[name][1:] for c in row[:2] if not is_value(c))
+        explained = [
+            sum(labels[name_key(cell)] == 1 and cell not in wide[name][0] for cell in row)
+            for other in wide.keys() - {name}
+            for row in wide[other][:3]
+            if sizes[other] >= sizes[name] / 2
+        ]
+        prose = any(len(row) == 1 or any(c.count(" ") > 1 for c in row) for row in heads[name])
+        dwarfed = prose and sizes[name] < min(10, max(sizes.values()) / 2)
+        return 1, not _COVER.fullmatch(name_key(name)), not dwarfed, max(explained, default=0) < 2
 
-def _named(book: Any, sheet: str | int, name: str) -> Any:
-    names = book.sheet_names
-    found = matches(str(sheet), names)
-    if not found and str(sheet).isdecimal() and 1 <= int(sheet) <= len(names):
-        found = [names[int(sheet) - 1]]
-    if len(found) != 1:
-        raise ValueError(
-            f"{name} has no sheet {sheet!r}. Pass --sheet with one of {listed(names)}."
-        )
-    return book.get_sheet_by_name(found[0])
-
-
-def _first_table(book: Any, notes: list[str]) -> Any:
-    likeness = {}
-    for name in _worksheets(book):
-        sheet = book.get_sheet_by_name(name)
-        if sheet.height:
-            likeness[name] = _table_likeness(sheet.to_python(nrows=100))
-    if not likeness:
-        return book.get_sheet_by_index(0)
-    best = max(likeness, key=likeness.__getitem__)
-    if others := [name for name in likeness if name != best]:
+    best = max(heads, key=likeness)
+    if others := [name for name in heads if name != best]:
         notes.append(f"Read the sheet {best!r}. To read {listed(others)} instead, pass --sheet.")
-    return book.get_sheet_by_name(best)
-
-
-def _table_likeness(rows: Rows) -> tuple[int, int]:
-    """Ranks a table above a page of notes; any three rows with values count as a full table."""
-    filled = [[as_text(cell) for cell in row[:50] if not is_blank(cell)] for row in rows]
-    wide = [row for row in filled if len(row) > 1]
-    if sum(any(map(is_value, row)) for row in wide) >= 3:
-        return 3, 3
-    return min(len(wide), 2), min(sum(any(map(is_value, row)) for row in filled), 3)
-
-
-def _cells(sheet: Any) -> Rows:
-    rows = [
-        [cell if type(cell) in (float, int, str) else as_text(cell) for cell in row]
-        for row in sheet.to_python()
-    ]
-    # A cell merged down a column holds for all of its rows.
-    top, left = sheet.start or (0, 0)
-    for (first, column), (last, last_column) in sheet.merged_cell_ranges or ():
-        if column == last_column and first >= top and 0 <= column - left < sheet.width:
-            for row in rows[first - top + 1 : last - top + 1]:
-                row[column - left] = rows[first - top][column - left]
-    return rows
+    return best

@@ -7,9 +7,10 @@ from typing import TextIO
 import numpy as np
 import pandas as pd
 
+from bnnmix.runtime.terminal import printable
 from bnnmix.tables.cells import texts, tidy
 from bnnmix.tables.numbers import is_number
-from bnnmix.tables.streaming import Chunk
+from bnnmix.tables.reading import Chunk
 
 _DIGITS = 8
 _MAYBE_FORMULA = re.compile(r"\n(?:-(?![0-9]++[.,]?+[0-9]*+(?:[eE][-+]?[0-9]+)?\n)|[=+@]|[^\S\n])")
@@ -27,7 +28,7 @@ class CsvWriter:
         """Write the chunk's rows, each followed by its entry in every column of results."""
         arrays = {name: _checked(name, values, chunk) for name, values in results.items()}
         floats = {name: values for name, values in arrays.items() if values.dtype.kind == "f"}
-        columns = [_safe_column(cells) for cells in chunk.columns_as_text()]
+        columns = [_safe_column(texts(column)) for _, column in chunk.raw.items()]
         formats = ["%s"] * len(columns)
         for name, values in arrays.items():
             if name in floats:
@@ -37,20 +38,15 @@ class CsvWriter:
             else:
                 formats.append("%s")
                 columns.append(_safe_column(texts(pd.Series(values))))
-        if not self._started:
-            self._started = True
-            self._stream.write(",".join(map(_safe, [*chunk.header, *results])) + "\n")
+        header = "" if self._started else ",".join(map(_safe, [*chunk.header, *results])) + "\n"
+        self._started = True
         line = ",".join(formats) + "\n"
-        self._stream.write("".join(map(line.__mod__, zip(*columns, strict=True))))
+        text = "".join(map(line.__mod__, zip(*columns, strict=True)))
+        self._stream.write(printable(header + text) if self._stream.isatty() else header + text)
 
 
 def _checked(name: str, values: np.ndarray, chunk: Chunk) -> np.ndarray:
     values = np.asarray(values)
-    if values.shape != (len(chunk.frame),):
-        raise ValueError(
-            f"The result {name!r} has shape {values.shape}; it needs one entry for each of "
-            f"the {len(chunk.frame)} rows."
-        )
     if values.dtype.kind == "f" and np.isnan(values).any():
         line = chunk.frame.index[np.isnan(values).argmax()]
         raise ValueError(
@@ -73,7 +69,7 @@ def _digits(values: np.ndarray, others: list[np.ndarray]) -> int:
     return min(max([_DIGITS, *needed]), 17)
 
 
-def _safe_column(cells: list[str]) -> list:
+def _safe_column(cells: list[str]) -> list[str]:
     """Most columns are bare numbers or words, and a look at their joined text shows that."""
     text = "\n".join(cells)
     has_breaks = "\r" in text or text.count("\n") >= len(cells)

@@ -2,14 +2,16 @@
 
 import json
 import sys
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from bnnmix.cli import table_options as opt
+from bnnmix.runtime.terminal import printable
 
 if TYPE_CHECKING:
-    from bnnmix.tables import Column, ReadOptions, Table
+    from bnnmix.tables import ReadOptions, Table
+    from bnnmix.tables.learning import Column
 
 
 @opt.with_reading_options()
@@ -27,10 +29,10 @@ def inspect(
     else:
         _show(table)
     for note in table.notes:
-        print(f"note: {note}", file=sys.stderr)
+        print(f"note: {printable(note)}", file=sys.stderr)
 
 
-def _summary(column: "Column") -> dict[str, Any]:
+def _summary(column: "Column") -> dict[str, object]:
     summary = {"name": column.name, "kind": column.kind, "missing": column.missing}
     return summary | {"mean": column.mean} if column.kind == "number" else summary
 
@@ -51,11 +53,7 @@ def _show(table: "Table") -> None:
     console = Console(highlight=False)
     for column in table.columns:
         cells = (column.name, column.kind, f"{column.missing:,}", _values(table, column))
-        printable = (
-            cell.encode(console.encoding, "backslashreplace").decode(console.encoding)
-            for cell in cells
-        )
-        grid.add_row(*map(Text, printable))
+        grid.add_row(*(Text(printable(cell)) for cell in cells))
     console.print(f"{counted(len(table.frame), 'row')}, {counted(len(table.columns), 'column')}")
     console.print(grid)
 
