@@ -4,18 +4,42 @@ import ctypes
 import gc
 import os
 import sys
-from pathlib import Path
+from collections.abc import Iterator
+from pathlib import Path, PurePosixPath
 
 
 def memory_bytes() -> float:
-    """Physical memory, or the container's limit if lower; infinite where neither is known."""
-    limits = [float("inf")]
+    """Physical memory, or a control group's limit if lower; infinite where neither is known."""
+    limits = [float("inf"), *group_limits(Path("/proc/self/cgroup"), Path("/sys/fs/cgroup"))]
     if hasattr(os, "sysconf"):
         limits.append(os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES"))
-    container = Path("/sys/fs/cgroup/memory.max")
-    if container.exists() and (text := container.read_text().strip()).isdigit():
-        limits.append(int(text))
     return min(limits)
+
+
+def group_limits(membership: Path, mount: Path) -> Iterator[int]:
+    """The memory limits of this process's control groups, and of every group above them.
+
+    A container may see its own group at the mount's top, whatever its name says.
+    """
+    for line in ["0::/", *_text(membership).splitlines()]:
+        _, controllers, name = line.split(":", 2)
+        if not controllers:
+            top, file = mount, "memory.max"
+        elif "memory" in controllers.split(","):  # version 1
+            top, file = mount / controllers, "memory.limit_in_bytes"
+        else:
+            continue
+        group = PurePosixPath(name.lstrip("/"))
+        for folder in (group, *group.parents):
+            if (limit := _text(top / folder / file).strip()).isdigit():
+                yield int(limit)
+
+
+def _text(path: Path) -> str:
+    try:
+        return os.fsdecode(path.read_bytes())
+    except OSError:
+        return ""
 
 
 def require_memory(needed: float, work: str, remedy: str) -> None:
