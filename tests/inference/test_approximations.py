@@ -1,8 +1,12 @@
+import warnings
+
+import jax
 import numpy as np
 import pytest
 from reference import features, gaussian_process, problem
 
 import bnnmix as bm
+from bnnmix.inference.approximate import modes, optimisers
 
 NET, NOISE = bm.Network(2, (3, 3), "tanh", 2.0, 1.0, 1.0, 1.0), 0.1
 X, Y, NEW = problem(24, 2)
@@ -96,3 +100,61 @@ def test_an_ensembles_members_differ():
 def test_an_option_of_another_method_is_refused():
     with pytest.raises(ValueError, match="members does not apply"):
         fit("laplace", members=3)
+
+
+@pytest.mark.parametrize("method", ["map", "laplace", "last_layer", "ensemble"])
+def test_a_search_cut_short_is_a_doubt_that_is_announced_once_and_saved(
+    method, monkeypatch, tmp_path
+):
+    monkeypatch.setattr(modes, "_found", {})
+    monkeypatch.setattr(optimisers, "_POLISH_ROUNDS", 1)
+    monkeypatch.setattr(optimisers, "_MODE_TOLERANCE", -1.0)
+    for _ in range(2):  # the second call finds the modes of the first
+        with pytest.warns(bm.TrustWarning, match="still gaining") as caught:
+            post = fit(method, **({"members": 2} if method == "ensemble" else {}))
+        assert (*(str(warning.message) for warning in caught),) == post.doubts
+        assert len(post.doubts) == 1
+    post.save(tmp_path / "post.bnn")
+    assert bm.load(tmp_path / "post.bnn").doubts == post.doubts
+
+
+def test_a_summary_inherits_its_references_doubts_unless_one_candidate_is_the_point(tmp_path):
+    with pytest.warns(bm.TrustWarning, match="The weight falls"):
+        reference = bm.exact(bm.PriorDraws(NET, 30), X, Y, NOISE)
+    with pytest.warns(bm.TrustWarning, match="The weight falls"):
+        matched = fit("moment_matched", reference=reference)
+    for post in (reference, matched):
+        post.save(tmp_path / "post.bnn")
+        assert bm.load(tmp_path / "post.bnn").doubts == reference.doubts
+    with warnings.catch_warnings(action="error", category=bm.TrustWarning):
+        assert fit("best_candidate", reference=reference).doubts == ()
+
+
+def test_every_compiled_function_is_sent_to_the_cpu(monkeypatch):
+    devices = {}
+
+    def watch(name, function):
+        def watched(*arguments):
+            devices.setdefault(name, set()).add(jax.config.jax_default_device)
+            return function(*arguments)
+
+        monkeypatch.setattr(optimisers, name, watched)
+
+    names = ["_approach", "_with_gradient", "_raise_bound", "_row_gradients"]
+    for name in names:
+        watch(name, getattr(optimisers, name))
+    monkeypatch.setattr(modes, "_found", {})
+    fit("mean_field", layers=[]), fit("laplace")
+    assert devices == {name: {jax.devices("cpu")[0]} for name in names}
+    assert jax.config.jax_default_device is None
+
+
+def test_another_prior_is_approximated_and_saved(tmp_path):
+    net = bm.Network(2, (3,), "tanh", 2.0, 1.0, weight_prior=bm.priors.SparseUnits(0.8))
+    post = bm.approximate(net, X, Y, NOISE, "laplace")
+    mean = gaussian_process(
+        features(post.candidates, 0, X), Y, NOISE, features(post.candidates, 0, NEW)
+    )[1]
+    post.save(tmp_path / "post.bnn")
+    np.testing.assert_allclose(bm.load(tmp_path / "post.bnn").predict(NEW).mean(), mean, atol=1e-6)
+    assert np.mean((post.predict(X).mean() - Y) ** 2) < 0.5 * Y.var()

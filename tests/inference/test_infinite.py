@@ -8,6 +8,7 @@ from sklearn.gaussian_process import GaussianProcessRegressor, kernels
 
 import bnnmix as bm
 from bnnmix.functions import limit_kernel
+from bnnmix.inference.infinite import evidence_fit
 from bnnmix.inference.infinite.limit_kernel import Variances, limit_covariance
 
 
@@ -118,3 +119,19 @@ def test_close_points_without_noise():
 def test_too_many_rows_are_refused_at_once():
     with pytest.raises(ValueError, match=r"GB of memory.*sampler"):
         bm.infinite_width(network(inputs=1), np.zeros((10**6, 1)), np.zeros(10**6), 0.1)
+
+
+def test_the_evidence_is_fitted_on_the_cpu_and_finds_the_input_that_matters(monkeypatch):
+    devices, gradient = set(), evidence_fit._block_gradient
+
+    def watched(*arguments):
+        devices.add(jax.config.jax_default_device)
+        return gradient(*arguments)
+
+    monkeypatch.setattr(evidence_fit, "_block_gradient", watched)
+    X = problem(60, 3)[0]
+    best = evidence_fit.fit_by_evidence(
+        network(), X, np.sin(2 * X[:, 1:2]), np.zeros(60), 1e-3, 40, False
+    )
+    assert devices == {jax.devices("cpu")[0]}
+    assert best.input_scales[1] > 5 * best.input_scales[[0, 2]].max()

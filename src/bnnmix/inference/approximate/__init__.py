@@ -1,18 +1,21 @@
 """The usual approximations of a network's posterior. Each returns a `Posterior`."""
 
-from collections.abc import Sequence
-from typing import Any
+from collections.abc import Callable, Sequence
+from dataclasses import replace
 
+import numpy as np
 from numpy.typing import ArrayLike
 
 from bnnmix.inference.approximate import from_reference, gaussian, modes, sampling
 from bnnmix.inference.approximate.problem import Problem
+from bnnmix.inference.sampling.posterior import SampledPosterior
 from bnnmix.model.network import Network
 from bnnmix.posterior.base import Posterior
 from bnnmix.runtime import checks
+from bnnmix.runtime.notices import TrustWarning, announce, muted
 
 # Each method's function, and the options that it takes.
-METHODS: dict[str, tuple[Any, tuple[str, ...]]] = {
+METHODS: dict[str, tuple[Callable[..., Posterior], tuple[str, ...]]] = {
     "map": (modes.map_estimate, ()),
     "best_candidate": (from_reference.best_candidate, ("reference",)),
     "moment_matched": (from_reference.moment_matched, ("reference",)),
@@ -40,6 +43,8 @@ def approximate(
 ) -> Posterior:
     """Approximate the posterior that `sample` draws from, for one target.
 
+    It runs on the CPU. Reasons to doubt the result are warnings, and stay in its `doubts`.
+
     Args:
         method: "map", "best_candidate", "moment_matched", "laplace", "last_layer", "mean_field",
             "ensemble", "partial" or "cold".
@@ -61,4 +66,15 @@ def approximate(
     options = {name: value for name, value in given.items() if value is not None}
     if extra := sorted(set(options) - set(accepted)):
         raise ValueError(f"{extra[0]} does not apply to method={method!r}. Leave it out.")
-    return fit(Problem.check(network, X, y, noise_var, seed), **options)
+    problem = Problem.check(network, X, y, noise_var, seed)
+    with muted(TrustWarning):
+        posterior = fit(problem, **options)
+    # With no random layer nothing can move, which looks like stuck chains.
+    motionless = method == "partial" and layers is not None and not np.size(layers)
+    doubts = (*problem.doubts, *(() if motionless else posterior.doubts))
+    if isinstance(posterior, SampledPosterior):
+        posterior.diagnostics = replace(posterior.diagnostics, problems=doubts)
+    else:
+        posterior.doubts = doubts
+    announce(doubts)
+    return posterior

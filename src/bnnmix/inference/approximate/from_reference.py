@@ -11,7 +11,6 @@ from bnnmix.inference.sampling.posterior import SampledPosterior
 from bnnmix.inference.sampling.sample import sample
 from bnnmix.posterior.base import Posterior
 from bnnmix.runtime import checks
-from bnnmix.runtime.notices import TrustWarning, muted
 
 _PRIOR_DRAWS = 100_000
 
@@ -25,8 +24,7 @@ def _check(problem: Problem, reference: Posterior, *kinds: type) -> None:
 def best_candidate(problem: Problem, reference: Posterior | None = None) -> Posterior:
     if reference is None:
         draws = PriorDraws(problem.network, _PRIOR_DRAWS, problem.seed)
-        with muted(TrustWarning):  # one is the point
-            reference = exact(draws, problem.data.X, problem.data.Y, problem.noise_var)
+        reference = exact(draws, problem.data.X, problem.data.Y, problem.noise_var)
     _check(problem, reference, ExactPosterior, SampledPosterior)
     assert isinstance(reference, ExactPosterior | SampledPosterior)
     scores = (

@@ -3,7 +3,7 @@
 import numpy as np
 
 from bnnmix.inference.approximate.posteriors import FixedPosterior
-from bnnmix.inference.approximate.problem import Problem
+from bnnmix.inference.approximate.problem import Mode, Problem
 from bnnmix.inference.data import Conditioned
 from bnnmix.model.network import unpack
 from bnnmix.posterior.base import Posterior
@@ -12,11 +12,11 @@ from bnnmix.runtime.checks import Array
 
 _RESTARTS = 3
 # The latest problem's modes, since several methods start from the same ones.
-_found: dict[str, list[tuple[float, Array]]] = {}
+_found: dict[str, list[Mode]] = {}
 
 
-def local_modes(problem: Problem, count: int) -> list[tuple[float, Array]]:
-    """The loss and the vector of a mode from each of `count` random starts."""
+def local_modes(problem: Problem, count: int) -> list[Mode]:
+    """A mode from each of `count` random starts."""
     from bnnmix.inference.approximate.optimisers import find_mode
 
     key = storage.fingerprint({"problem": [repr(problem.network), problem.seed, problem.arrays]})
@@ -29,7 +29,9 @@ def local_modes(problem: Problem, count: int) -> list[tuple[float, Array]]:
 
 
 def best_mode(problem: Problem) -> Array:
-    return min(local_modes(problem, _RESTARTS), key=lambda mode: mode[0])[1]
+    best = min(local_modes(problem, _RESTARTS), key=lambda mode: mode.loss)
+    problem.doubts.extend(best.doubts)
+    return best.vector
 
 
 def with_exact_readout(problem: Problem, layers: list[Array], biases: list[Array]) -> Posterior:
@@ -47,4 +49,6 @@ def last_layer(problem: Problem) -> Posterior:
 
 def ensemble(problem: Problem, members: int = 10) -> Posterior:
     found = local_modes(problem, checks.integer("members", members))
-    return FixedPosterior.of(problem, np.array([vector for _, vector in found]))
+    if doubts := [doubt for mode in found for doubt in mode.doubts]:
+        problem.doubts.append(f"{len(doubts)} of {len(found)} members did not settle. {doubts[0]}")
+    return FixedPosterior.of(problem, np.array([mode.vector for mode in found]))

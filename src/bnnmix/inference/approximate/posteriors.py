@@ -1,7 +1,7 @@
 """The kinds of posterior that approximations give."""
 
 from collections.abc import Callable
-from typing import Self
+from typing import Self, TypeVar
 
 import numpy as np
 
@@ -23,6 +23,12 @@ from bnnmix.runtime.storage import State
 
 # A moment-matched function is a random combination of this many of the reference's.
 _BASIS_DRAWS = 1000
+_Restored = TypeVar("_Restored", bound=Posterior)
+
+
+def _with_doubts(posterior: _Restored, state: State) -> _Restored:
+    posterior.doubts = tuple(state.get("doubts", posterior.doubts))
+    return posterior
 
 
 class FixedPosterior(CandidatePosterior):
@@ -37,11 +43,8 @@ class FixedPosterior(CandidatePosterior):
 
     @staticmethod
     def of(problem: Problem, vectors: Array, readout_stds: Array | float = 0.0) -> "FixedPosterior":
-        count, inner, q = (
-            len(vectors),
-            weight_count(problem.network),
-            feature_count(problem.network),
-        )
+        count = len(vectors)
+        inner, q = weight_count(problem.network), feature_count(problem.network)
         factor = np.broadcast_to(np.eye(q), (count, 1, q, q))
         readout = Readout(vectors[:, None, inner:], factor, np.full((count, 1, q), readout_stds))
         noise = np.full((count, 1), problem.data.levels[0])
@@ -56,11 +59,15 @@ class FixedPosterior(CandidatePosterior):
         return self._fitted[index]
 
     def to_state(self) -> State:
-        return {"fitted": self._fitted.to_state(), "noise_by_row": self.noise_by_row}
+        return {
+            "fitted": self._fitted.to_state(),
+            "noise_by_row": self.noise_by_row,
+            "doubts": self.doubts,
+        }
 
     @classmethod
     def from_state(cls, state: State) -> Self:
-        return cls(Fitted.from_state(state["fitted"]), state["noise_by_row"])
+        return _with_doubts(cls(Fitted.from_state(state["fitted"]), state["noise_by_row"]), state)
 
 
 class LaplacePosterior(GaussianPosterior):
@@ -69,13 +76,8 @@ class LaplacePosterior(GaussianPosterior):
     kind = "laplace"
 
     def __init__(self, network: Network, data: Data, mode: Array, mask: Array) -> None:
-        self.network, self.outputs, self._data, self._mode, self._mask = (
-            network,
-            1,
-            data,
-            mode,
-            mask,
-        )
+        self.network, self.outputs = network, 1
+        self._data, self._mode, self._mask = data, mode, mask
         self.noise_by_row = bool(data.row_noise.any())
         work = f"Laplace's method over {len(mode):,} weights"
         require_memory(48 * len(data.X) * len(mode), work, "Use fewer rows or a narrower network.")
@@ -116,13 +118,18 @@ class LaplacePosterior(GaussianPosterior):
         ]
 
     def to_state(self) -> State:
-        parts = {"network": self.network.to_state(), "data": self._data.to_state()}
-        return parts | {"mode": self._mode, "mask": self._mask}
+        return {
+            "network": self.network.to_state(),
+            "data": self._data.to_state(),
+            "mode": self._mode,
+            "mask": self._mask,
+            "doubts": self.doubts,
+        }
 
     @classmethod
     def from_state(cls, state: State) -> Self:
         network, data = restore_network(state["network"]), Data.from_state(state["data"])
-        return cls(network, data, state["mode"], state["mask"])
+        return _with_doubts(cls(network, data, state["mode"], state["mask"]), state)
 
 
 class MatchedPosterior(GaussianPosterior):
@@ -133,6 +140,7 @@ class MatchedPosterior(GaussianPosterior):
     def __init__(self, reference: Posterior) -> None:
         self._reference, self.noise_by_row = reference, reference.noise_by_row
         self.network, self.outputs = reference.network, reference.outputs
+        self.doubts = reference.doubts
 
     def _marginals(self, X: Array, output: int, noise: bool) -> tuple[Array, Array, Array]:
         dist = Mixture.from_source(self._reference.source(X, output, noise, np.zeros(len(X))))
@@ -153,8 +161,8 @@ class MatchedPosterior(GaussianPosterior):
         return evaluate
 
     def to_state(self) -> State:
-        return {"reference": self._reference.tagged_state()}
+        return {"reference": self._reference.tagged_state(), "doubts": self.doubts}
 
     @classmethod
     def from_state(cls, state: State) -> Self:
-        return cls(state["reference"])
+        return _with_doubts(cls(state["reference"]), state)

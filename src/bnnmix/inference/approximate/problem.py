@@ -4,8 +4,9 @@ Every entry has a standard normal prior.
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from types import ModuleType
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -25,11 +26,18 @@ from bnnmix.runtime import checks
 from bnnmix.runtime.checks import Array
 
 
+class Mode(NamedTuple):
+    loss: float
+    vector: Array
+    doubts: tuple[str, ...]
+
+
 @dataclass(frozen=True)
 class Problem:
     network: Network
     data: Data
     seed: int
+    doubts: list[str] = field(default_factory=list)  # gathered from each fit that a method uses
 
     @staticmethod
     def check(

@@ -4,7 +4,7 @@ import functools
 import itertools
 from contextlib import nullcontext
 from dataclasses import dataclass
-from typing import Any
+from types import ModuleType
 
 import jax
 import jax.numpy as jnp
@@ -13,6 +13,8 @@ from scipy import linalg, optimize
 
 from bnnmix.inference.infinite.limit_kernel import Variances, limit_covariance
 from bnnmix.inference.infinite.posterior import factor_with_noise, require_room
+from bnnmix.inference.on_cpu import float64_on_cpu
+from bnnmix.model.arrays import Tensor
 from bnnmix.model.network import Network
 from bnnmix.runtime.checks import Array
 from bnnmix.runtime.parallel import map_threads, one_blas_thread, spans
@@ -33,23 +35,26 @@ class EvidenceFit:
     noise_var: float
 
 
-def _split(logs: Any, depth: int, xp: Any) -> tuple[Variances, Any]:
+def _split(logs: Tensor, depth: int, xp: ModuleType) -> tuple[Variances, Tensor]:
     """The first layer's weight variance stays at 2, since the input scales do its job."""
     values = xp.exp(logs)
     weight_var = [2.0, *(2 * values[depth + 2 : 2 * depth + 1])]
-    return Variances(weight_var, values[:depth], *values[depth : depth + 2]), values[
-        2 * depth + 1 :
-    ]
+    prior = Variances(weight_var, values[:depth], values[depth], values[depth + 1])
+    return prior, values[2 * depth + 1 :]
 
 
 @functools.partial(jax.jit, static_argnums=(0, 1))
-def _block(activation: str, depth: int, logs: Any, rows: Any, columns: Any) -> Any:
+def _block(
+    activation: str, depth: int, logs: jax.Array, rows: jax.Array, columns: jax.Array
+) -> jax.Array:
     prior, scales = _split(logs, depth, jnp)
-    return limit_covariance(activation, prior, rows * scales, columns * scales, jnp)
+    return limit_covariance(activation, prior, rows * scales[None], columns * scales[None], jnp)
 
 
 @functools.partial(jax.jit, static_argnums=(0, 1))
-def _block_gradient(activation: str, depth: int, logs: Any, slope: Any, *inputs: Any) -> Any:
+def _block_gradient(
+    activation: str, depth: int, logs: jax.Array, slope: jax.Array, *inputs: jax.Array
+) -> jax.Array:
     return jax.grad(lambda logs: (_block(activation, depth, logs, *inputs) * slope).sum())(logs)
 
 
@@ -67,7 +72,7 @@ class _Kernel:
         whole = np.empty((len(self._X),) * 2)
 
         def fill(block: tuple[slice, slice]) -> None:
-            with jax.enable_x64():
+            with float64_on_cpu():
                 whole[block] = _block(*self._structure, logs, *(self._X[part] for part in block))
             whole[block[::-1]] = whole[block].T
 
@@ -80,7 +85,7 @@ class _Kernel:
 
         def share(block: tuple[slice, slice]) -> Array:
             inputs = (self._X[part] for part in block)
-            with jax.enable_x64():
+            with float64_on_cpu():
                 found = _block_gradient(*self._structure, logs, padded[block], *inputs)
             return np.asarray(found) * (1 if block[0] == block[1] else 2)
 
