@@ -1,7 +1,8 @@
 """Time the scan beside batched NumPy, JAX and PyTorch, drawing included.
 
-    python benchmarks/scan.py [--seconds 1.0]
+    python benchmarks/scan.py [--seconds 1.0] [--quick]
 
+`--quick` takes the six small cases only, and also times exact prediction against its scan.
 Each peer runs in its own process on every core, draws its normals in float32 as we do, factors
 the smaller Gram matrix, and is timed at the best of several batch sizes and ways of threading.
 """
@@ -17,9 +18,11 @@ from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 from joblib import cpu_count
+from scan_memory import time_prediction
 from threadpoolctl import threadpool_limits
 
 SIZES = [(10, 10, 20), (100, 70, 170), (100, 200, 100), (1000, 700, 1000)]
+PREDICTIONS = [((10, 10, 20), 1_000_000), ((100, 70, 170), 50_000)]
 PRECISIONS = ["float64", "float32"]
 PEERS = ["numpy", "jax", "torch"]
 NOISE_VAR = 0.01
@@ -183,8 +186,8 @@ def time_ours(d, n, p, dtype, seconds):
         return (time.perf_counter() - start) / count
 
     run(2)
-    count = int(seconds / run(int(2e9 / (multiply_adds(d, n, p) + 3e4)) + 4))
-    return min(run(count // 2 // (2 * CORES) * 2 * CORES + 2 * CORES) for _ in range(3))
+    count = int(seconds / run(int(8e9 / (multiply_adds(d, n, p) + 3e4)) + 4))
+    return min(run(count // (2 * CORES) * 2 * CORES + 2 * CORES) for _ in range(3))
 
 
 def peak_rate(dtype):
@@ -198,10 +201,12 @@ def peak_rate(dtype):
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--seconds", type=float, default=1.0, help="for each timing")
+    parser.add_argument("--quick", action="store_true")
     parser.add_argument("--peer", choices=PEERS, help=argparse.SUPPRESS)
     options = parser.parse_args()
     warnings.filterwarnings("ignore", "The weight falls")
-    cases = [(*size, dtype) for dtype in PRECISIONS for size in SIZES]
+    sizes = SIZES[:3] if options.quick else SIZES
+    cases = [(*size, dtype) for dtype in PRECISIONS for size in sizes]
     if options.peer:
         print(json.dumps([time_peer(options.peer, *case, options.seconds) for case in cases]))
         return
@@ -210,7 +215,7 @@ def main():
         "MALLOC_MMAP_THRESHOLD_": "33554432",
         "MALLOC_TRIM_THRESHOLD_": "2000000000",
     }
-    command = [sys.executable, __file__, "--seconds", str(options.seconds), "--peer"]
+    command = [sys.executable, __file__, *sys.argv[1:], "--peer"]
     peers = [
         json.loads(subprocess.check_output([*command, name], env=environment)) for name in PEERS
     ]
@@ -224,8 +229,13 @@ def main():
         cells = " | ".join(f"{1e6 * t:,.{2 if t < 1e-5 else 0}f}" for t in (*theirs, ours))
         share = multiply_adds(*size) / ours / peaks[dtype]
         print(f"| {tuple(size)} | {dtype} | {cells} | {min(theirs) / ours:.1f} × | {share:.0%} |")
-    whole = (f"{1e6 * time_ours(*size, 'auto', options.seconds):,.2f}" for size in SIZES)
+    whole = (f"{1e6 * time_ours(*size, 'auto', options.seconds):,.2f}" for size in sizes)
     print("\nThe whole of exact(), with its defaults:", ", ".join(whole))
+    if options.quick:
+        print("\n| (d, n, p) | Candidates | Used in prediction | Scan, s | Predict, s | Ratio |")
+        print("|---" * 6 + "|")
+        for size, count in PREDICTIONS:
+            print(f"| {size} | {count:,} | {time_prediction(size, count)} |")
 
 
 if __name__ == "__main__":

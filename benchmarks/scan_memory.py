@@ -3,33 +3,56 @@
 python benchmarks/scan_memory.py
 """
 
+import json
 import sys
 import tempfile
+import time
+import warnings
 
+import numpy as np
 from measure import measure
 
-SCRIPT = """
-import time, warnings, numpy as np, bnnmix as bm
-warnings.simplefilter("ignore")
-d, n, p, count = {case}
-rng = np.random.default_rng(0)
-X, y, X_new = rng.normal(size=(n, d)), rng.normal(size=n), rng.normal(size=(100, d))
-net = bm.Network(d, (p,), weight_var=2 * np.pi / (np.pi - 1))
-bm.exact(bm.PriorDraws(net, 4), X, y, 0.01, precision="float32").predict(X_new).mean()
-start = time.perf_counter()
-post = bm.exact(bm.PriorDraws(net, count), X, y, 0.01)
-scanned = time.perf_counter()
-dist = post.predict(X_new)
-dist.mean(), dist.var()
-print(f"{{dist.source.size:,}} | {{scanned - start:.2f}} | {{time.perf_counter() - scanned:.2f}}")
-"""
 
-print("| (d, n, p) | Candidates | Used in prediction | Scan, s | Predict, s | Peak GB |")
-print("|---" * 6 + "|")
-for size, most in [((10, 10, 20), 1_000_000), ((100, 70, 170), 200_000)]:
-    for count in (most // 4, most):
-        with tempfile.TemporaryFile("w+") as output:
-            script = SCRIPT.format(case=(*size, count))
-            _, memory = measure([sys.executable, "-c", script], stdout=output)
-            output.seek(0)
-            print(f"| {size} | {count:,} | {output.read().strip()} | {memory:.2f} |", flush=True)
+def time_prediction(size, count, clock=time.perf_counter):
+    """Cells of a table: the candidates that prediction uses, both times, and their ratio."""
+    import bnnmix as bm
+
+    (d, n, p), rng = size, np.random.default_rng(0)
+    X, y, X_new = rng.normal(size=(n, d)), rng.normal(size=n), rng.normal(size=(100, d))
+    net = bm.Network(d, (p,), weight_var=2 * np.pi / (np.pi - 1))
+
+    def run(count, precision):
+        start = clock()
+        post = bm.exact(bm.PriorDraws(net, count), X, y, 0.01, precision=precision)
+        scanned = clock()
+        dist = post.predict(X_new)
+        dist.mean(), dist.var()
+        return dist.source.size, scanned - start, clock() - scanned
+
+    with warnings.catch_warnings(action="ignore", category=bm.TrustWarning):
+        run(count // 50, "float32")  # loads the compiled code of both precisions
+        used, scan, predict = run(count, "auto")
+    return f"{used:,} | {scan:.2f} | {predict:.2f} | {predict / scan:.2f}"
+
+
+def main():
+    print(
+        "| (d, n, p) | Candidates | Used in prediction | Scan, s | Predict, s | Ratio | Peak GB |"
+    )
+    print("|---" * 7 + "|")
+    for size, most in [((10, 10, 20), 1_000_000), ((100, 70, 170), 200_000)]:
+        for count in (most // 4, most):
+            with tempfile.TemporaryFile("w+") as output:
+                command = [sys.executable, __file__, json.dumps([size, count])]
+                _, memory = measure(command, stdout=output)
+                output.seek(0)
+                print(
+                    f"| {size} | {count:,} | {output.read().strip()} | {memory:.2f} |", flush=True
+                )
+
+
+if __name__ == "__main__":
+    if len(sys.argv) > 1:
+        print(time_prediction(*json.loads(sys.argv[1])))
+    else:
+        main()

@@ -1,4 +1,6 @@
 import pickle
+import subprocess
+import sys
 import tracemalloc
 import warnings
 
@@ -11,6 +13,8 @@ from sklearn.gaussian_process import GaussianProcessRegressor
 from sklearn.gaussian_process.kernels import DotProduct
 
 import bnnmix as bm
+from bnnmix.inference.exact import prediction
+from bnnmix.inference.exact.posterior import ExactPosterior
 
 pytestmark = pytest.mark.filterwarnings("ignore::bnnmix.TrustWarning")
 
@@ -154,17 +158,80 @@ def test_outputs_with_shared_noise_add_their_log_likelihoods(rng):
 
 def test_prediction_streams_candidates_that_are_too_many_to_hold():
     X, y, X_new = problem(6, 10, new_rows=100)
-    draws = bm.PriorDraws(bm.Network(10, (20,)), 60_000)
+    draws = bm.PriorDraws(bm.Network(10, (20,)), 100_000)
     post = bm.exact(draws, X, y, 0.5, tolerance=0.0)
     tracemalloc.start()
     dist = post.predict(X_new)
     mean, var = dist.mean(), dist.var()
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
-    assert peak < 60_000 * (200 + 2 * 100) * 8  # the weights, means and variances held once
+    assert peak < 100_000 * (200 + 2 * 100) * 8  # the weights, means and variances held once
     weights, means, stds = (getattr(dist[7:8], name)[0] for name in ("weights", "means", "stds"))
     assert mean[7] == pytest.approx(weights @ means)
     assert var[7] == pytest.approx(weights @ (stds**2 + means**2) - mean[7] ** 2)
+
+
+@pytest.fixture
+def by_kernel(monkeypatch):
+    """Have the kernel predict however little there is to do, in many small tasks."""
+    monkeypatch.setattr(prediction, "_LEAST_WORK", 0)
+    monkeypatch.setattr(prediction, "_TASK_WORK", 3e6)
+    monkeypatch.setattr(ExactPosterior, "members", None)
+
+
+@pytest.mark.usefixtures("by_kernel")
+@pytest.mark.parametrize("given", [False, True])
+@pytest.mark.parametrize("rows", [6, 25])
+def test_the_kernel_predicts_every_component(rows, given, rng):
+    X, y, X_new = problem(rows, 3, new_rows=140)
+    Y, known, grid = np.c_[-y, y**2], rng.uniform(0, 0.1, rows), np.array([0.1, 0.3])
+    draws = bm.PriorDraws(DEEP, 70)
+    post = bm.exact(draws[:] if given else draws, X, Y, known, noise_grid=grid, tolerance=0)
+    found = post.predict(X_new, noise_var=0.2)[1]
+    levels = [Exact(draws[:], X, Y[:, 1], known + level, X_new) for level in grid]
+    means = np.stack([level.means for level in levels], axis=1)
+    variances = np.stack([level.variances for level in levels], axis=1) + grid[:, None] + 0.2
+    np.testing.assert_allclose(found.means, means.reshape(140, -1).T, atol=1e-10)
+    np.testing.assert_allclose(found.stds**2, variances.reshape(140, -1).T, atol=1e-10)
+
+
+@pytest.mark.usefixtures("by_kernel")
+def test_single_precision_for_light_components_errs_by_less_than_the_tolerance():
+    X, y, X_new = problem(10, 10, new_rows=30)
+    draws = bm.PriorDraws(bm.Network(10, (20,)), 1500)
+    rough, precise = (
+        bm.exact(draws, X, 2 * y, 0.01, precision=p).predict(X_new) for p in ("auto", "float64")
+    )
+    differs = (rough.means != precise.means).any(axis=0)
+    assert differs.mean() > 0.1
+    assert precise.weights[0, differs].sum() <= 1e-7
+    np.testing.assert_allclose(rough.means, precise.means, atol=1e-3)
+    np.testing.assert_allclose(rough.cdf(0.3), precise.cdf(0.3), rtol=0, atol=1e-11)
+
+
+@pytest.mark.usefixtures("by_kernel")
+def test_the_kernel_hands_back_what_it_cannot_compute():
+    X = np.linspace(0, 1, 300)[:, None]
+    draws = bm.PriorDraws(bm.Network(1, (40,), "tanh", bias_var=1.0), 4)
+    dist = bm.exact(draws, X, np.sin(X[:, 0]), 1e-18).predict(X[:50] + 1e-3, noise=False)
+    np.testing.assert_allclose(dist.mean(), np.sin(X[:50, 0] + 1e-3), atol=1e-4)
+    with pytest.raises(ValueError, match="prediction overflows"):
+        bm.exact(bm.PriorDraws(bm.Network(1, (4,)), 9), X[:3], X[:3], 0.1).predict([[1e200]]).mean()
+
+
+def test_a_loaded_file_predicts_without_numba(tmp_path):
+    X, y, X_new = problem(10, 10, new_rows=100)
+    post = bm.exact(bm.PriorDraws(bm.Network(10, (20,)), 6000), X, y, 1.0)
+    assert prediction.kernel_pays(post.network, post._data, len(post.shares), 100, held=True)
+    post.save(tmp_path / "post.bnn")
+    script = (
+        "import sys, bnnmix; sys.modules['numba'] = None; "
+        f"print(bnnmix.load(sys.argv[1]).predict({X_new.tolist()}).mean()[-1])"
+    )
+    found = subprocess.check_output(
+        [sys.executable, "-", tmp_path / "post.bnn"], input=script.encode()
+    )
+    assert float(found) == pytest.approx(post.predict(X_new).mean()[-1], abs=1e-10)
 
 
 def test_warns_only_when_few_candidates_have_the_weight():

@@ -33,6 +33,6 @@ def test_draws_are_independent_standard_normals():
 
 
 def test_both_precisions_draw_the_same_values():
-    single = np.empty(256, np.float32)
-    fill(single, 200, np.uint64(5), 11)
-    np.testing.assert_array_equal(single[:200], normals(5, [11], 200)[0])
+    single = np.empty((1, 256), np.float32)
+    fill(single, 200, np.uint64(5), np.array([11]))
+    np.testing.assert_array_equal(single[0, :200], normals(5, [11], 200)[0])

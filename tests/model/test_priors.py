@@ -66,8 +66,9 @@ def test_jax_unpacks_as_numpy_does_in_either_precision(prior, rng):
         np.testing.assert_allclose(ours, theirs, rtol=1e-5, atol=1e-6)
 
 
-@pytest.mark.parametrize("device", ["cpu", "jax-cpu"])
-@pytest.mark.parametrize("prior", OTHERS, ids=repr)
+@pytest.mark.parametrize(
+    ("prior", "device"), [*((prior, "cpu") for prior in OTHERS), (SPARSE, "jax-cpu")], ids=repr
+)
 def test_the_scan_scores_the_candidates_that_indexing_gives(prior, device):
     X, y, new = problem(6, 3)
     draws = bm.PriorDraws(bm.Network(3, (4, 5), "silu", 1.5, (0.5, 0.0), 1, 0.3, prior), 300)

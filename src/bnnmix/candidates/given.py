@@ -1,7 +1,6 @@
 """Candidates whose weights are in memory."""
 
 from collections.abc import Sequence
-from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -57,7 +56,7 @@ class Candidates:
     def __repr__(self) -> str:
         return f"Candidates(count={len(self)}, shapes={self.network.shapes})"
 
-    def __getitem__(self, index: Any) -> "Candidates":
+    def __getitem__(self, index: ArrayLike | slice) -> "Candidates":
         """The chosen candidates, with their prior probabilities scaled to sum to 1."""
         chosen = positions(index, len(self))
         return Candidates(
@@ -73,7 +72,7 @@ class Candidates:
         return [layer[chosen] for layer in self.layers], [bias[chosen] for bias in self.biases]
 
 
-def positions(index: Any, count: int) -> Array:
+def positions(index: ArrayLike | slice, count: int) -> Array:
     """What `np.arange(count)[index]` would hold, without building that range."""
     if isinstance(index, slice):
         chosen = np.arange(*index.indices(count))
@@ -89,7 +88,7 @@ def positions(index: Any, count: int) -> Array:
 
 
 def _one_a_layer(
-    name: str, arrays: Any, shapes: Sequence[tuple[int, ...]], count: int | None
+    name: str, arrays: object, shapes: Sequence[tuple[int, ...]], count: int | None
 ) -> tuple[Array, ...]:
     if not isinstance(arrays, list | tuple) or len(arrays) != len(shapes):
         raise ValueError(f"{name} must be a list of {len(shapes)} array(s), one a hidden layer.")

@@ -1,7 +1,8 @@
 """Candidates drawn from the prior, on demand."""
 
 from dataclasses import dataclass
-from typing import Any
+
+from numpy.typing import ArrayLike
 
 from bnnmix.candidates.given import Candidates, positions
 from bnnmix.model.network import Network, unpack, weight_count
@@ -36,7 +37,7 @@ class PriorDraws:
     def __len__(self) -> int:
         return self.count
 
-    def __getitem__(self, index: Any) -> Candidates:
+    def __getitem__(self, index: ArrayLike | slice) -> Candidates:
         chosen = positions(index, self.count)
         require_memory(
             24 * len(chosen) * weight_count(self.network),

@@ -2,15 +2,12 @@
 
 import math
 from collections.abc import Callable, Sequence
-from typing import Any
 
 import numpy as np
 from llvmlite import ir
-from numba import types
-from numba.core import cgutils
 from numpy.polynomial import Chebyshev, Polynomial
 
-from bnnmix.kernel.simd import DOUBLE, VECTOR_BYTES, Lanes, address, intrinsic
+from bnnmix.kernel.simd import DOUBLE, Lanes
 
 
 def _horner(coefficients: Sequence[float], x: Lanes) -> Lanes:
@@ -53,22 +50,3 @@ ACTIVATIONS: dict[str, Callable[[Lanes], Lanes]] = {
     "silu": lambda z: z / (1 + exp(z * -1)),
     "gelu": lambda z: 0.5 * z * (1 + _erf(z * math.sqrt(0.5))),
 }
-
-
-@intrinsic
-def activate(context: Any, values: Any, count: Any, activation: Any) -> Any:
-    """Apply the activation at that position to the first `count` values: whole vectors only."""
-
-    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
-        array, count, chosen = arguments
-        element, index = context.get_value_type(values.dtype), count.type
-        lanes = VECTOR_BYTES * 8 // values.dtype.bitwidth
-        for position, function in enumerate(ACTIVATIONS.values()):
-            with (
-                builder.if_then(builder.icmp_signed("==", chosen, index(position))),
-                cgutils.for_range_slice(builder, index(0), count, index(lanes)) as (start, _),
-            ):
-                place = address(context, builder, values, array, start)
-                function(Lanes.load(builder, place, element, lanes)).store(place)
-
-    return types.void(values, types.intp, types.intp), generate

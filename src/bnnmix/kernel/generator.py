@@ -6,12 +6,14 @@ every IEEE machine draws the same bits, and so do scans in either precision.
 """
 
 import math
-from typing import Any
+from collections.abc import Callable
 
 import numpy as np
 from llvmlite import ir
 from numba import types
 from numba.core import cgutils
+from numba.core.base import BaseContext
+from numba.core.typing import Signature
 
 from bnnmix.kernel.simd import (
     DOUBLE,
@@ -75,56 +77,57 @@ def normal_pair(key: tuple[Lanes, Lanes], counters: Lanes) -> list[Lanes]:
     return [radius * coordinate for coordinate in _direction(b)]
 
 
-def _words(builder: Any, value: Any, count: int) -> tuple[Lanes, Lanes]:
-    low, high = (builder.trunc(builder.lshr(value, value.type(shift)), WORD) for shift in (0, 32))
-    return Lanes.repeat(builder, low, count), Lanes.repeat(builder, high, count)
+def _words(values: Lanes) -> tuple[Lanes, Lanes]:
+    return values.convert("trunc", WORD), (values >> 32).convert("trunc", WORD)
 
 
-@intrinsic
-def _candidate_key(context: Any, seed: Any, candidate: Any) -> Any:
-    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        key, counter = (_words(builder, argument, 2) for argument in arguments)
-        low, high = (word.convert("zext", ir.IntType(64)) for word in threefry(key, *counter))
-        return builder.extract_element((low | high << 32).value, WORD(0))
-
-    return types.uint64(types.uint64, types.int64), generate
-
-
-@intrinsic
-def _write_run(context: Any, out: Any, key: Any, run: Any) -> Any:
-    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
-        array, key, run = arguments
-        offsets = Lanes(builder, ir.VectorType(WORD, _AT_ONCE)(list(range(_AT_ONCE))))
-        index, words = run.type, _words(builder, key, _AT_ONCE)
-        limits = map(index, (0, _COUNTERS, _AT_ONCE))
-        with cgutils.for_range_slice(builder, *limits) as (part, _):
+def write_normals(out: ir.Value, seed: ir.Value, candidates: Lanes, count: ir.Value) -> None:
+    """Write at least `count` normals of each candidate, interleaved, and at most a run more."""
+    builder, width, index = candidates.builder, candidates.count, count.type
+    keys = threefry(_words(Lanes.repeat(builder, seed, width)), *_words(candidates))
+    low, high = (word.pick(lane % width for lane in range(_AT_ONCE)) for word in keys)
+    offsets = Lanes(builder, ir.VectorType(WORD, _AT_ONCE)([i // width for i in range(_AT_ONCE)]))
+    with cgutils.for_range_slice(builder, index(0), count, index(RUN)) as (start, run):
+        left = builder.sub(count, start)
+        stop = builder.select(
+            builder.icmp_signed("<", left, index(_COUNTERS)), left, index(_COUNTERS)
+        )
+        with cgutils.for_range_slice(builder, index(0), stop, index(_AT_ONCE // width)) as (
+            part,
+            _,
+        ):
             first = builder.trunc(builder.add(builder.mul(run, index(_COUNTERS)), part), WORD)
             counters = Lanes.repeat(builder, first, _AT_ONCE) + offsets
-            for half, normal in enumerate(normal_pair(words, counters)):
-                if out.dtype == types.float64:
+            for half, normal in enumerate(normal_pair((low, high), counters)):
+                if out.type.pointee == DOUBLE:
                     normal = normal.convert("fpext", DOUBLE)
-                start = builder.add(builder.mul(run, index(RUN)), index(half * _COUNTERS))
-                normal.store(address(context, builder, out, array, builder.add(start, part)))
+                position = builder.add(builder.add(start, part), index(half * _COUNTERS))
+                normal.store(builder.gep(out, [builder.mul(position, index(width))]))
 
-    return types.void(out, types.uint64, types.intp), generate
+
+@intrinsic
+def _fill(
+    context: object, out: types.Array, seed: types.Type, candidate: types.Type, count: types.Type
+) -> tuple[Signature, Callable[..., None]]:
+    def generate(
+        context: BaseContext, builder: ir.IRBuilder, _: Signature, arguments: list[ir.Value]
+    ) -> None:
+        array, seed, candidate, count = arguments
+        first = address(context, builder, out, array, count.type(0))
+        write_normals(first, seed, Lanes.repeat(builder, candidate, 1), count)
+
+    return types.void(out, types.uint64, types.int64, types.int64), generate
 
 
 @compiled()
-def fill(out: Array, count: int, seed: Any, candidate: int) -> None:
-    """Write a candidate's first `count` normals to `out`, rounded up to a whole run."""
-    key = _candidate_key(seed, candidate)
-    for run in range((count + RUN - 1) // RUN):
-        _write_run(out, key, run)
-
-
-@compiled()
-def _fill_rows(out: Array, seed: Any, candidates: Array) -> None:
+def fill(out: Array, count: int, seed: np.uint64, candidates: Array) -> None:
+    """Write each candidate's first `count` normals to a row of `out`, which holds whole runs."""
     for row in range(len(candidates)):
-        fill(out[row], out.shape[1], seed, candidates[row])
+        _fill(out[row], seed, candidates[row], count)
 
 
 def normals(seed: int, candidates: Array, count: int) -> Array:
     """The first `count` normals of each of `candidates`, as a float64 row."""
     out = np.empty((len(candidates), -(-count // RUN) * RUN))
-    _fill_rows(out, np.uint64(seed), np.array(candidates, dtype=np.int64))
+    fill(out, count, np.uint64(seed), np.array(candidates, dtype=np.int64))
     return out[:, :count]

@@ -1,16 +1,18 @@
 """The scan in JAX, for a GPU: the same candidates as the compiled kernel's, bit for bit."""
 
 import functools
-from collections.abc import Callable
-from typing import Any
+from collections.abc import Callable, Sequence
+from typing import cast
 
 import jax
 import jax.numpy as jnp
 import numpy as np
 from jax import lax
 from jax.scipy.linalg import solve_triangular
+from numpy.typing import DTypeLike
 
 from bnnmix.kernel import generator
+from bnnmix.kernel.simd import Lanes
 from bnnmix.model.network import (
     Network,
     feature_count,
@@ -26,10 +28,13 @@ from bnnmix.runtime.parallel import spans
 
 _HOST_BATCH_BYTES = 2**25
 _DEVICE_MEMORY_SHARE = 0.25
+_Weights = tuple[Sequence[jax.Array], Sequence[jax.Array]]
 
 
-def _operator(function: Callable[[Any, Any], Any], swap: bool = False) -> Callable[..., "_Lanes"]:
-    def apply(self: "_Lanes", other: Any) -> "_Lanes":
+def _operator(
+    function: Callable[[jax.Array, jax.Array], jax.Array], swap: bool = False
+) -> Callable[..., "_Lanes"]:
+    def apply(self: "_Lanes", other: "_Lanes | float") -> "_Lanes":
         operands = [self.value, self.like(other).value]
         return _Lanes(function(*(operands[::-1] if swap else operands)))
 
@@ -43,7 +48,7 @@ class _Lanes:
     float64 and rounded to float32's precision, which gives exactly the unfused result.
     """
 
-    def __init__(self, value: Any) -> None:
+    def __init__(self, value: jax.Array) -> None:
         self.value = value if value.dtype == jnp.uint32 else lax.reduce_precision(value, 8, 23)
 
     __add__ = __radd__ = _operator(jnp.add)
@@ -54,16 +59,16 @@ class _Lanes:
     __xor__ = _operator(jnp.bitwise_xor)
     __lshift__, __rshift__ = _operator(jnp.left_shift), _operator(jnp.right_shift)
 
-    def like(self, other: Any) -> "_Lanes":
+    def like(self, other: "_Lanes | float") -> "_Lanes":
         return other if isinstance(other, _Lanes) else _Lanes(jnp.array(other, self.value.dtype))
 
-    def call(self, name: str, *others: Any) -> "_Lanes":
+    def call(self, name: str, *others: "_Lanes | int") -> "_Lanes":
         if name == "sqrt":
             return _Lanes(jnp.sqrt(self.value))
-        low, turn = others  # fshl
+        low, turn = map(self.like, others)  # fshl
         return self << turn | low >> (32 - turn)
 
-    def convert(self, instruction: str, _: Any) -> "_Lanes":
+    def convert(self, instruction: str, _: object) -> "_Lanes":
         value = self.value
         if instruction == "sitofp":
             value = lax.bitcast_convert_type(value, jnp.int32)
@@ -78,43 +83,53 @@ class _Lanes:
         return _Lanes(jnp.where(self.value != bound, then.value, otherwise.value))
 
 
-def _words(values: Any) -> tuple[Any, Any]:
+def _as_lanes(values: jax.Array) -> Lanes:
+    return cast(Lanes, _Lanes(values))
+
+
+def _words(values: jax.Array) -> tuple[Lanes, Lanes]:
     values = values.astype(jnp.uint64)
-    return _Lanes(values.astype(jnp.uint32)), _Lanes((values >> 32).astype(jnp.uint32))
+    return _as_lanes(values.astype(jnp.uint32)), _as_lanes((values >> 32).astype(jnp.uint32))
 
 
 @functools.partial(jax.jit, static_argnums=2)
-def normals(seed: Any, candidates: Any, count: int) -> Any:
+def normals(seed: jax.Array, candidates: jax.Array, count: int) -> jax.Array:
     """What `generator.normals` gives. It needs 64-bit mode."""
     key = generator.threefry(_words(seed), *_words(candidates[:, None, None]))
     runs = -(-count // generator.RUN)
-    counters: Any = _Lanes(jnp.arange(runs * generator.RUN // 2, dtype="uint32").reshape(runs, -1))
+    counters = _as_lanes(jnp.arange(runs * generator.RUN // 2, dtype="uint32").reshape(1, runs, -1))
     halves = [half.value for half in generator.normal_pair(key, counters)]
     return jnp.stack(halves, axis=2).reshape(len(candidates), -1)[:, :count]
 
 
 @functools.partial(jax.jit, static_argnums=(0, 1))
 def _log_likelihoods(
-    network: Network, prefixes: tuple[int, ...], weights: Any, X: Any, Y: Any, noise: Any
-) -> Any:
+    network: Network,
+    prefixes: tuple[int, ...],
+    weights: _Weights,
+    X: jax.Array,
+    Y: jax.Array,
+    noise: jax.Array,
+) -> jax.Array:
     features = readout_features(network, last_hidden(network, weights[0], weights[1], X, jnp), jnp)
     (n, outputs), q = Y.shape, features.shape[-1]
     by_rows = n < q or bool(prefixes)
 
-    def at_level(variances: Any) -> Any:
-        A, T = (array / jnp.sqrt(variances)[:, None] for array in (features, Y))
+    def at_level(variances: jax.Array) -> jax.Array:
+        stds, log_noise = jnp.sqrt(variances)[None, :, None], jnp.log(variances)[None]
+        A, T = features / stds, Y[None] / stds
         gram = A @ A.mT if by_rows else A.mT @ A
-        lower = lax.linalg.cholesky(gram + jnp.eye(gram.shape[-1], dtype=A.dtype))
+        lower = lax.linalg.cholesky(gram + jnp.eye(gram.shape[-1], dtype=A.dtype)[None])
         right = jnp.broadcast_to(T, (len(A), n, outputs)) if by_rows else A.mT @ T
         white = solve_triangular(lower, right, lower=True)
         log_pivots = 2 * jnp.log(jnp.diagonal(lower, axis1=1, axis2=2))
         if prefixes:
-            terms = white**2 + (log_pivots + jnp.log(variances) + LOG_2PI)[..., None]
-            return -(terms * (np.arange(n)[:, None] < np.array(prefixes))).sum(axis=1) / 2
+            terms = white**2 + (log_pivots + log_noise + LOG_2PI)[..., None]
+            return -(terms * (np.arange(n)[None, :, None] < np.array(prefixes))).sum(axis=1) / 2
         if not by_rows:  # as a sum of squares, which keeps its digits
             mean = solve_triangular(lower, white, lower=True, trans=1)
             white = jnp.concatenate([mean, T - A @ mean], axis=1)
-        log_det = log_pivots.sum(axis=1) + jnp.log(variances).sum() + n * LOG_2PI
+        log_det = log_pivots.sum(axis=1) + log_noise.sum() + n * LOG_2PI
         return -((white**2).sum(axis=(1, 2)) + outputs * log_det) / 2
 
     return lax.map(at_level, noise).swapaxes(0, 1).reshape(len(features), -1)
@@ -129,7 +144,7 @@ class JaxScanner:
         X: Array,
         Y: Array,
         noise: Array,
-        dtype: Any,
+        dtype: DTypeLike,
         device: str,
         prefixes: tuple[int, ...] = (),
     ) -> None:
@@ -144,19 +159,19 @@ class JaxScanner:
         self.batch_size = 2 ** int(np.clip(np.log2(budget / each), 0, 16))
 
     def drawn(self, seed: int, indices: Array) -> Array:
-        def weights(batch: Array) -> Any:
+        def weights(batch: Array) -> _Weights:
             drawn = normals(np.uint64(seed), indices[batch], weight_count(self._network))
             return unpack(self._network, drawn.astype(self._dtype), jnp)
 
         return self._run(weights, len(indices))
 
-    def given(self, layers: tuple[Array, ...], biases: tuple[Array, ...]) -> Array:
-        def weights(batch: Array) -> Any:
+    def given(self, layers: Sequence[Array], biases: Sequence[Array]) -> Array:
+        def weights(batch: Array) -> _Weights:
             return jax.tree.map(lambda a: a[batch].astype(self._dtype), (layers, biases))
 
         return self._run(weights, len(layers[0]))
 
-    def _run(self, weights: Callable[[Array], Any], count: int) -> Array:
+    def _run(self, weights: Callable[[Array], _Weights], count: int) -> Array:
         # Batches are padded to a power of two, so that few shapes are compiled.
         size = min(self.batch_size, 1 << (count - 1).bit_length())
         # Without "highest", a GPU multiplies float32 with ten bits of mantissa.

@@ -5,7 +5,7 @@ so the scan's three inner loops say what they want.
 """
 
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from typing import Any, TypeAlias
 
 import numba
@@ -134,6 +134,11 @@ class Lanes:
         """Change the type by bitcast, uitofp, sitofp or fpext."""
         emit = getattr(self.builder, instruction)
         return Lanes(self.builder, emit(self.value, ir.VectorType(element, self.count)))
+
+    def pick(self, lanes: Iterable[int]) -> "Lanes":
+        chosen = list(lanes)
+        mask = ir.VectorType(WORD, len(chosen))(chosen)
+        return Lanes(self.builder, self.builder.shuffle_vector(self.value, self.value, mask))
 
     def where(self, comparison: str, bound: Operand, then: Operand, otherwise: "Lanes") -> "Lanes":
         """`then` in the lanes that pass the comparison, which NaN never does."""

@@ -2,7 +2,7 @@
 
 import functools
 from collections.abc import Iterator
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -10,24 +10,29 @@ from numpy.typing import ArrayLike
 from bnnmix.candidates.given import Candidates
 from bnnmix.candidates.prior import PriorDraws
 from bnnmix.inference.data import Conditioned, Data
+from bnnmix.inference.exact.prediction import KernelPrediction, kernel_pays
 from bnnmix.inference.exact.scan import Scan
 from bnnmix.model.network import Network, feature_count, weight_count
 from bnnmix.posterior.fitted import Fitted, batch_size
 from bnnmix.posterior.leave_one_out import LeaveOneOut
 from bnnmix.posterior.weighted import CandidatePosterior
 from bnnmix.predictive.gaussians import log_sum_exp
+from bnnmix.predictive.source import Source
 from bnnmix.runtime import checks
 from bnnmix.runtime.atomic import PathLike
 from bnnmix.runtime.checks import Array
 from bnnmix.runtime.execution import Execution
 from bnnmix.runtime.notices import announce
-from bnnmix.runtime.parallel import connected, map_threads, spans, worker_count
+from bnnmix.runtime.parallel import Cluster, connected, map_threads, spans, worker_count
 from bnnmix.runtime.progress import progress_bar
 from bnnmix.runtime.resources import require_memory
 from bnnmix.runtime.storage import State
 
 _FEW_CANDIDATES = 10
 _HELD_BYTES = 1e8
+# float32 keeps over three digits where it is used, so predicting this many times the tolerance's
+# weight with it changes less than leaving out the tolerance does.
+_ROUGH_FACTOR, _MOST_ROUGH = 1e3, 1e-4
 
 
 def exact(
@@ -41,7 +46,7 @@ def exact(
     precision: str = "auto",
     n_jobs: int | None = None,
     progress: bool = True,
-    client: Any = None,
+    client: Cluster = None,
     checkpoint: PathLike | None = None,
     device: str = "cpu",
 ) -> "ExactPosterior":
@@ -57,7 +62,8 @@ def exact(
         tolerance: Prediction leaves out the lightest components, up to this total weight.
         precision: "float64" throughout; or "float32" to screen in single precision where that is
             safe, and score again in float64 whatever could carry weight; or "auto" to screen
-            when it also saves time.
+            when it also saves time. Unless it is "float64", a large prediction may take its
+            lightest components in float32, up to a weight of 1,000 times `tolerance`.
         n_jobs: The number of threads, which does not affect the result. None uses every core.
         progress: Whether to show a bar on a terminal.
         client: A Dask `Client`, or a scheduler's address, whose workers then do the work.
@@ -91,7 +97,10 @@ def exact(
     with connected(client) as cluster:
         scan = Scan(candidates, data, Execution(n_jobs, progress, cluster, checkpoint, device))
         scores = scan.run(log_prior, "float64" if trained else precision)
-    posterior = ExactPosterior(network, candidates, data, scores, log_prior, tolerance, trained)
+    rough_share = 0.0 if precision == "float64" else min(_ROUGH_FACTOR * tolerance, _MOST_ROUGH)
+    posterior = ExactPosterior(
+        network, candidates, data, scores, log_prior, tolerance, trained, rough_share
+    )
     posterior.doubts = tuple(_doubts(posterior, count if given else np.inf))
     announce(posterior.doubts)
     return posterior
@@ -133,10 +142,12 @@ class ExactPosterior(CandidatePosterior):
         log_prior: Array,
         tolerance: float,
         trained: bool,
+        rough_share: float = 0.0,
     ) -> None:
         self.network, self.outputs = network, data.Y.shape[1]
         self._candidates, self._data = candidates, data
         self._scores, self._log_prior, self._tolerance = scores, log_prior, tolerance
+        self._rough_share = rough_share
         self.noise_by_row = bool(data.row_noise.any())
         self._left_out: Array | None = None
 
@@ -212,6 +223,18 @@ class ExactPosterior(CandidatePosterior):
 
     def members(self, index: Array | slice) -> Fitted:
         return self._fit(self._kept[index]) if self._held is None else self._held[index]
+
+    def source(self, X: Array, output: int, noise: bool, known_noise: Array) -> Source:
+        held, data = self._kept_bytes() <= _HELD_BYTES, self._data
+        if self._candidates is None or not kernel_pays(
+            self.network, data, len(self._kept), len(X), held
+        ):
+            return super().source(X, output, noise, known_noise)
+
+        members = self._kept, self.shares, self._rough_share
+        return KernelPrediction(self._candidates, data, output, *members).source(
+            X, noise, known_noise
+        )
 
     def to_state(self) -> State:
         require_memory(

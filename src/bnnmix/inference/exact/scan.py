@@ -5,15 +5,15 @@ import threading
 import time
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from typing import Any
+from typing import TYPE_CHECKING, cast
 
 import numpy as np
+from numpy.typing import DTypeLike
 
 from bnnmix.candidates.given import Candidates
 from bnnmix.candidates.prior import PriorDraws
 from bnnmix.inference.data import Conditioned, Data
-from bnnmix.model.network import feature_count, weight_count
-from bnnmix.model.priors import Gaussian
+from bnnmix.model.network import Network, feature_count, weight_count
 from bnnmix.posterior.fitted import batch_size
 from bnnmix.runtime import storage
 from bnnmix.runtime.checkpoints import Checkpoint, seconds_between_saves
@@ -21,6 +21,10 @@ from bnnmix.runtime.checks import Array
 from bnnmix.runtime.execution import Execution
 from bnnmix.runtime.parallel import map_cluster, map_threads, spans
 from bnnmix.runtime.progress import progress_bar
+
+if TYPE_CHECKING:
+    from bnnmix.kernel.jax_scan import JaxScanner
+    from bnnmix.kernel.scan import Scanner
 
 # In multiply-adds: the work of one task for a thread, its range for a cluster's worker, and the
 # least that is worth screening.
@@ -33,23 +37,28 @@ _NEGLIGIBLE = 28.0
 _jax_lock = threading.Lock()
 
 
+def candidate_work(network: Network, rows: int, levels: int = 1, by_rows: bool = False) -> float:
+    """About how many multiply-adds' time it takes to score one candidate."""
+    size = rows if by_rows else min(rows, feature_count(network))
+    return (
+        weight_count(network) * (rows + 30)
+        + rows * feature_count(network) * size / 2
+        + levels * (size**3 / 4 + 8 * rows * size + 10_000)
+    )
+
+
 @dataclass(frozen=True)
 class _Scorer:
     """All that a worker needs besides a range of candidates. Prior draws are only a seed."""
 
     candidates: PriorDraws | Candidates
     data: Data
-    dtype: Any
+    dtype: DTypeLike
     device: str
     prefixes: tuple[int, ...]
 
-    @property
-    def _drawn(self) -> bool:
-        plain = self.device != "cpu" or self.candidates.network.weight_prior == Gaussian()
-        return plain and isinstance(self.candidates, PriorDraws)
-
     @functools.cached_property
-    def scanner(self) -> Any:
+    def scanner(self) -> "Scanner | JaxScanner":
         data = self.data
         problem = (self.candidates.network, data.X, data.Y, data.levels[:, None] + data.row_noise)
         with np.errstate(over="ignore"):
@@ -59,7 +68,8 @@ class _Scorer:
                 return JaxScanner(*problem, self.dtype, self.device, self.prefixes)
             from bnnmix.kernel.scan import Scanner
 
-            return Scanner(*problem, self.dtype, self._drawn, self.prefixes)
+            drawn = isinstance(self.candidates, PriorDraws)
+            return Scanner(*problem, self.dtype, drawn, self.prefixes)
 
     def __call__(self, task: Array | range) -> Array:
         chosen = np.arange(task.start, task.stop) if isinstance(task, range) else task
@@ -73,7 +83,7 @@ class _Scorer:
         return self._scan(chosen)
 
     def _scan(self, chosen: Array) -> Array:
-        if self._drawn and isinstance(self.candidates, PriorDraws):
+        if isinstance(self.candidates, PriorDraws):
             return self.scanner.drawn(self.candidates.seed, chosen)
         return self.scanner.given(*self.candidates.weights_at(chosen))
 
@@ -103,17 +113,12 @@ class Scan:
     ) -> None:
         self._candidates, self._data, self._how, self._prefixes = candidates, data, how, prefixes
         network, rows = candidates.network, len(data.X)
-        size = rows if prefixes else min(rows, feature_count(network))
-        self._work = (
-            weight_count(network) * (rows + 30)
-            + rows * feature_count(network) * size / 2
-            + len(data.levels) * (size**3 / 4 + 8 * rows * size + 10_000)
-        )
+        self._work = candidate_work(network, rows, len(data.levels), bool(prefixes))
         described = {**vars(candidates), "network": network.to_state()}
         run = {"candidates": described, "data": data.to_state(), "device": how.device}
         self._checkpoint = Checkpoint.open(how.checkpoint, run)
 
-    def score(self, chosen: Array, dtype: Any) -> Array:
+    def score(self, chosen: Array, dtype: DTypeLike) -> Array:
         """A (len(chosen), levels) array in one precision, with NaN where factoring failed."""
         columns = len(self._data.levels) * max(1, len(self._prefixes))
         scores, done = np.empty((len(chosen), columns)), 0
@@ -133,7 +138,7 @@ class Scan:
                     saved, saved_at = done, time.monotonic()
         return scores
 
-    def _blocks(self, chosen: Array, dtype: Any) -> Iterator[Array]:
+    def _blocks(self, chosen: Array, dtype: DTypeLike) -> Iterator[Array]:
         how = self._how
         scorer = _Scorer(self._candidates, self._data, dtype, how.device, self._prefixes)
         size = int(_TASK_WORK / self._work)
@@ -142,7 +147,7 @@ class Scan:
             wanted = max(64, 8 * sum(how.client.nthreads().values()))
             size = int(np.clip(len(chosen) / wanted, *np.divide(_CLUSTER_TASK_WORK, self._work)))
         elif how.device != "cpu":
-            size = scorer.scanner.batch_size
+            size = cast("JaxScanner", scorer.scanner).batch_size
         parts = [chosen[span] for span in spans(len(chosen), max(2, size))]
         tasks = [range(p[0], p[-1] + 1) if p[-1] - p[0] == len(p) - 1 else p for p in parts]
         if how.client is None and how.device == "cpu":
