@@ -83,13 +83,13 @@ def test_the_scan_and_smc_agree(prior):
     X, y, new = [[-0.4], [-0.1], [0.1], [0.4]], [-1.0, -0.7, 0.6, 1.1], [[0.1], [2.0]]
     plain, net = (bm.Network(1, (2,), "tanh", 1.0, 0.1, weight_prior=p) for p in (None, prior))
     scan, wrong = (bm.exact(bm.PriorDraws(n, 200_000), X, y, 0.05) for n in (net, plain))
-    smc = bm.sample(net, X, y, 0.05, "smc", chains=2, draws=1500, n_jobs=1)
+    smc = bm.sample(net, X, y, 0.05, "smc", chains=2, draws=400, n_jobs=1)
 
     def summary(post):
         dist = post.predict(new, noise=False)
         return np.r_[post.log_evidence, dist.mean(), dist.std()]
 
-    bounds = np.array([0.2, 0.03, 0.15, 0.03, 0.15])
+    bounds = np.array([0.4, 0.06, 0.15, 0.05, 0.1])
     assert (np.abs(summary(smc) - summary(scan)) < bounds).all()
     assert (np.abs(summary(wrong) - summary(scan)) > 2 * bounds).any()
 

@@ -77,8 +77,8 @@ def _by_blas(program: Program, product: Product) -> None:
     if upper:
         program.add("syrk", 1, depth, A.still(), A.still(), C.still(), kept, **shared)
     if columns > left:
-        right = (B.at(0, left).still(), C.at(0, left).still())
-        program.add("gemm", 1, depth, A.still(), *right, kept, columns=columns - left, **shared)
+        a, b, c = A.still(), B.at(0, left).still(), C.at(0, left).still()
+        program.add("gemm", 1, depth, a, b, c, kept, columns=columns - left, **shared)
     if activation != ABSENT:
         vectors = -(-columns // program.unit)
         whole = C.at(0, columns - vectors * program.unit).still()

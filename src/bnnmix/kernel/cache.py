@@ -16,9 +16,9 @@ from pathlib import Path
 import numba
 import numpy as np
 from numba.core import caching, serialize
-from numba.core.base import BaseContext
 from numba.core.codegen import CPUCodegen
 from numba.core.compiler import CompileResult
+from numba.core.cpu import CPUContext
 
 from bnnmix.runtime.atomic import replacing
 from bnnmix.runtime.resources import cache_folder
@@ -55,11 +55,13 @@ class DiskCache(caching.NullCache):
 
     def _path(self, signature: object, codegen: CPUCodegen) -> Path:
         enclosed = serialize.dumps([cell.cell_contents for cell in self._closure])
-        switches = (numba.config.BOUNDSCHECK, numba.config.DEBUGINFO_DEFAULT, numba.config.OPT)
+        switches = [
+            getattr(numba.config, name) for name in ("BOUNDSCHECK", "DEBUGINFO_DEFAULT", "OPT")
+        ]
         key = _digest(self._origin, enclosed, str(signature), codegen.magic_tuple(), switches)
         return cache_folder() / "kernel" / _BUILD / f"{self._name}-{key}"
 
-    def load_overload(self, sig: object, target_context: BaseContext) -> CompileResult | None:
+    def load_overload(self, sig: object, target_context: CPUContext) -> CompileResult | None:
         target_context.refresh()
         try:
             stored = self._path(sig, target_context.codegen()).read_bytes()
@@ -71,7 +73,8 @@ class DiskCache(caching.NullCache):
         return CompileResult._rebuild(target_context, *pickle.loads(payload))  # noqa: SLF001
 
     def save_overload(self, sig: object, cres: CompileResult) -> None:
-        if cres.library.has_dynamic_globals:  # addresses that hold in this process alone
+        # Dynamic globals are addresses that hold in this process alone.
+        if cres.library.has_dynamic_globals:  # type: ignore[attr-defined]
             return
         payload = serialize.dumps(cres._reduce())  # noqa: SLF001
         path = self._path(sig, cres.codegen)

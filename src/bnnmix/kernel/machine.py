@@ -55,7 +55,7 @@ def _dispatch(frame: Frame, arguments: list[ir.Value]) -> None:
     for number, (name, operation) in enumerate(operations(frame.entry > 1).items()):
         body = subroutine(builder.module, f"step_{name}", [value.type for value in arguments])
         inner = Frame(body, frame.lanes, frame.entry, *body.function.args)
-        with inner.loop(inner["count"]) as repeat:
+        with inner.loop(inner["repeats"]) as repeat:
             operation(inner, repeat)
         body.ret_void()
         case = builder.append_basic_block()

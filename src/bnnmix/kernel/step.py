@@ -15,14 +15,14 @@ ABSENT = -1
 
 
 class Step(NamedTuple):
-    """An operation, done `count` times. Most are c ← activation(scale · (keep · s + aᵀb)).
+    """An operation, done `repeats` times. Most are c ← activation(scale · (keep · s + aᵀb)).
 
     Each of a, b, c and s is an offset in the workspace, a stride between rows, and a move from one
     repeat to the next. s may be c itself.
     """
 
     operation: int
-    count: int = 1
+    repeats: int = 1
     depth: int = 0
     a: int = 0
     a_stride: int = 0

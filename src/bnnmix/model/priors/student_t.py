@@ -85,4 +85,4 @@ def _series(dof: float) -> tuple[float, ...]:
         ratio = betainccinv(0.5, dof / 2, outside) / betaincinv(dof / 2, 0.5, outside)
         return (np.log(dof * ratio / squares) - squares / dof) / 2
 
-    return tuple(np.polynomial.chebyshev.chebinterpolate(remainder, _DEGREE).tolist())
+    return tuple(np.polynomial.Chebyshev.interpolate(remainder, _DEGREE).coef.real.tolist())
