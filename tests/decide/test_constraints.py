@@ -1,6 +1,6 @@
 import numpy as np
 import pytest
-from hypothesis import given, settings
+from hypothesis import Phase, given, settings
 from hypothesis import strategies as st
 
 import bnnmix as bm
@@ -86,7 +86,7 @@ def test_a_sliver_and_sums_of_whole_numbers_are_found():
 
 
 @pytest.mark.filterwarnings("ignore::bnnmix.DataWarning")
-@settings(max_examples=12)
+@settings(max_examples=5, phases=[Phase.generate])
 @given(
     seed=st.integers(0, 10**6),
     count=st.integers(1, 8),

@@ -100,7 +100,7 @@ def test_a_class_and_one_of_several_targets(grader, costed):
         ({"celsius": (62, 58)}, {}, "low, high"),
         ({"celsius": None}, {}, "Give a value"),
         ({"kelvin": 3}, {}, "no column 'kelvin'"),
-        ({}, {"below": 5, "above": 4}, "swap them"),
+        ({}, {"below": 5, "above": 4}, "Swap the limits"),
         ({}, {"below": np.nan}, "finite"),
     ],
 )

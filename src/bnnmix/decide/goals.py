@@ -21,6 +21,9 @@ Goal: TypeAlias = Aim | Mapping[Hashable, Aim]
 _WORDS = ("max", "min", "explore")
 # In deviations of the results: how far behind the trade-off front its volume is counted from.
 _FRONT_MARGIN = 0.5
+# Merits count this share of a draw's distance from the mean, since a short campaign gains more
+# from what is likely than from what is possible.
+_OPTIMISM = 0.5
 
 
 def read_goal(model: Model, goal: Goal, notes: list[str]) -> dict[int, Aim]:
@@ -123,7 +126,10 @@ class Merit:
 
     def __call__(self, values: Array, rows: pd.DataFrame) -> Array:
         """(draws, rows). Breaking a constraint is worse than any result, and more so by far."""
-        merits = self._scalar(self._objective.utilities(values))
+        utilities = self._objective.utilities(values)
+        if not self._objective.explores:
+            utilities = _OPTIMISM * utilities + (1 - _OPTIMISM) * utilities.mean(axis=0)
+        merits = self._scalar(utilities)
         if not self._objective.constraints:
             return merits
         missed = self._objective.violation(values, rows) / self._objective.scales.max()

@@ -1,4 +1,4 @@
-"""From tolerances on the inputs to the chance of passing a limit, and to who is to blame."""
+"""From tolerances on the inputs to the chance of passing a limit, and each input's share."""
 
 import numbers
 from collections.abc import Hashable, Mapping
@@ -171,9 +171,7 @@ def _check_limits(model: Model, below: float | None, above: float | None) -> Non
         if limit is not None and not (isinstance(limit, numbers.Real) and np.isfinite(limit)):
             raise ValueError(f"{name} must be a finite number or None, not {limit!r}.")
     if _or(below, -np.inf) > _or(above, np.inf):
-        raise ValueError(
-            f"Every value is below {below:g} or above {above:g}. Check the limits, or swap them."
-        )
+        raise ValueError(f"Every value is below {below:g} or above {above:g}. Swap the limits.")
 
 
 def _with_noise(

@@ -18,6 +18,8 @@ _AFTER_SIFTING, _FINALISTS = 4000, 256
 _FIRST_POINTS, _POINTS_A_ROUND = 2048, 512
 _REACHES = (0.2, 0.1, 0.05, 0.02)
 _BLOCK = 8192
+# Among candidates, this many of the best results count. Above this correlation, rows are twins.
+_RANKS, _TWINS = 10, 0.95
 
 
 @dataclass(frozen=True)
@@ -56,16 +58,27 @@ class Judge:
     def batch(self, merits: Array, count: int, rank: int = 1) -> list[int]:
         """One at a time, the row that adds most to the expected sum of the `rank` best merits."""
         best = np.sort(np.maximum(self.held, self.merit.least), axis=1)[:, -rank:]
+        patterns, pending = _patterns(merits), self.held[:, self.merit.done.shape[1] :]
+        likeness = (_patterns(pending).T @ patterns).max(axis=0, initial=0.0)
         chosen: list[int] = []
         for _ in range(min(count, merits.shape[1])):
             gains = np.maximum(merits - best[:, :1], 0).mean(axis=0)
+            if rank > 1:  # or one good setting's twins would fill all the ranks
+                gains *= np.clip((1 - likeness) / (1 - _TWINS), 0, 1)
             gains[chosen] = -np.inf
             if gains.max() <= 0:
                 gains = _promise(merits, chosen)
             chosen.append(int(np.argmax(gains)))
+            likeness = np.maximum(likeness, patterns[:, chosen[-1]] @ patterns)
             best[:, 0] = np.maximum(best[:, 0], merits[:, chosen[-1]])
             best.sort(axis=1)
         return chosen
+
+
+def _patterns(merits: Array) -> Array:
+    """Columns whose products are the rows' correlations."""
+    deviations = merits - merits.mean(axis=0)
+    return np.asarray(deviations / (np.linalg.norm(deviations, axis=0) + 1e-300))
 
 
 def _promise(merits: Array, chosen: list[int]) -> Array:
@@ -73,6 +86,8 @@ def _promise(merits: Array, chosen: list[int]) -> Array:
     deviations = merits - merits.mean(axis=0)
     basis = np.linalg.qr(deviations[:, chosen])[0]
     bound = merits.mean(axis=0) + 3 * (deviations - basis @ (basis.T @ deviations)).std(axis=0)
+    # On a bound of the target, what no draw reaches cannot be hoped for.
+    bound = np.minimum(bound, merits.max(axis=0)) + 0.1 * merits.mean(axis=0)
     bound[chosen] = -np.inf
     return np.asarray(bound)
 
@@ -93,6 +108,7 @@ class Selector:
             done = pd.concat([done.iloc[sieve.shortlist(sieve(done), _FINALISTS)], some])
             done = done[~done.index.duplicated()]
         self._done = done
+        self._rank = _RANKS if len(objective.aims) == 1 and not objective.explores else 1
         self._judge = lambda draws: Judge.of(model, objective, done, pending, draws, seed)
         self.final = self._judge(_FINAL_DRAWS)
 
@@ -106,11 +122,12 @@ class Selector:
                 judge = self._judge(draws)
                 kept = kept[judge.shortlist(judge(rows.iloc[kept]), size)]
             advance(stage / 3)
-        return kept[self.final.batch(self.final(rows.iloc[kept]), count)]
+        return kept[self.final.batch(self.final(rows.iloc[kept]), count, self._rank)]
 
     def search(self, space: Space, count: int, advance: Advance) -> pd.DataFrame:
         """Promising settings: an even sample, and ever smaller steps from the best found."""
         judge, rng = self._judge(_SEARCH_DRAWS), self._rng
+        self._rank = 1  # a continuum has no end of settings that are nearly the best
         points = space.sample(max(_FIRST_POINTS, 4 * count), rng)
         merits = judge(space.frame(points))
         best_done = space.points(self._done.iloc[np.argsort(-judge.merit.done.mean(axis=0))[:3]])

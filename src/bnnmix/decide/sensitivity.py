@@ -12,7 +12,7 @@ from bnnmix.runtime.progress import Advance
 
 _COLUMNS = [kind + end for kind in ("first_order", "total") for end in ("", "_low", "_high")]
 # Each group of draws has its own rows, so that their error averages out, and shows in the interval.
-_GROUPS, _DRAWS, _ROWS = 4, 16, 2048
+_GROUPS, _DRAWS, _ROWS = 4, 16, 1024
 # In deviations of the training data: half the stretch over which a trend is fitted.
 _TREND_REACH = 0.75
 _LINE_POINTS = 64

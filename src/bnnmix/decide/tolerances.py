@@ -40,8 +40,10 @@ class Variation:
         self._fixed: dict[str, Level] = {}
         typical = []
         for source in model.encoder_.inputs:
-            tolerance = given.pop(source.name) if source.name in given else _typical(source)
-            if source.name not in {find_input(model, name) for name in inputs}:
+            if source.name in given:
+                tolerance = given.pop(source.name)
+            else:
+                tolerance = _typical(source)
                 shown = f"{tolerance:.4g}" if source.kind == "number" else tolerance
                 typical.append(f"{source.name} = {shown}")
             if (quantiles := _quantiles(source, tolerance)) is None:
