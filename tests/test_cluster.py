@@ -6,12 +6,13 @@ import signal
 import socket
 import threading
 import time
+from contextlib import contextmanager
 
 import numpy as np
 import pandas as pd
 import pytest
 from commands import run
-from distributed import Client, LocalCluster
+from distributed import Client, LocalCluster, get_task_stream
 from reference import problem
 
 import bnnmix as bm
@@ -29,9 +30,17 @@ def client():
         yield client
 
 
+@contextmanager
+def worked_on(client, tasks):
+    with get_task_stream(client) as stream:
+        yield
+    assert sum("run_on_cluster" in str(task["key"]) for task in stream.data) >= tasks
+
+
 def test_chains_equal_those_run_here(client):
     given = (bm.Network(1, (3,), "tanh", 2.0, 1.0, 1.0, 0.5), *problem(5, 1)[:2], 0.1)
-    here, there = (bm.sample(*given, steps=300, draws=10, client=c) for c in (None, client))
+    with worked_on(client, 4):
+        here, there = (bm.sample(*given, steps=300, draws=10, client=c) for c in (None, client))
     np.testing.assert_array_equal(there.log_likelihoods, here.log_likelihoods)
 
 
@@ -41,9 +50,11 @@ def test_commands_take_a_schedulers_address(client, tmp_path):
     command = ("evaluate", tmp_path / "t.csv", "--target", "y", "--json", "--splits", 2)
     results = []
     for where in ((), ("--scheduler", client.scheduler.address)):
-        scores = json.loads(run(*command, "--method", "exact", "--effort", 0.02, *where).out)
+        with worked_on(client, len(where)):
+            scores = json.loads(run(*command, "--method", "exact", "--effort", 0.02, *where).out)
         folder = tmp_path / str(len(where))
-        run("reproduce", "parameters", "--out", folder, *where)
+        with worked_on(client, len(where) // 2):
+            run("reproduce", "parameters", "--out", folder, *where)
         results.append([scores["crps"], *pd.read_csv(folder / "parameters.csv")["inner_std"]])
     np.testing.assert_allclose(*results, rtol=1e-12)
 

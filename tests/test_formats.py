@@ -1,15 +1,19 @@
-"""Files that a release saved must open in every later one. Never rewrite data/format-1.
+"""Files that a release saved must open in every later one. Never rewrite a released format's.
 
 For a new format version, run this file: it saves one model of each kind in a new folder.
 """
 
+import io
 import json
+import pickle
+import pickletools
 import warnings
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 import pytest
+from commands import run
 
 import bnnmix as bm
 from bnnmix.inference.stored import _KINDS
@@ -42,6 +46,46 @@ def test_a_released_file_predicts_what_it_did(path, tmp_path):
     np.testing.assert_allclose(predictions(bm.load(tmp_path / "again.bnn")), expected, 1e-6, 1e-9)
 
 
+@pytest.mark.parametrize("name", ["two-targets", "log-target", "classes"])
+def test_a_file_from_the_released_command_reads_and_predicts_as_it_did(name):
+    # Its table had semicolons, decimal commas, categories and day-first dates.
+    folder = DATA / "format-1" / "command"
+    printed = run("predict", folder / f"{name}.bnn", folder / "new.csv").out
+    found, expected = (
+        pd.read_csv(text, sep=None, engine="python", decimal=",")
+        for text in (io.StringIO(printed), folder / f"{name}.csv")
+    )
+    assert expected.shape[1] > 9
+    pd.testing.assert_frame_equal(found, expected, rtol=1e-4)
+
+
+@pytest.mark.parametrize("path", FILES, ids=lambda path: f"{path.parent.name}/{path.stem}")
+def test_a_pickle_names_nothing_of_ours_that_could_be_renamed(path):
+    model = bm.load(path)
+    pickled = pickle.dumps(model)
+    words = {word for _, word, _ in pickletools.genops(pickled) if isinstance(word, str)}
+    assert {word for word in words if word.startswith("bnnmix")} == {"bnnmix:load"}
+    np.testing.assert_allclose(predictions(pickle.loads(pickled)), predictions(model), rtol=1e-9)
+
+
+def test_a_file_keeps_its_rows_unless_it_is_to_be_shared(tmp_path):
+    model = bm.load(DATA / "format-2" / "regressor-mclmc.bnn")
+    np.testing.assert_array_equal(model.training_.y, BEAMS[model.target_names_])
+    np.testing.assert_array_equal(model.training_.X["span_m"], BEAMS["span_m"])
+    model.save(tmp_path / "shared.bnn", data=False)
+    shared = bm.load(tmp_path / "shared.bnn")
+    np.testing.assert_array_equal(predictions(shared), predictions(model))
+    state = storage.read(tmp_path / "shared.bnn")
+    assert (state["training"], state["territory"]["landmarks"].size) == (None, 0)
+    assert not any(len(BEAMS) in array.shape[1:] for array in state["posterior"]["trace"].values())
+    for needs_rows in (lambda: bm.suggest(shared, goal="explore"), shared.posterior_.leave_one_out):
+        with pytest.raises(ValueError, match="needs the training rows"):
+            needs_rows()
+    with pytest.raises(ValueError, match="cannot be saved without them"):
+        bm.load(DATA / "format-2" / "regressor-infinite.bnn").save(tmp_path / "no.bnn", data=False)
+    assert not (tmp_path / "no.bnn").exists()
+
+
 def test_every_kind_has_a_file_in_the_current_format():
     current = DATA.glob(f"format-{storage.FORMAT_VERSION}/*.bnn")
     assert {storage.read(path)["kind"] for path in current} == {*_KINDS, "regressor", "classifier"}
@@ -61,6 +105,24 @@ def one_of_each():
     yield (
         "regressor-mclmc",
         bm.BNNRegressor(transform="log", **small).fit(inputs, targets, y_std=0.5),
+    )
+    yield (
+        "heavy-tailed",
+        bm.exact(
+            bm.PriorDraws(bm.Network(1, (3,), weight_prior=bm.priors.StudentT(3)), 10), X, Y, 0.1
+        ),
+    )
+    recorded = {
+        "censored": [0, 0, 0, 0, 1],
+        "bounds": (-1, None),
+        "step": 0.1,
+        "groups": list("aabbc"),
+    }
+    yield "intervals", bm.sample(net, X, Y, chains=2, steps=100, draws=4, **recorded)
+    counts = bm.BNNRegressor(bounds=(0, None), step=1, **small)
+    yield (
+        "regressor-measured",
+        counts.fit(BEAMS[["span_m"]], [0, 0, 1, 3, 2, ">4", 1, 5], groups=BEAMS["timber"]),
     )
     for method in ("exact", "infinite"):
         yield (

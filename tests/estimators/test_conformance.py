@@ -1,5 +1,3 @@
-from importlib.metadata import version
-
 import pytest
 from sklearn.utils.estimator_checks import check_estimator
 
@@ -8,12 +6,7 @@ import bnnmix as bm
 
 @pytest.mark.filterwarnings("ignore::bnnmix.TrustWarning", "ignore::bnnmix.DataWarning")
 @pytest.mark.parametrize("kind", ["BNNRegressor", "BNNClassifier"])
-def test_scikit_learns_checks(kind, monkeypatch):
-    # The checks fit dozens of shapes for a few steps each, so compiling is nearly all their time.
-    quick = "--xla_backend_optimization_level=0"
-    if version("jaxlib").startswith("0.10."):  # later ones abort on this flag
-        quick += " --xla_cpu_use_fusion_emitters=false"
-    monkeypatch.setenv("XLA_FLAGS", quick)
+def test_scikit_learns_checks(kind):
     results = check_estimator(
         getattr(bm, kind)(hidden=(4,), effort=0.03), on_fail=None, on_skip=None
     )

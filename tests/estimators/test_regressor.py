@@ -1,4 +1,6 @@
 import pickle
+import subprocess
+import sys
 
 import numpy as np
 import pandas as pd
@@ -19,7 +21,6 @@ def small(**options):
 
 
 def curve(rng, rows=200):
-    """The same shape each time, so that the tests share their compiled code."""
     X = rng.uniform(-2, 2, (rows, 1))
     return X, np.sin(2 * X[:, 0])
 
@@ -52,7 +53,7 @@ def test_an_integer_target_and_duplicate_rows_form_no_spikes(rng):
     X, f = curve(rng, 100)
     y = np.round(2 * f + 0.5 * rng.normal(size=100))
     with pytest.warns(bm.DataWarning, match="repeat an earlier row"):
-        model = small().fit(np.vstack([X, X]), np.r_[y, y])
+        model = small(step=None).fit(np.vstack([X, X]), np.r_[y, y])
     assert model.predict_dist(X).stds.min() >= 0.999 / 12**0.5
 
 
@@ -104,16 +105,65 @@ def test_saved_pickled_cloned_and_column_targets_predict_the_same(rng, tmp_path)
     np.testing.assert_array_equal(X, before)
 
 
-def test_a_second_fit_of_the_same_shape_compiles_nothing(rng, tmp_path, monkeypatch):
-    monkeypatch.setenv("BNNMIX_CACHE", str(tmp_path))
+def test_a_new_table_compiles_nothing_and_loads_no_jax(rng, tmp_path):
+    small(effort=0.01).fit(*curve(rng, 16))
+    script = """
+import sys, numpy as np, bnnmix as bm
+from numba.core import event
+X = np.random.default_rng(0).normal(size=(77, 5))
+with event.install_recorder("numba:run_pass") as compiling:
+    bm.BNNRegressor(hidden=(7, 20), effort=0.01).fit(X, X[:, :2].round(), groups=X[:, 3] > 0)
+print(len(compiling.buffer), "jax" in sys.modules)
+"""
+    assert subprocess.check_output([sys.executable, "-c", script]).split() == [b"0", b"False"]
 
-    def compiled(n_jobs):  # another number of workers means fresh processes
-        bm.BNNRegressor(hidden=(2,), effort=0.01, n_jobs=n_jobs).fit(*curve(rng, 16))
-        return {path.name for path in (tmp_path / "xla").glob("*-cache")}
 
-    first = compiled(1)
-    assert first
-    assert compiled(2) == first
+def test_a_smooth_model_has_the_planted_slopes(rng):
+    X = rng.uniform(-1, 1, (150, 3)).round(1)
+    y = np.sin(2 * X[:, 0]) + X[:, 1] ** 2 + 0.05 * rng.normal(size=150)
+    model, at = bm.BNNRegressor(smooth=True, effort=0.4).fit(X, y), 0.7 * X[:40]
+    slopes = [
+        (model.predict(at + step) - model.predict(at - step)) / 2e-3 for step in 1e-3 * np.eye(3)
+    ]
+    planted = [2 * np.cos(2 * at[:, 0]), 2 * at[:, 1], np.zeros(40)]
+    assert np.sqrt(np.mean(np.subtract(slopes, planted) ** 2, axis=1)).max() < 0.15
+
+
+def test_values_that_were_set_exactly_are_not_taken_for_rounded_ones(rng):
+    setting = rng.integers(12, size=400)
+    X = np.c_[setting + (other := rng.normal(size=400)), other]
+    exact, rounded = (
+        small().fit(X + shift, setting + 20)
+        for shift in (0, rng.uniform(-0.5, 0.5, (400, 1)) * [1, 0])
+    )
+    assert (exact.supports_[0].step, rounded.supports_[0].step) == (0, 1)
+    assert np.median(np.diff(exact.predict_dist(X).interval(0.9), axis=0)) < 0.1
+
+
+def test_a_short_fit_says_so_and_keeps_its_doubt(rng):
+    with pytest.warns(bm.TrustWarning, match="too short"):
+        model = small(effort=0.1).fit(*curve(rng))
+    assert any("too short" in doubt for doubt in pickle.loads(pickle.dumps(model)).doubts_)
+
+
+def test_weights_passed_as_error_bars_are_noticed(rng):
+    X, f = curve(rng)
+    y, weights = f + 0.1 * rng.normal(size=200), rng.uniform(0.5, 2, 200)
+    with pytest.warns(bm.DataWarning, match="not weights"):
+        small(effort=0.2).fit(X, y, weights)
+    assert small(effort=0.2).fit(X, y, 0.1).notes_ == []
+
+
+def test_targets_in_another_order_are_refused(rng):
+    X, f = curve(rng, 20)
+    with pytest.raises(ValueError, match="another order"):
+        small().fit(pd.DataFrame(X), pd.Series(f)[::-1])
+
+
+def test_a_transform_does_not_break_a_pipelines_output(rng):
+    X, f = curve(rng, 50)
+    pipeline = make_pipeline(StandardScaler(), small(transform="log", effort=0.2))
+    assert pipeline.set_output(transform="pandas").fit(X, np.exp(f)).score(X, np.exp(f)) > 0.9
 
 
 @pytest.mark.parametrize("method", ["mclmc", "exact", "infinite"])

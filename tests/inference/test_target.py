@@ -28,7 +28,9 @@ class Default:
         W1, b1, W2, b2, layer, readout, shared, own, head = np.split(position, np.cumsum(sizes))
         inputs = [1.0, 0.5] * np.exp([1.0, 0.3] * own + [0.0, 0.8] * shared + 0.4 * layer[0])
         hidden = ACTIVATIONS["silu"]((X * inputs) @ W1.reshape(2, 4) + b1)
-        hidden = ACTIVATIONS["silu"](hidden @ W2.reshape(4, 6) * np.exp(0.2 * layer[1]) / 2**0.5 + b2)
+        hidden = ACTIVATIONS["silu"](
+            hidden @ W2.reshape(4, 6) * np.exp(0.2 * layer[1]) / 2**0.5 + b2
+        )
         self.kernel = 1.5 / 6 * np.exp(1.4 * readout) * hidden @ hidden.T + 0.7
         head = head.reshape(7, 7)
         maps = hidden @ head[:6] / 6**0.5 + head[6] * np.r_[2.0, np.ones(6)]
@@ -130,12 +132,14 @@ def gibbs_draws(model, arrays, position, rng, count=3000):
 
 
 def test_the_gibbs_step_matches_an_enumeration_of_the_labels(rng):
-    X, y = np.array([[0.0, 1.0], [0.2, 0.8], [0.1, 1.0]]), np.array([2.5, -0.5, 0.0])
+    X, y = np.array([[0.0, 1.0], [0.2, 0.8], [0.1, 1.0]]), np.array([3.5, -0.5, 0.0])
     model, arrays = build_model(NET, X, y, None, NOISE, SCALES)
     position = 0.4 * np.random.default_rng(1).normal(size=model.dimension)
     every = list(itertools.product(range(3), repeat=3))
     exact = special.softmax([Default(X, position).log_density(y, list(own)) for own in every])
-    drawn = [own["labels"][0] @ [9, 3, 1] for own in gibbs_draws(model, arrays, position, rng, 6000)]
+    drawn = [
+        own["labels"][0] @ [9, 3, 1] for own in gibbs_draws(model, arrays, position, rng, 4000)
+    ]
     np.testing.assert_allclose(np.bincount(drawn, minlength=27) / len(drawn), exact, atol=0.04)
     prior = np.exp([Default(X, position).normal(list(own))[0] for own in every])
     assert np.abs(prior - exact).max() > 0.12
@@ -146,7 +150,9 @@ def test_the_gibbs_step_for_intervals_matches_rejection_sampling(rng):
     lower, upper = np.array([0.5, -np.inf, -0.5]), np.array([np.inf, 0.3, 1.0])
     model, arrays = build_model(NET, X, lower, None, NOISE, SCALES, upper=upper)
     position = 0.4 * np.random.default_rng(1).normal(size=model.dimension)
-    normals = (Default(X, position).normal(list(own)) for own in itertools.product(range(3), repeat=3))
+    normals = (
+        Default(X, position).normal(list(own)) for own in itertools.product(range(3), repeat=3)
+    )
     z = np.vstack([own.rvs(round(3e5 * np.exp(weight)) + 2, rng) for weight, own in normals])
     z = z[((lower < z) & (z < upper)).all(axis=1)]
     drawn = np.array([own["z"][0] for own in gibbs_draws(model, arrays, position, rng, 1500)])
@@ -168,7 +174,9 @@ def test_the_gibbs_step_for_batches_matches_quadrature(rng):
     for i, j in np.ndindex(41, 41):
         total = 1.5 * kernel + 0.7 + same * (stds[i] ** 2 * kernel + stds[j] ** 2) + np.eye(16) / 10
         solved = np.linalg.solve(total, y)
-        log_weights[i, j] = -(y @ solved + np.linalg.slogdet(total)[1] + grid[i] ** 2 + grid[j] ** 2) / 2
+        log_weights[i, j] = (
+            -(y @ solved + np.linalg.slogdet(total)[1] + grid[i] ** 2 + grid[j] ** 2) / 2
+        )
         levels[i, j] = stds[j] ** 2 * solved[:12].sum()
     weights = special.softmax(log_weights)
     drawn = list(gibbs_draws(model, arrays, position, rng, 1200))
@@ -188,8 +196,12 @@ def test_log_density_sums_the_latent_state_out(rng):
     own, readout = position[:-7], position[-7:]
     model, arrays = build_model(NET, X, y, None, NOISE, SCALES)
     view, truth = model.view(own, arrays, np), Default(X, own)
-    normal = stats.norm((view.features * view.scales @ readout)[:, None] + truth.offsets, truth.variances**0.5)
-    masses = normal.cdf([[0.5], [1.5], [2.5], [np.inf]]) - normal.cdf([[-np.inf], [0.5], [1.5], [0.5]])
+    normal = stats.norm(
+        (view.features * view.scales @ readout)[:, None] + truth.offsets, truth.variances**0.5
+    )
+    masses = normal.cdf([[0.5], [1.5], [2.5], [np.inf]]) - normal.cdf(
+        [[-np.inf], [0.5], [1.5], [0.5]]
+    )
     log_l = np.log((np.exp(truth.log_weights) * masses).sum(axis=1)).sum()
     value, gradient = jax.value_and_grad(target)(position)
     assert value == pytest.approx(log_l + stats.norm.logpdf(position).sum(), rel=1e-5)

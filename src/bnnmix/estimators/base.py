@@ -2,16 +2,18 @@
 
 import datetime
 import math
-from collections.abc import Iterable, Sequence
+from collections.abc import Hashable, Iterable, Sequence
 from dataclasses import replace
-from typing import Any, ClassVar, Self, SupportsIndex
+from typing import Any, ClassVar, Self, SupportsIndex, TypeAlias
 
 import numpy as np
+from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator
+from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
 from bnnmix.candidates.prior import PriorDraws
-from bnnmix.estimators.arrays import check_same_order
+from bnnmix.estimators.arrays import Inputs, check_same_order
 from bnnmix.estimators.encoding import Encoder
 from bnnmix.estimators.familiar import Territory
 from bnnmix.estimators.inputs import InputMap
@@ -34,6 +36,8 @@ from bnnmix.runtime.parallel import Cluster
 from bnnmix.runtime.storage import State
 from bnnmix.tables.schema import Schema
 
+Seed: TypeAlias = int | np.random.Generator | np.random.RandomState | None
+
 METHODS = ("mclmc", "nuts", "smc", "exact", "infinite")
 # These have one noise level for all targets, and take the inputs without waves.
 CLOSED_FORM = ("exact", "infinite")
@@ -44,6 +48,7 @@ _WORK = {"mclmc": 3000, "nuts": 400, "smc": 3, "exact": 20_000, "infinite": 100}
 # Longer tables get fewer steps, down to a third, since each step learns more from them.
 _FULL_WORK_ROWS = 2000
 _FEW_ROWS = 10
+_LEAST_EFFORT = 0.2
 
 
 class NetworkEstimator(BaseEstimator):
@@ -53,9 +58,9 @@ class NetworkEstimator(BaseEstimator):
     hidden: Sequence[int]
     activation: str | None
     effort: float
-    ignore: Sequence[Any] | None
-    categorical: Sequence[Any] | None
-    random_state: Any
+    ignore: Sequence[Hashable] | None
+    categorical: Sequence[Hashable] | None
+    random_state: Seed
     n_jobs: int | None
     device: str
     progress: bool
@@ -68,20 +73,21 @@ class NetworkEstimator(BaseEstimator):
     source_: str | None  # the table's name, which the command line sets
     fitted_at_: str | None
 
-    def __sklearn_tags__(self) -> Any:
+    def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
         tags.input_tags.allow_nan = True
+        tags.input_tags.sparse = True
         return tags
 
     def __sklearn_is_fitted__(self) -> bool:
         return hasattr(self, "posterior_")
 
-    def network_inputs(self, X: Any) -> Array:
+    def network_inputs(self, X: Inputs) -> Array:
         """X encoded and scaled, as `posterior_.predict` takes it."""
         check_is_fitted(self)
         return self.input_map_.apply(self.encoder_.transform(X))
 
-    def unusual(self, X: Any) -> Array:
+    def unusual(self, X: Inputs) -> Array:
         """For each row, whether it is unlike the training data, so that the model extrapolates."""
         check_is_fitted(self)
         encoded = self.encoder_.transform(X)
@@ -150,6 +156,8 @@ class NetworkEstimator(BaseEstimator):
         model.territory_ = Territory.from_state(state["territory"])
         model.posterior_ = restore_posterior(state["posterior"])
         model.training_ = state["training"] and Training.from_state(state["training"])
+        if model.training_:
+            model.encoder_.schema.marked(model.training_.X)
         model.doubts_, model.notes_ = list(state["doubts"]), list(state["notes"])
         model.source_, model.fitted_at_ = state["source"], state["fitted_at"]
         model._restore(state)
@@ -168,7 +176,7 @@ class NetworkEstimator(BaseEstimator):
         if encoder.named:
             self.feature_names_in_ = np.array(encoder.source_names, dtype=object)
 
-    def _begin_fit(self, X: Any, y: Any, waves: bool) -> Array:
+    def _begin_fit(self, X: Inputs, y: ArrayLike, waves: bool) -> Array:
         """Check the settings, learn the inputs, and return them encoded but not yet scaled."""
         for stale in ("posterior_", "feature_names_in_"):
             self.__dict__.pop(stale, None)
@@ -196,12 +204,17 @@ class NetworkEstimator(BaseEstimator):
     def _end_fit(self, posterior: Posterior) -> Self:
         self.posterior_ = posterior
         self.doubts_ += posterior.doubts
+        if self.method == "mclmc" and self.effort < _LEAST_EFFORT:
+            self.doubts_.append(
+                f"At an effort of {self.effort:g} the run was too short to settle, so predictions "
+                f"may be poor or too sure. Raise effort to {_LEAST_EFFORT} or more."
+            )
         announce(self.doubts_, self.notes_)
         return self
 
-    def _network(self, readout_var: float = 1.0) -> Network:
+    def _network(self, readout_var: float = 1.0, usual: str = "silu") -> Network:
         width = self.input_map_.width
-        usual = "relu" if self.method == "infinite" else "silu"  # ReLU's limit has a closed form
+        usual = "relu" if self.method == "infinite" else usual  # ReLU's limit has a closed form
         return Network(width, self.hidden, self.activation or usual, 2.0, 1.0, readout_var, 1.0)
 
     def _work(self, rows: int) -> int:
@@ -239,7 +252,7 @@ class NetworkEstimator(BaseEstimator):
         network: Network,
         inputs: Array,
         Y: Array,
-        noise_var: Any = None,
+        noise_var: Array | None = None,
         **model: Any,
     ) -> SampledPosterior:
         """What `sample` gives with these arguments, before its warnings."""
@@ -258,7 +271,7 @@ def _plain(setting: object) -> object:
     return [_plain(entry) for entry in setting]
 
 
-def _seed_from(random_state: Any) -> int:
+def _seed_from(random_state: Seed) -> int:
     if isinstance(random_state, np.random.RandomState):
         return int(random_state.randint(2**31))
     if random_state is None or isinstance(random_state, np.random.Generator):
@@ -266,9 +279,9 @@ def _seed_from(random_state: Any) -> int:
     return checks.integer("random_state", random_state, 0)
 
 
-def target_names(y: Any, outputs: int) -> list[str]:
+def target_names(y: ArrayLike, outputs: int) -> list[str]:
     if hasattr(y, "columns"):
         return list(map(str, y.columns))
     if outputs == 1:
-        return ["y" if getattr(y, "name", None) is None else str(y.name)]
+        return ["y" if (name := getattr(y, "name", None)) is None else str(name)]
     return [f"y{i}" for i in range(outputs)]

@@ -1,14 +1,16 @@
 """A classifier that needs no tuning."""
 
-from collections.abc import Iterator, Sequence
-from typing import Any, Self
+from collections.abc import Hashable, Iterator, Sequence
+from typing import Self
 
 import numpy as np
+from numpy.typing import ArrayLike
 from sklearn.base import ClassifierMixin
 from sklearn.exceptions import DataConversionWarning
 from sklearn.utils.multiclass import check_classification_targets
 
-from bnnmix.estimators.base import CLOSED_FORM, NetworkEstimator, target_names
+from bnnmix.estimators.arrays import Inputs
+from bnnmix.estimators.base import CLOSED_FORM, NetworkEstimator, Seed, target_names
 from bnnmix.estimators.calibration import leave_one_out_scale
 from bnnmix.estimators.training import Training
 from bnnmix.model.noise import Noise
@@ -20,14 +22,15 @@ from bnnmix.runtime.atomic import PathLike
 from bnnmix.runtime.checks import Array
 from bnnmix.runtime.execution import Execution
 from bnnmix.runtime.notices import warn
+from bnnmix.runtime.parallel import Cluster
 from bnnmix.runtime.storage import State
 
 _MAX_CLASSES = 100
 _RARE_ROWS = 3
-# Wide, since the classes of real tables are often nearly separable.
-_LOGIT_VAR, _LOGIT_SPREAD = 400.0, 1.5
-# A label says less than a number does, so it supports less pruning of the inputs.
-_INPUT_SPREAD = 0.6
+# Wide, since the classes of real tables are often nearly separable; any wider, and a rare class
+# can be ruled out with absurd confidence.
+_LOGIT_VAR, _LOGIT_SPREAD = 60.0, 1.0
+_INPUT_SPREAD = 1.0
 # Labels are exact, so without a floor the noise on their codes would collapse.
 _CODE_NOISE_FLOOR = 0.1
 
@@ -57,9 +60,9 @@ class BNNClassifier(ClassifierMixin, NetworkEstimator):
         activation: str | None = None,
         likelihood: str = "auto",
         effort: float = 1.0,
-        ignore: Sequence[Any] | None = None,
-        categorical: Sequence[Any] | None = None,
-        random_state: Any = 0,
+        ignore: Sequence[Hashable] | None = None,
+        categorical: Sequence[Hashable] | None = None,
+        random_state: Seed = 0,
         n_jobs: int | None = None,
         device: str = "cpu",
         progress: bool = True,
@@ -77,7 +80,7 @@ class BNNClassifier(ClassifierMixin, NetworkEstimator):
         self.progress = progress
 
     def fit(
-        self, X: Any, y: Any, *, client: Any = None, checkpoint: PathLike | None = None
+        self, X: Inputs, y: ArrayLike, *, client: Cluster = None, checkpoint: PathLike | None = None
     ) -> Self:
         """Fit to one label a row: text, integers or booleans."""
         checks.choice("likelihood", self.likelihood, ("auto", "softmax", "coded"))
@@ -100,7 +103,7 @@ class BNNClassifier(ClassifierMixin, NetworkEstimator):
     def _fit_softmax(self, how: Execution, inputs: Array, labels: Array) -> Posterior:
         one_hot = np.eye(len(self.classes_))[labels]
         scales = self.input_map_.scales(self.encoder_, _LOGIT_SPREAD, _INPUT_SPREAD)
-        network = self._network(readout_var=_LOGIT_VAR)
+        network = self._network(_LOGIT_VAR, "relu")
         return self._sample(how, network, inputs, one_hot, scales=scales, likelihood="softmax")
 
     def _fit_coded(self, how: Execution, inputs: Array, codes: Array) -> Posterior:
@@ -108,19 +111,19 @@ class BNNClassifier(ClassifierMixin, NetworkEstimator):
             grid = np.geomspace(_CODE_NOISE_FLOOR, 1.5, 12) ** 2
             return self._closed_form(how, inputs, codes.reshape(len(codes), -1), None, grid)
         noise = Noise(floor=_CODE_NOISE_FLOOR, shared=True)
-        scales = self.input_map_.scales(self.encoder_, 1.0)
+        scales = self.input_map_.scales(self.encoder_, 1.0, 1.0)
         return self._sample(how, self._network(), inputs, codes, noise=noise, scales=scales)
 
-    def predict(self, X: Any) -> Array:
+    def predict(self, X: Inputs) -> Array:
         """The most probable label of each row."""
         best = self.predict_proba(X).argmax(axis=1)
         return self.classes_[best]
 
-    def predict_proba(self, X: Any) -> Array:
+    def predict_proba(self, X: Inputs) -> Array:
         """Shape (rows, classes); each row sums to 1."""
         return self.predict_dist(X).probabilities()
 
-    def predict_dist(self, X: Any) -> ClassPrediction:
+    def predict_dist(self, X: Inputs) -> ClassPrediction:
         """The probabilities, with credible intervals and a split of their uncertainty."""
         inputs = self.network_inputs(X)
         return class_prediction(self.posterior_, inputs, self.logit_scale_, noise=False)
@@ -137,7 +140,7 @@ class BNNClassifier(ClassifierMixin, NetworkEstimator):
         self.logit_scale_ = state["logit_scale"]
 
 
-def _check_labels(y: Any, rows: int) -> tuple[Array, Array, Array]:
+def _check_labels(y: ArrayLike, rows: int) -> tuple[Array, Array, Array]:
     """The classes, the rows' codes, and the rows' class numbers."""
     values = np.asarray(y)
     if values.shape not in ((rows,), (rows, 1)):

@@ -1,5 +1,6 @@
 """From an encoded table to a network's inputs: scaling, and waves for fine structure."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -93,7 +94,13 @@ class InputMap:
         angles = standard[:, self.wave_columns] * self.wave_frequencies
         return np.hstack([standard, np.sin(angles), np.cos(angles)]) * self.gains
 
-    def scales(self, encoder: Encoder, readout_spread: float, input_spread: float = 1.0) -> Scales:
+    def scales(
+        self,
+        encoder: Encoder,
+        readout_spread: float,
+        input_spread: float,
+        layer_spread: Sequence[float] | float = 0.0,
+    ) -> Scales:
         """A scale for each source column, and one for each wave."""
         plain, waves = len(self.centre), len(self.wave_columns)
         groups = np.arange(plain)
@@ -109,6 +116,7 @@ class InputMap:
             shared_spread=(_WAVES_SHARED_SPREAD * is_wave).tolist(),
             groups=[*groups, *2 * list(range(plain, plain + waves))],
             readout_spread=readout_spread,
+            layer_spread=layer_spread,
         )
 
 

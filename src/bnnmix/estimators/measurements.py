@@ -44,7 +44,7 @@ def read_training(
     if y_std is not None:
         if bars is not None:
             raise ValueError("y has error bars of its own, after ±. Leave out y_std, or those.")
-        bars = error_bars(y_std, *Y.shape, ~np.isnan(Y))
+        bars = error_bars(y_std, len(Y), Y.shape[1], ~np.isnan(Y))
     if censored is not None:
         given = read_flags(censored)
         if given.shape not in ((len(Y),), (len(Y), 1), Y.shape):
@@ -113,7 +113,7 @@ def without_wild_targets(
                 "transform."
             )
             column[far] = np.nan
-    kept = ~np.isnan(Y).all(axis=1)
+    kept = np.asarray(~np.isnan(Y).all(axis=1))
     return replace(training, y=Y).rows(kept), kept, notes
 
 

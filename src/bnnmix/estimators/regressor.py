@@ -1,6 +1,6 @@
 """A regressor that needs no tuning."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Hashable, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any, Self
@@ -12,7 +12,8 @@ from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
 from bnnmix.estimators import measurements
-from bnnmix.estimators.base import CLOSED_FORM, NetworkEstimator, target_names
+from bnnmix.estimators.arrays import Inputs
+from bnnmix.estimators.base import CLOSED_FORM, NetworkEstimator, Seed, target_names
 from bnnmix.estimators.regression import Review, Targets
 from bnnmix.estimators.supports import Bounds, Found, Step, find_support, for_each_target, is_auto
 from bnnmix.estimators.targets import TargetMap, error_bars
@@ -34,7 +35,9 @@ from bnnmix.runtime.storage import State
 GIBBS = ("mclmc", "nuts")
 _MOST_NOISE, _NOISE_LEVELS = 2.0, 24
 _NOISE_COMPONENTS = 3
-_READOUT_SPREAD = 2.0
+_READOUT_SPREAD, _INPUT_SPREAD = 2.0, 1.2
+# With small weights the network is linear, so these let the data say how linear the function is.
+_FIRST_LAYER_SPREAD, _LAYER_SPREAD = 1.0, 0.5
 
 
 class BNNRegressor(RegressorMixin, NetworkEstimator):
@@ -46,7 +49,7 @@ class BNNRegressor(RegressorMixin, NetworkEstimator):
         method: "mclmc", "nuts" or "smc" to sample; "exact" to weigh draws from the prior;
             "infinite" for the infinite-width limit, with its variances fitted by evidence.
         hidden: The width of each hidden layer.
-        activation: See `Network`. None is SiLU, or ReLU for the infinite limit.
+        activation: See `Network`. None is SiLU; or ReLU for the softmax and the infinite limit.
         transform: "log" for a positive target, or "logit" for one between 0 and 1.
         effort: Multiplies the length of the run.
         ignore: Columns to leave out, by name or position.
@@ -83,9 +86,9 @@ class BNNRegressor(RegressorMixin, NetworkEstimator):
         activation: str | None = None,
         transform: str | None = None,
         effort: float = 1.0,
-        ignore: Sequence[Any] | None = None,
-        categorical: Sequence[Any] | None = None,
-        random_state: Any = 0,
+        ignore: Sequence[Hashable] | None = None,
+        categorical: Sequence[Hashable] | None = None,
+        random_state: Seed = 0,
         n_jobs: int | None = None,
         device: str = "cpu",
         progress: bool = True,
@@ -137,8 +140,8 @@ class BNNRegressor(RegressorMixin, NetworkEstimator):
 
     def fit(
         self,
-        X: Any,
-        y: Any,
+        X: Inputs,
+        y: ArrayLike,
         y_std: ArrayLike | None = None,
         *,
         client: Cluster = None,
@@ -212,7 +215,7 @@ class BNNRegressor(RegressorMixin, NetworkEstimator):
             return [Found(Support(transform), False, False)] * Y.shape[1]
         flags = np.zeros(Y.shape, int) if flags is None else flags
         columns = zip(self.target_names_, Y.T, flags.T, bounds, steps, strict=True)
-        return [find_support(name, y, own, transform, *rest) for name, y, own, *rest in columns]
+        return [find_support(name, y, own, transform, b, s) for name, y, own, b, s in columns]
 
     def _infer(
         self, how: Execution, training: Training, encoded: Array, targets: Targets
@@ -231,7 +234,8 @@ class BNNRegressor(RegressorMixin, NetworkEstimator):
             posterior = self._closed_form(how, inputs, targets.points, known, grid)
         else:
             noise = targets.noise(_NOISE_COMPONENTS if self.method in GIBBS else 1)
-            scales = self.input_map_.scales(self.encoder_, _READOUT_SPREAD)
+            layers = [_FIRST_LAYER_SPREAD] + [_LAYER_SPREAD] * (len(self._network().hidden) - 1)
+            scales = self.input_map_.scales(self.encoder_, _READOUT_SPREAD, _INPUT_SPREAD, layers)
             model = {"noise": noise, "scales": scales, "upper": targets.upper, "batch": batch}
             posterior = self._sample(how, self._network(), inputs, targets.lower, known, **model)
 
@@ -261,7 +265,7 @@ class BNNRegressor(RegressorMixin, NetworkEstimator):
                 "intervals are too wide. y_std takes standard deviations, and not weights."
             )
 
-    def predict(self, X: Any, return_std: bool = False) -> Any:
+    def predict(self, X: Inputs, return_std: bool = False) -> Any:
         """The predictive mean, and on request its deviation, noise included."""
         mixtures = self._mixtures(X, True, None, None)
         mean = _squeezed(np.column_stack([mixture.mean() for mixture in mixtures]))
@@ -271,7 +275,7 @@ class BNNRegressor(RegressorMixin, NetworkEstimator):
 
     def predict_dist(
         self,
-        X: Any,
+        X: Inputs,
         noise: bool = True,
         *,
         y_std: ArrayLike | None = None,
@@ -289,7 +293,7 @@ class BNNRegressor(RegressorMixin, NetworkEstimator):
         mixtures = self._mixtures(X, noise, y_std, groups)
         return mixtures if len(mixtures) > 1 else mixtures[0]
 
-    def sample_functions(self, count: int, seed: int = 0) -> Callable[[Any], Array]:
+    def sample_functions(self, count: int, seed: int = 0) -> Callable[[Inputs], Array]:
         """Draw whole functions, without noise. They keep within the bounds, and are not rounded.
 
         Returns:
@@ -305,7 +309,7 @@ class BNNRegressor(RegressorMixin, NetworkEstimator):
         )
 
     def _mixtures(
-        self, X: Any, noise: bool, y_std: ArrayLike | None, groups: ArrayLike | None
+        self, X: Inputs, noise: bool, y_std: ArrayLike | None, groups: ArrayLike | None
     ) -> list[Mixture]:
         inputs = self.network_inputs(X)
         posterior, targets = self.posterior_, self.target_map_

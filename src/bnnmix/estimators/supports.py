@@ -3,7 +3,7 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import TypeAlias
+from typing import TypeAlias, TypeVar
 
 import numpy as np
 
@@ -13,6 +13,7 @@ from bnnmix.runtime.checks import Array
 
 Bounds: TypeAlias = str | Sequence[float | None] | None
 Step: TypeAlias = str | float | None
+Setting = TypeVar("Setting")
 
 _ROWS_ON_A_CEILING = 5
 _FEWEST_FOR_A_GRID = 8
@@ -158,14 +159,15 @@ def _with_reach(support: Support, y: Array) -> Support:
     )
 
 
-def for_each_target(name: str, setting: Bounds | Step, count: int) -> list[Bounds | Step]:
+def for_each_target(name: str, setting: Setting, count: int) -> list[Setting]:
     """One setting for all the targets, or a list with one for each."""
-    several = isinstance(setting, list | tuple | np.ndarray)
-    if several and name == "bounds":
-        several = any(isinstance(own, str | list | tuple) for own in setting)  # type: ignore[union-attr]
-    each = list(setting) if several else [setting] * count  # type: ignore[arg-type]
+    each: list = [setting] * count
+    if isinstance(setting, list | tuple | np.ndarray) and (
+        name != "bounds" or any(isinstance(own, str | list | tuple) for own in setting)
+    ):
+        each = list(setting)
     if len(each) != count:
         raise ValueError(
             f"{name} has {len(each)} entries for {count} target(s). Give one for each."
         )
-    return each  # type: ignore[return-value]
+    return each

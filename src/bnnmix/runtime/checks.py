@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 Array: TypeAlias = NDArray[Any]
 
 
-def floats(name: str, value: Any) -> Array:
+def floats(name: str, value: object) -> Array:
     """Copy `value` to float64. Missing values become NaN."""
     if value is None:
         raise ValueError(f"{name} is None. Pass numbers.")
@@ -47,13 +47,13 @@ def require(name: str, array: Array, good: Array, what: str, remedy: str) -> Non
     raise ValueError(f"{name} must be {what}, but {found}. {remedy}")
 
 
-def finite(name: str, value: Any) -> Array:
+def finite(name: str, value: object) -> Array:
     array = floats(name, value)
     require(name, array, np.isfinite(array), "finite", "Correct or remove that value.")
     return array
 
 
-def inputs(value: Any, columns: int, name: str = "X") -> Array:
+def inputs(value: object, columns: int, name: str = "X") -> Array:
     """A finite (rows, columns) array."""
     array = finite(name, value)
     if array.ndim != 2 or array.shape[1] != columns:
@@ -67,7 +67,7 @@ def inputs(value: Any, columns: int, name: str = "X") -> Array:
     return array
 
 
-def targets(value: Any, rows: int, *, gaps: bool = False) -> Array:
+def targets(value: object, rows: int, *, gaps: bool = False) -> Array:
     """A (rows, outputs) array. With `gaps`, NaN marks a target that was not measured."""
     array = floats("y", value)
     if array.ndim not in (1, 2) or len(array) != rows or not array.size:
@@ -83,7 +83,7 @@ def targets(value: Any, rows: int, *, gaps: bool = False) -> Array:
     return table
 
 
-def one_target(value: Any, rows: int) -> Array:
+def one_target(value: object, rows: int) -> Array:
     """A (rows,) array."""
     table = targets(value, rows)
     if table.shape[1] > 1:
@@ -91,7 +91,7 @@ def one_target(value: Any, rows: int) -> Array:
     return table[:, 0]
 
 
-def per_row(name: str, value: Any, rows: int, *, zero: bool = False) -> Array:
+def per_row(name: str, value: object, rows: int, *, zero: bool = False) -> Array:
     """One positive number, or one a row, as a (rows,) array."""
     array = finite(name, value)
     if array.shape not in ((), (rows,), (rows, 1)):
@@ -144,13 +144,13 @@ def choice(name: str, value: Any, options: Collection[Any]) -> Any:
     return value
 
 
-def instance(name: str, value: Any, *kinds: type) -> None:
+def instance(name: str, value: object, *kinds: type) -> None:
     if not isinstance(value, kinds):
         wanted = " or ".join(kind.__name__ for kind in kinds)
         raise ValueError(f"{name} must be a {wanted}, not a {type(value).__name__}.")
 
 
-def probabilities(name: str, value: Any) -> Array:
+def probabilities(name: str, value: object) -> Array:
     """Non-negative weights, scaled to sum to 1 along the last axis."""
     array = np.atleast_1d(finite(name, value))
     require(name, array, array >= 0, "zero or more", "Pass probabilities, not their logarithms.")

@@ -125,7 +125,7 @@ def map_reporting(
 
         return function(items[slot], tell)
 
-    if workers == 1 or getattr(_inside, "peers", 0):
+    if workers == 1 or getattr(_inside, "peers", False):
         return list(map_threads(run, range(len(items)), 1))
     with one_blas_thread(), ThreadPoolExecutor(workers) as pool:
         try:
@@ -207,6 +207,6 @@ def map_cluster(
         held = cluster.submit(_hold, _Sealed(shared), pure=False)
 
         def submit(item: Item) -> Future[Result]:
-            return cluster.submit(_run_on_cluster, function, held, _Sealed(item), pure=False)
+            return cluster.submit(_run_on_cluster, function, held, _Sealed(item), pure=False)  # type: ignore[return-value]
 
         yield from _in_order(submit, items, max(256, 8 * sum(cluster.nthreads().values())))

@@ -19,6 +19,8 @@ _BLOCK = 20
 # From this dimension the direction changes so slowly that two kicks a block are enough.
 _FEW_KICKS = 1000
 _WARM_UP = 1 / 3
+# Warm-up begins with this many times that variance, to travel far and shake off the start.
+_BOLD = 100.0
 
 
 def start_share(job: Job) -> float:
@@ -42,7 +44,7 @@ def begin(
     }
 
 
-def _plan(dimension: int, state: State, rng: np.random.Generator) -> Glide:
+def _plan(dimension: int, allowed: float, state: State, rng: np.random.Generator) -> Glide:
     step_size, log_curvature = state["step_size"], state["log_curvature"]
     root_metric = np.ones(dimension)
     if log_curvature is not None:
@@ -52,7 +54,7 @@ def _plan(dimension: int, state: State, rng: np.random.Generator) -> Glide:
     # The direction is forgotten over a distance of √dimension.
     distance = _BLOCK / count * step_size / math.sqrt(dimension)
     kick_size = math.sqrt(math.expm1(2 * min(distance, 10)) / dimension)
-    undo_above = _UNDO_RATIO * _ENERGY_VARIANCE * dimension
+    undo_above = max(_UNDO_RATIO * _ENERGY_VARIANCE * dimension, 30 * allowed)
     return Glide(_BLOCK, step_size, root_metric, kicks, kick_size, undo_above)
 
 
@@ -60,14 +62,18 @@ def advance(job: Job, engine: Engine, chain: Chain, rng: np.random.Generator) ->
     dimension, state = job.model.dimension, chain.state
     warm_up = math.ceil(job.steps * _WARM_UP / _BLOCK)
     keep = keeping(job.draws, max(job.steps // _BLOCK - warm_up, job.draws))
+    boldness = _BOLD ** min(1, max(0, 2 - 2 * chain.rounds / warm_up))
+    allowed = dimension * _ENERGY_VARIANCE * boldness
     latent = engine.gibbs(state["latent"], state["position"], rng)
-    moved = engine.glide(latent, state["position"], state["momentum"], _plan(dimension, state, rng))
+    moved = engine.glide(
+        latent, state["position"], state["momentum"], _plan(dimension, allowed, state, rng)
+    )
     state.update(position=moved.position, momentum=moved.momentum, latent=latent)
 
     # The error grows as the step's sixth power. The step keeps adapting after warm-up, slowly,
     # because the posterior stiffens as inferred noise shrinks.
     warming = chain.rounds < warm_up
-    gain, excess = 0.5 if warming else 0.1, moved.mean_error / (dimension * _ENERGY_VARIANCE)
+    gain, excess = 0.5 if warming else 0.1, moved.mean_error / allowed
     state["step_size"] *= min(max((excess + 1e-9) ** (-gain / 6), 0.6), 1.6)
     if not warming:
         chain.transitions += _BLOCK

@@ -124,6 +124,8 @@ class SampledPosterior(CandidatePosterior):
         return pd.DataFrame(places._asdict(), index if self.outputs > 1 else index.droplevel())
 
     def _judged(self, judge: Callable[[dict[str, Array], str, int, int, float | None], T]) -> T:
+        if "prediction" not in self.draws.trace:
+            raise ValueError("Diagnosing needs the training rows, and this was saved without them.")
         run, first = self._run, self.draws.fitted.layers[0]
         trace = self._by_chain() | {"weights": first.reshape(run.chains, -1, *first.shape[1:])}
         return judge(trace, run.method, run.failed_steps, run.total_steps, self.log_evidence_error)
@@ -170,7 +172,8 @@ class SampledPosterior(CandidatePosterior):
 
     @functools.cached_property
     def doubts(self) -> tuple[str, ...]:  # type: ignore[override]
-        return self._judged(find_problems) + self._run.check.problems
+        found = self._judged(find_problems) if "prediction" in self.draws.trace else ()
+        return found + self._run.check.problems
 
     def _source(
         self, X: Array, output: int, noise: bool, known_noise: Array, groups: Array | None
@@ -209,7 +212,9 @@ class SampledPosterior(CandidatePosterior):
         }
 
     def without_data(self, state: State) -> State:
-        trace = {name: array for name, array in state["trace"].items() if name != "left_out"}
+        # Predictions at the training rows would give their targets away.
+        private = ("left_out", "prediction", "prediction_var")
+        trace = {name: array for name, array in state["trace"].items() if name not in private}
         return state | {"trace": trace}
 
     @classmethod

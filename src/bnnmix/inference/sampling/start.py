@@ -10,9 +10,12 @@ from bnnmix.model.likelihoods.base import Latent
 from bnnmix.model.network import weight_count
 from bnnmix.runtime.checks import Array
 
-ADAM_STEPS = 300
+ADAM_STEPS = 200
 _RATE = 0.03
 _GIBBS_EVERY = 10
+# Climbing ends in a network that has memorised the noise, which a chain is slow to forget. So it
+# stops after these steps, unless the signal is by then this many times the noise or rows are many.
+_FIRST_STEPS, _STRONG_SIGNAL, _MANY_ROWS = 40, 10.0, 3000
 
 
 def share_of_gradients(job: Job, later: int) -> float:
@@ -27,6 +30,7 @@ def start(
     model, inner = job.model, weight_count(job.model.network)
     position, mean, squares = np.zeros((3, model.dimension))
     position[:inner] = rng.standard_normal(inner)
+    rows = len(job.arrays.data.X)
     latent, steps = model.likelihood.first_latent(job.arrays.data), min(ADAM_STEPS, job.steps)
     for step in range(1, steps + 1):
         if step % _GIBBS_EVERY == 1:
@@ -40,12 +44,26 @@ def start(
         squares += 0.001 * (gradient**2 - squares)
         rate = _RATE * np.sqrt(1 - 0.999**step) / (1 - 0.9**step)
         position += rate * mean / (np.sqrt(squares) + 1e-8)
+        if step == _FIRST_STEPS and rows < _MANY_ROWS and _is_noisy(engine, latent, position):
+            break
     if not np.isfinite(engine.value_and_gradient(latent, position)[0]):
         raise ValueError(
             "The likelihood cannot be computed: its factorisation fails or overflows. "
             "Scale X and y to about unit size, or raise noise_var."
         )
     return position, latent
+
+
+def _is_noisy(engine: Engine, latent: Latent, position: Array) -> bool:
+    data = engine.arrays.data
+    given = engine.model.likelihood.condition(
+        engine.view(position), data, latent, np.arange(len(data.X))
+    )
+    seen = data.seen > 0
+    signal, noise = (
+        np.var(a, axis=1, where=seen).sum() for a in (given.prediction, data.Y - given.prediction)
+    )
+    return bool(signal < _STRONG_SIGNAL * noise)
 
 
 def new_key(rng: np.random.Generator) -> Array:

@@ -5,7 +5,7 @@ import functools
 import jax
 import jax.numpy as jnp
 import numpy as np
-from blackjax.mcmc import integrators
+from blackjax.mcmc.integrators import IntegratorState, isokinetic_mclachlan
 
 from bnnmix.inference.sampling.engine import Engine, Glide, Glided
 from bnnmix.inference.sampling.model import Arrays, Model
@@ -13,21 +13,19 @@ from bnnmix.inference.sampling.target import traced_once, value_and_gradient
 from bnnmix.model.likelihoods.base import Latent
 from bnnmix.runtime.checks import Array
 
-_State = integrators.IntegratorState
-
 
 @functools.partial(jax.jit, static_argnums=0)
 def _glide(
-    model: Model, arrays: Arrays, latent: Latent, state: _State, plan: Glide
-) -> tuple[_State, jax.Array, jax.Array, jax.Array]:
+    model: Model, arrays: Arrays, latent: Latent, state: IntegratorState, plan: Glide
+) -> tuple[IntegratorState, jax.Array, jax.Array, jax.Array]:
     """BlackJAX's kernel around its integrator, with one step for each kick.
 
     The random vectors are given, since XLA takes as long to draw one as to compute a gradient.
     """
     density = functools.partial(traced_once, model, arrays, latent)
-    integrate = integrators.isokinetic_mclachlan(density, plan.root_metric**2)
+    integrate = isokinetic_mclachlan(density, plan.root_metric**2)
 
-    def step(state: _State, both: tuple[jax.Array, jax.Array]) -> tuple[_State, tuple]:
+    def step(state: IntegratorState, both: tuple) -> tuple[IntegratorState, tuple]:
         kick, size = both
         momentum = state.momentum + size * kick
         state = state._replace(momentum=momentum / jnp.linalg.norm(momentum))
@@ -38,7 +36,8 @@ def _glide(
         state = jax.tree.map(lambda new, old: jnp.where(sound, new, old), moved, turned)
         return state, (jnp.where(sound, error, plan.undo_above), ~sound, state.logdensity_grad**2)
 
-    state, (errors, undone, squares) = jax.lax.scan(step, state, (plan.kicks, plan.kick_size))
+    state, each_step = jax.lax.scan(step, state, (plan.kicks, plan.kick_size))
+    errors, undone, squares = each_step
     return state, errors.mean(), undone.sum(), squares.mean(axis=0)
 
 
@@ -64,7 +63,7 @@ class TracedEngine(Engine):
         return jax.device_get(found)
 
     def glide(self, latent: Latent, position: Array, momentum: Array, plan: Glide) -> Glided:
-        start = _State(position, momentum, *self.value_and_gradient(latent, position))
+        start = IntegratorState(position, momentum, *self.value_and_gradient(latent, position))
         # One kick may serve several steps, and each that is undone must turn a different way.
         every = plan.steps // len(plan.kicks)
         kicks = np.array([np.roll(plan.kicks[i // every], i % every) for i in range(plan.steps)])

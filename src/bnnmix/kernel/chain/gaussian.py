@@ -21,6 +21,7 @@ from bnnmix.kernel.chain.network import (
     implements,
 )
 from bnnmix.kernel.chain.vectors import DOUBLES, TILE_ROWS, aligned, dot, mix, padded, product
+from bnnmix.kernel.simd import compiled
 from bnnmix.model.likelihoods.base import Latent, Observations
 from bnnmix.model.likelihoods.gaussian import Gaussian
 from bnnmix.model.network import weight_count
@@ -40,13 +41,19 @@ class Term(NamedTuple):
     batch: Array  # (rows,); empty for none
     effects: Array  # (outputs, batches, width + 1), flat, on the unscaled hidden layer
     components: int  # 0 when no noise is inferred
-    # The noise's limits and spread, the readout's two deviations, and the temperature.
-    numbers: tuple[float, float, float, float, float, float, float, float]
+    limits: tuple[float, float, float, float]  # see `NoiseLimits`
+    spread: float
+    weight_std: float  # of the readout
+    bias_std: float
+    temperature: float
     drivers: Array  # (readouts,), where each readout's scale is in the position
     load: float
     stride: int
     white: Array  # (rows, stride)
-    squares: Array  # three (stride, 2·stride) matrices, then a block of rows, a row, and zeros
+    gram: Array  # (stride, stride); after the solve, the readouts' means
+    factor: Array  # (stride, 2·stride)
+    solved: Array  # (stride, stride)
+    block: Array  # (BLOCK + 2, stride): rows of `white` times `solved`, a spare row, and zeros
     notes: Array  # (rows, 4), from a row's first pass to its second
 
 
@@ -65,7 +72,8 @@ def pack(likelihood: Gaussian, data: Observations, table: ScaleTable) -> Term:
     network, noise, rows = likelihood.network, likelihood.noise, len(data.X)
     readouts = likelihood.readouts
     stride = padded(network.hidden[-1] + 1 + likelihood.outputs // readouts, DOUBLES)
-    numbers = (*data.noise_limits, noise.spread if noise else 1, *_units(likelihood))
+    scale, ceiling, log_contrast, reach = map(float, data.noise_limits)
+    weight_std, bias_std = _units(likelihood)
     load = float(table.loads[-1, 0])
     return Term(
         np.array(data.Y, order="C"),
@@ -75,12 +83,19 @@ def pack(likelihood: Gaussian, data: Observations, table: ScaleTable) -> Term:
         np.zeros(0, np.int64) if data.batch is None else data.batch.astype(np.int64),
         np.zeros(0),
         noise.components if noise else 0,
-        tuple(map(float, (*numbers, data.temperature))),  # type: ignore[arg-type]
+        (scale, ceiling, log_contrast, reach),
+        noise.spread if noise else 1.0,
+        weight_std,
+        bias_std,
+        float(data.temperature),
         (weight_count(network) + table.drivers[-readouts:, 0]) * (load > 0),
         load,
         stride,
         aligned(padded(rows) * stride, np.float64),
-        aligned((6 * stride + BLOCK + 2) * stride, np.float64),
+        aligned(stride**2, np.float64),
+        aligned(2 * stride**2, np.float64),
+        aligned(stride**2, np.float64),
+        aligned((BLOCK + 2) * stride, np.float64),
         np.zeros((rows, 4)),
     )
 
@@ -95,141 +110,167 @@ def given(term: Term, likelihood: Gaussian, latent: Latent) -> Term:
 
 @implements(Term)
 def _add_term(term: Term, net: Net, position: Array, gradient: Array) -> float:
-    scale, ceiling, log_contrast, reach, spread, weight_std, bias_std, temperature = term.numbers
-    H, D, A, S, notes = net.values, net.slopes, term.white, term.squares, term.notes
-    p, ld_hidden, hidden = net.layers[-1, FAN_IN], net.layers[-1, LD_IN], net.layers[-1, IN]
-    q, ld, readouts, extra = p + 1, term.stride, len(term.labels), term.components - 1
-    outputs, maps = len(term.z) // readouts, max(3 * extra + 1, 0)
-    each_output = len(term.effects) // len(term.z)
-    gram, factor, solved = 0, 2 * ld * ld, 4 * ld * ld
-    block = 6 * ld * ld
-    scratch = block + BLOCK * ld
-    zeros, cooled, value = scratch + ld, 1 / math.sqrt(temperature), 0.0
-
+    readouts, maps, value = len(term.labels), max(3 * term.components - 2, 0), 0.0
     for s in range(readouts):
-        size_at = len(position) - (readouts - s) * maps  # the bias of the main map
-        shift = (spread - 1) * position[size_at] if maps else 0.0
-        size = scale * math.exp(spread * position[size_at]) if maps else 0.0
-        for i in range(block):
-            S[i] = 0.0
+        size_at = len(position) - (readouts - s) * maps if maps else 0  # the main map's bias
+        value += _gather(term, net, s, position[size_at])
+        unit = term.weight_std * math.exp(term.load * position[term.drivers[s]])
+        shared, in_unit = _solve(term, net.layers[-1, FAN_IN], unit)
+        own, in_size = _scatter(term, net, s, position[size_at])
+        value += shared + own
+        gradient[term.drivers[s]] += term.load * in_unit
+        gradient[size_at] += in_size
+    return value
 
-        # Each row's noise, and the Gram matrix.
-        for top in range(0, net.rows, BLOCK):
-            rows = min(BLOCK, net.rows - top)
-            for i in range(top, top + rows):
-                at = net.layers[-1, OUT] + i * net.layers[-1, LD_OUT] + s * maps
-                label, seen, variance = term.labels[s, i], term.seen[s, i], term.known[s, i]
-                offset, log_weight, total = 0.0, 0.0, 1.0
-                if maps:
-                    log_std = H[at] + shift
-                    for k in range(extra):
-                        odds = math.exp(min(max(H[at + 1 + k] + EXTRA_LOGIT, -30.0), 80.0))
-                        D[at + 1 + k], D[at + 1 + extra + k] = odds, 0.0
-                        D[at + 1 + 2 * extra + k] = 0.0
-                        total += odds
-                    for k in range(extra):
-                        D[at + 1 + k] = (
-                            seen / temperature * ((k + 1 == label) - D[at + 1 + k] / total)
-                        )
-                    if label:
-                        log_weight = min(H[at + label] + EXTRA_LOGIT, 80.0)
-                        raw, relative = H[at + extra + label] * size, H[at + 2 * extra + label]
-                        notes[i, 2] = 1 / math.sqrt(1 + (raw / reach) ** 2)
-                        notes[i, 3] = 1 / math.sqrt(1 + (relative / log_contrast) ** 2)
-                        offset, log_std = raw * notes[i, 2], log_std + relative * notes[i, 3]
-                    ratio = math.exp(2 * min(max(log_std, -30.0), 11.0))
-                    levelled = 1 / (1 + ratio / ceiling**2)
-                    inferred = scale**2 * ratio * levelled
-                    variance += inferred
-                    notes[i, 1] = inferred * levelled / variance  # ∂ log deviation / ∂ log_std
-                std = math.sqrt(variance)
-                weight = notes[i, 0] = seen / std
-                own = log_weight - math.log(total * std) - LOG_2PI / 2
-                value += seen * outputs * own / temperature
-                h = hidden + i * ld_hidden
-                mix(A, i * ld, weight, H, h, 0.0, H, h, p)
-                A[i * ld + p] = weight
-                for k in range(outputs):
-                    target = term.z[s + k, i] - offset
-                    if each_output:
-                        u = s * each_output + term.batch[i] * q
-                        target -= dot(H, h, term.effects, u, p) + term.effects[u + p]
-                    A[i * ld + q + k] = target * weight * cooled
-            for i in range(0, q, _STEP):
-                g, a = gram + i * ld + i, top * ld + i
-                product(S, g, ld, S, g, ld, A, a, 1, ld, A, a, ld, _STEP, ld - i, rows)
 
-        # Eliminating in [B | Aᵀy | I] leaves [Lᵀ | L⁻¹Aᵀy | L⁻¹], for L Lᵀ = B.
-        unit = weight_std * math.exp(term.load * position[term.drivers[s]])
-        for i in range(q):
-            row, left = factor + 2 * i * ld, unit if i < p else bias_std
-            for j in range(i, q + outputs):
-                right = unit if j < p else bias_std if j == p else 1.0
-                S[row + j] = left * right * S[gram + i * ld + j]
-            S[row + i] += 1.0
-            S[row + ld + i] = 1.0
-        for i in range(q):
-            row, first = factor + 2 * i * ld, i // DOUBLES * DOUBLES
-            count = ld + DOUBLES
-            pivot = math.sqrt(S[row + i])
-            value -= outputs * math.log(pivot)
-            mix(S, row + first, 1 / pivot, S, row + first, 0.0, S, row + first, count)
-            for j in range(i + 1, q):
-                other = factor + 2 * j * ld + first
-                mix(S, other, 1.0, S, other, -S[row + j], S, row + first, count)
+@compiled(fastmath={"arcp", "contract"})
+def _gather(term: Term, net: Net, s: int, size_normal: float) -> float:
+    """Whiten the rows for readout s, add up their Gram matrix, and return their own terms."""
+    scale, ceiling, log_contrast, reach = term.limits
+    H, D, A, G, notes, ld = net.values, net.slopes, term.white, term.gram, term.notes, term.stride
+    p, ld_hidden, hidden = net.layers[-1, FAN_IN], net.layers[-1, LD_IN], net.layers[-1, IN]
+    outputs, extra = len(term.z) // len(term.labels), term.components - 1
+    head, ld_head = net.layers[-1, OUT] + s * (3 * extra + 1), net.layers[-1, LD_OUT]
+    each_output, heat = len(term.effects) // len(term.z), 1 / term.temperature
+    size, value = scale * math.exp(term.spread * size_normal), 0.0
+    for i in range(len(G)):
+        G[i] = 0.0
+    for top in range(0, net.rows, BLOCK):
+        rows = min(BLOCK, net.rows - top)
+        for i in range(top, top + rows):
+            label, seen, variance = term.labels[s, i], term.seen[s, i], term.known[s, i]
+            at, offset, log_weight, total = head + i * ld_head, 0.0, 0.0, 1.0
+            if term.components:
+                log_std = H[at] + (term.spread - 1) * size_normal
+                for k in range(at + 1, at + 1 + extra):
+                    odds = math.exp(min(max(H[k] + EXTRA_LOGIT, -30.0), 80.0))
+                    D[k], D[k + extra], D[k + 2 * extra] = odds, 0.0, 0.0
+                    total += odds
+                for k in range(at + 1, at + 1 + extra):
+                    D[k] = seen * heat * ((k == at + label) - D[k] / total)
+                if label:
+                    log_weight = min(H[at + label] + EXTRA_LOGIT, 80.0)
+                    raw, relative = H[at + extra + label] * size, H[at + 2 * extra + label]
+                    notes[i, 2] = 1 / math.sqrt(1 + (raw / reach) ** 2)
+                    notes[i, 3] = 1 / math.sqrt(1 + (relative / log_contrast) ** 2)
+                    offset, log_std = raw * notes[i, 2], log_std + relative * notes[i, 3]
+                ratio = math.exp(2 * min(max(log_std, -30.0), 11.0))
+                levelled = 1 / (1 + ratio / ceiling**2)
+                inferred = scale**2 * ratio * levelled
+                variance += inferred
+                notes[i, 1] = inferred * levelled / variance  # ∂ log deviation / ∂ log_std
+            std, h = math.sqrt(variance), hidden + i * ld_hidden
+            value += seen * (log_weight - math.log(total * std) - LOG_2PI / 2)
+            weight = notes[i, 0] = A[i * ld + p] = seen / std
+            mix(A, i * ld, weight, H, h, 0.0, H, h, p)
+            if each_output:
+                u = s * each_output + term.batch[i] * (p + 1)
+                offset += dot(H, h, term.effects, u, p) + term.effects[u + p]
+            for k in range(outputs):
+                A[i * ld + p + 1 + k] = (term.z[s + k, i] - offset) * weight * math.sqrt(heat)
+        for i in range(0, p + 1, _STEP):
+            g, a = i * ld + i, top * ld + i
+            product(G, g, ld, G, g, ld, A, a, 1, ld, A, a, ld, _STEP, ld - i, rows)
+    return value * outputs * heat
 
-        # [B⁻¹ | m] = L⁻ᵀ [L⁻¹ | L⁻¹Aᵀy]. In the hidden layer's own units it becomes the matrix
-        # that turns a row into its [A B⁻¹ | residuals].
-        for i in range(q):
-            row = factor + 2 * i * ld
-            mix(S, row + ld + q, 1.0, S, row + q, 0.0, S, row + q, outputs)
-        inverse = factor + ld
-        product(S, solved, ld, S, zeros, 0, S, inverse, 1, 2 * ld, S, inverse, 2 * ld, q, ld, q)
-        along = 0.0
-        for i in range(q):
-            row, left = solved + i * ld, unit if i < p else bias_std
-            squares = dot(S, row + q, S, row + q, outputs)
-            value -= squares / 2
-            along += (squares - outputs * (1 - S[row + i])) * (i < p)
-            for j in range(q + outputs):
-                S[row + j] *= left * (unit if j < p else bias_std if j == p else -1.0)
-        gradient[term.drivers[s]] += term.load * along
+
+@compiled()
+def _solve(term: Term, p: int, unit: float) -> tuple[float, float]:
+    """The part of log L that no row owns, and its slope in the logarithm of the readout's scale."""
+    G, F, S, ld, q = term.gram, term.factor, term.solved, term.stride, p + 1
+    outputs, zeros = len(term.z) // len(term.labels), (BLOCK + 1) * ld
+    value, slope = 0.0, 0.0
+
+    # Eliminating in [B | Aᵀy | I] leaves [Lᵀ | L⁻¹Aᵀy | L⁻¹], for L Lᵀ = B.
+    for i in range(len(F)):
+        F[i] = 0.0
+    for i in range(q):
+        row, left = 2 * i * ld, unit if i < p else term.bias_std
+        mix(F, row, left, G, i * ld, 0.0, G, i * ld, ld)
+        mix(F, row, unit, F, row, 0.0, F, row, p)
+        F[row + p] *= term.bias_std
+        F[row + i] += 1.0
+        F[row + ld + i] = 1.0
+    for i in range(q):
+        row, first, count = 2 * i * ld, i // DOUBLES * DOUBLES, ld + DOUBLES
+        pivot = math.sqrt(F[row + i])
+        value -= outputs * math.log(pivot)
+        mix(F, row + first, 1 / pivot, F, row + first, 0.0, F, row + first, count)
+        for j in range(i + 1, q):
+            other = 2 * j * ld + first
+            mix(F, other, 1.0, F, other, -F[row + j], F, row + first, count)
+        mix(F, row + ld + q, 1.0, F, row + q, 0.0, F, row + q, outputs)
+
+    # [B⁻¹ | m] = L⁻ᵀ [L⁻¹ | L⁻¹Aᵀy]. In the hidden layer's own units it becomes the matrix that
+    # turns a row into its [A B⁻¹ | residuals].
+    product(S, 0, ld, term.block, zeros, 0, F, ld, 1, 2 * ld, F, ld, 2 * ld, q, ld, q)
+    for i in range(q):
+        row, left = i * ld, unit if i < p else term.bias_std
+        squares = dot(S, row + q, S, row + q, outputs)
+        value -= squares / 2
+        slope += (squares - outputs * (1 - S[row + i])) * (i < p)
+        mix(S, row, left * unit, S, row, 0.0, S, row, p)
+        S[row + p] *= left * term.bias_std
         for k in range(outputs):
-            mix(S, solved + (q + k) * ld, 0.0, S, zeros, 0.0, S, zeros, ld)
-            S[solved + (q + k) * (ld + 1)] = 1.0
-            for j in range(p):
-                S[gram + k * ld + j] = -S[solved + j * ld + q + k]
+            G[k * ld + i] = left * S[row + q + k]
+            S[row + q + k] *= -left
+    for k in range(q, q + outputs):
+        mix(S, k * ld, 0.0, term.block, zeros, 0.0, term.block, zeros, ld)
+        S[k * ld + k] = 1.0
+    return value, slope
 
-        # Each row's slopes: ∂/∂A = e mᵀ − A B⁻¹, and ∂/∂y = −e.
-        for top in range(0, net.rows, BLOCK):
-            rows, depth = min(BLOCK, net.rows - top), q + outputs
-            product(S, block, ld, S, zeros, 0, A, top * ld, ld, 1, S, solved, ld, rows, ld, depth)
-            for i in range(top, top + rows):
-                row, weight = block + (i - top) * ld, notes[i, 0]
-                error = S[row + q]
-                squares = dot(S, row + q, S, row + q, outputs)
-                value -= squares / 2
-                mix(S, scratch, error, S, gram, -outputs, S, row, p)
+
+@compiled(fastmath={"contract"})
+def _scatter(term: Term, net: Net, s: int, size_normal: float) -> tuple[float, float]:
+    """Each row's slopes, from ∂/∂A = e mᵀ − A B⁻¹ and ∂/∂y = −e.
+
+    Returns the residuals' term, and the slope in `size_normal` that does not pass through the head.
+    """
+    H, D, A, R, notes, ld = net.values, net.slopes, term.white, term.block, term.notes, term.stride
+    p, ld_hidden, means, direct = (
+        net.layers[-1, FAN_IN],
+        net.layers[-1, LD_IN],
+        term.gram,
+        net.direct,
+    )
+    q, outputs, extra = p + 1, len(term.z) // len(term.labels), term.components - 1
+    head, ld_head = net.layers[-1, OUT] + s * (3 * extra + 1), net.layers[-1, LD_OUT]
+    each_output, heat = len(term.effects) // len(term.z), 1 / term.temperature
+    size, cooled = term.limits[0] * math.exp(term.spread * size_normal), math.sqrt(heat)
+    spare, zeros, value, in_size = BLOCK * ld, (BLOCK + 1) * ld, 0.0, 0.0
+    plain = s == 0 and outputs == 1 and not each_output
+    for top in range(0, net.rows, BLOCK):
+        rows = min(BLOCK, net.rows - top)
+        product(
+            R, 0, ld, R, zeros, 0, A, top * ld, ld, 1, term.solved, 0, ld, rows, ld, q + outputs
+        )
+        for i in range(top, top + rows):
+            row, weight, h = (i - top) * ld, notes[i, 0], i * ld_hidden
+            error = R[row + q]
+            squares = error**2
+            if plain:
+                mix(direct, h, weight * error, means, 0, -weight, R, row, p)
+            else:
+                mix(R, spare, weight * error, means, 0, -weight * outputs, R, row, p)
                 for k in range(1, outputs):
-                    mix(S, scratch, 1.0, S, scratch, S[row + q + k], S, gram + k * ld, p)
+                    squares += R[row + q + k] ** 2
+                    mix(R, spare, 1.0, R, spare, weight * R[row + q + k], means, k * ld, p)
                 if each_output:
                     u = s * each_output + term.batch[i] * q
-                    mix(S, scratch, 1.0, S, scratch, error * cooled, term.effects, u, p)
-                h = i * ld_hidden
+                    mix(R, spare, 1.0, R, spare, weight * error * cooled, term.effects, u, p)
                 if s:
-                    mix(net.direct, h, weight, S, scratch, 1.0, net.direct, h, p)
-                else:
-                    mix(net.direct, h, weight, S, scratch, 0.0, S, scratch, p)
-                if maps:
-                    at = net.layers[-1, OUT] + i * net.layers[-1, LD_OUT] + s * maps
-                    leverage, label = dot(S, row, A, i * ld, q), term.labels[s, i]
-                    in_std = squares + outputs * (leverage - term.seen[s, i] / temperature)
-                    in_std *= notes[i, 1]
-                    D[at] = in_std
-                    gradient[size_at] += (spread - 1) * in_std
-                    if label:
-                        in_offset = error * weight * cooled * size * notes[i, 2] ** 3
-                        D[at + extra + label] = in_offset
-                        D[at + 2 * extra + label] = in_std * notes[i, 3] ** 3
-                        gradient[size_at] += spread * in_offset * H[at + extra + label]
-    return value
+                    mix(R, spare, 1.0, R, spare, 1.0, direct, h, p)
+                mix(direct, h, 1.0, R, spare, 0.0, R, spare, p)
+            value -= squares / 2
+            if term.components:
+                at, label = head + i * ld_head, term.labels[s, i]
+                leverage = dot(R, row, A, i * ld, q)
+                in_std = (squares + outputs * (leverage - term.seen[s, i] * heat)) * notes[i, 1]
+                D[at] = in_std
+                in_size += (term.spread - 1) * in_std
+                if label:
+                    in_offset = error * weight * cooled * size * notes[i, 2] ** 3
+                    D[at + extra + label] = in_offset
+                    D[at + 2 * extra + label] = in_std * notes[i, 3] ** 3
+                    in_size += term.spread * in_offset * H[at + extra + label]
+    return value, in_size

@@ -94,9 +94,12 @@ def pack(network: Network, table: ScaleTable, head_start: int, head: Head, X: Ar
         np.array(layers, np.int64),
         np.array(runs, np.int64),
         np.array(run_scales, float),
-        *(aligned(weight, np.float32) for _ in range(3)),
+        aligned(weight, np.float32),
+        aligned(weight, np.float32),
+        aligned(weight, np.float32),
         inputs,
-        *(aligned(size, np.float32) for _ in range(2)),
+        aligned(size, np.float32),
+        aligned(size, np.float32),
         aligned(rows * layers[-1][LD_IN], np.float32),
     )
 
@@ -120,9 +123,9 @@ def implements(kind: type) -> Callable[[Callable[..., float]], Callable[..., flo
     def register(code: Callable[..., float]) -> Callable[..., float]:
         options = {"error_model": "numpy", "_nrt": False}
 
-        @extending.overload(add_term, jit_options=options, strict=False)
-        def choose(term: types.Type, *_: types.Type) -> Callable[..., float] | None:
-            return code if term.instance_class is kind else None
+        @extending.overload(add_term, jit_options=options, strict=False)  # type: ignore[arg-type]
+        def choose(term: types.BaseNamedTuple, *_: types.Type) -> Callable[..., float] | None:
+            return code if getattr(term, "instance_class", None) is kind else None
 
         return code
 

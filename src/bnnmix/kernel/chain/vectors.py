@@ -2,6 +2,8 @@
 
 import math
 from collections.abc import Callable, Sequence
+from contextlib import AbstractContextManager
+from typing import TypeAlias
 
 import numpy as np
 from llvmlite import ir
@@ -23,6 +25,8 @@ from bnnmix.kernel.simd import (
     intrinsic,
 )
 from bnnmix.runtime.checks import Array
+
+Loop: TypeAlias = AbstractContextManager[tuple[ir.Value, ir.Value]]
 
 SINGLES, DOUBLES = VECTOR_BYTES // 4, VECTOR_BYTES // 8
 # Two vectors by this many rows leave half of the registers for the operands.
@@ -72,11 +76,11 @@ class _Code:
         loaded = self.load(array, count, step)
         return loaded if loaded.element == DOUBLE else loaded.convert("fpext", DOUBLE)
 
-    def loop(self, start: ir.Value | int, stop: ir.Value, step: int) -> cgutils.Loop:
+    def loop(self, start: ir.Value | int, stop: ir.Value, step: int) -> Loop:
         first = stop.type(start) if isinstance(start, int) else start
         return cgutils.for_range_slice(self.builder, first, stop, stop.type(step))
 
-    def whole_and_rest(self, count: ir.Value) -> list[tuple[int, cgutils.Loop]]:
+    def whole_and_rest(self, count: ir.Value) -> list[tuple[int, Loop]]:
         whole = self.builder.and_(count, count.type(-DOUBLES))
         return [(DOUBLES, self.loop(0, whole, DOUBLES)), (1, self.loop(whole, count, 1))]
 

@@ -11,6 +11,7 @@ from typing import ClassVar, NamedTuple, TypeAlias
 
 import numpy as np
 
+from bnnmix.model.arrays import Tensor
 from bnnmix.model.network import Network
 from bnnmix.model.noise import NoiseLimits
 from bnnmix.model.readout import Readout
@@ -19,7 +20,7 @@ from bnnmix.runtime.checks import Array
 # What the Gibbs step samples. It stays fixed while the weights move.
 Latent: TypeAlias = dict[str, Array]
 # log N(Y; 0, AAᵀ + I) + Y.size · ½ log 2π, from A's features, row weights and column scales, and Y.
-Collapse: TypeAlias = Callable[[Array, Array, Array, Array], Array]
+Collapse: TypeAlias = Callable[..., Tensor]
 
 
 class Observations(NamedTuple):
