@@ -5,29 +5,29 @@ python benchmarks/regression.py DATA [yacht:20 protein:1 ...]
 
 import argparse
 import time
-import warnings
 
 import numpy as np
 from tables import heading, mean_and_error, regression_set, row
 
 import bnnmix as bm
 from bnnmix.assess.evaluation import standard_splits
+from bnnmix.runtime.notices import muted
 
 SETS = "yacht:20 energy:20 concrete:20 wine:20 kin8nm:3 power:3 naval:3 protein:1"
 
 
 def score(X, y, train, test):
     start = time.perf_counter()
-    with warnings.catch_warnings(record=True, action="always") as caught:
+    with muted():
         model = bm.BNNRegressor().fit(X[train], y[train])
     seconds = time.perf_counter() - start
     dist, actual = model.predict_dist(X[test]), y[test]
     return (
         dist.logpdf(actual).mean(),
         np.sqrt(np.mean((dist.mean() - actual) ** 2)),
-        np.mean(np.abs(dist.cdf(actual) - 0.5) <= 0.45),
+        np.mean(np.abs(dist.pit(actual) - 0.5) <= 0.45),
         dist[:1000].stds.min(),
-        any(item.category is bm.TrustWarning for item in caught),
+        bool(model.doubts_),
         seconds,
     )
 

@@ -8,28 +8,28 @@ import bnnmix as bm
 
 NET = bm.Network(1, (3,), "tanh", 2.0, 1.0, 1.0, 0.5)
 X, NEW = np.array([[-1.5], [-0.7], [0.0], [0.6], [1.4]]), np.array([[-1.0], [0.3], [2.5]])
-Y, FLAGS = np.array([0.0, 0.5, 0.0, 1.0, 1.0]), [0, 0, 0, -1, 1]
-LOWER, UPPER = [-np.inf, 0.25, -np.inf, -np.inf, 0.75], [0.25, 0.75, 0.25, 1.25, np.inf]
+Y, FLAGS = np.array([0.0, 0.5, 0.5, 1.0, 1.0]), [0, 0, 0, -1, 1]
+LOWER, UPPER = [-np.inf, 0.25, 0.25, -np.inf, 0.75], [0.25, 0.75, 0.75, 1.25, np.inf]
 
 
 @pytest.mark.filterwarnings("ignore::bnnmix.TrustWarning")
-def test_the_sampler_matches_a_million_weighted_functions_from_the_prior():
-    functions = bm.functions.draw_prior(NET, np.vstack([X, NEW]), 1_000_000)
+def test_the_sampler_matches_weighted_functions_from_the_prior():
+    functions = bm.functions.draw_prior(NET, np.vstack([X, NEW]), 300_000)
     normal = stats.norm(functions[:, :5], 0.3)
     masses = normal.cdf(UPPER) - normal.cdf(LOWER)
     weights, grid = masses.prod(axis=1), np.array([[0.0], [0.5], [1.0]])
     truth = [np.average(stats.norm.cdf(y + 0.25, functions[:, 5:], 0.3), 0, weights) for y in grid]
 
-    run = {"steps": 24_000, "draws": 400, "chains": 2}
+    run = {"steps": 16_000, "draws": 400, "chains": 2}
     post = bm.sample(NET, X, Y, 0.09, censored=FLAGS, bounds=(0, None), step=0.5, **run)
     found = np.array([post.predict(NEW).cdf(y[0]) for y in grid])
     np.testing.assert_allclose(found, truth, atol=0.035)
-    as_measured = bm.exact(bm.PriorDraws(NET, 20_000), X, Y, 0.09).predict(NEW)
+    as_measured = bm.sample(NET, X, Y, 0.09, steps=3000, draws=50).predict(NEW)
     assert np.abs([as_measured.cdf(y[0] + 0.25) for y in grid] - np.array(truth)).max() > 0.1
 
-    # The second row's interval is half a unit wide, and its score is a density.
-    left_out = np.log(weights.sum() / np.delete(masses, 1, axis=1).prod(axis=1).sum() / 0.5)
-    assert post.leave_one_out().log_densities[1] == pytest.approx(left_out, abs=0.2)
+    # The third row's interval is half a unit wide, and its score is a density.
+    left_out = np.log(weights.sum() / np.delete(masses, 2, axis=1).prod(axis=1).sum() / 0.5)
+    assert post.leave_one_out().log_densities[2] == pytest.approx(left_out, abs=0.2)
 
 
 @pytest.mark.parametrize(

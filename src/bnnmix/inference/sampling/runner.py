@@ -7,6 +7,7 @@ from contextlib import contextmanager
 from dataclasses import replace
 
 import numpy as np
+from numpy.random import SeedSequence
 
 from bnnmix.inference.sampling.draws import Draws, at_position
 from bnnmix.inference.sampling.engine import Engine
@@ -65,7 +66,7 @@ def run_chain(
 
 def _run_to_end(job: Job, engine: Engine, number: int, tell: Callable[[float], None]) -> Chain:
     sampler = importlib.import_module(f"bnnmix.inference.sampling.{job.method}")
-    rng = np.random.default_rng(np.random.SeedSequence(job.seed, spawn_key=(number,)))
+    rng = np.random.default_rng(SeedSequence(job.seed, spawn_key=(number,)))
     name, starting = f"chain-{number}", sampler.start_share(job)
     if saved := job.checkpoint.load(name):
         chain, rng.bit_generator.state = Chain(**saved["chain"]), saved["rng"]
