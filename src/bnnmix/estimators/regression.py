@@ -24,7 +24,8 @@ _CONTRAST = 20.0
 _GRID_FLOOR = 0.1
 # A grid is finer than matters if its step is below this many deviations of the noise.
 _FINE_STEP = 0.15
-_BELOW_ZERO = 0.005
+# The model goes below zero if it gives that this chance on average, or ten times it at one row.
+_BELOW_ZERO = 0.002
 _PROBES = 200
 
 
@@ -130,8 +131,9 @@ class Review:
                 own = (
                     own.without_step() if own.support.step < _FINE_STEP * np.median(noise) else own
                 )
-            if own.may_stop_at_zero and dist.cdf(zero[i]).max() > _BELOW_ZERO:
-                own = own.with_zero()
+            if own.may_stop_at_zero:
+                below = dist.cdf(zero[i])
+                own = own.with_zero() if max(below.mean(), below.max() / 10) > _BELOW_ZERO else own
             settled.append(own)
         return settled
 
