@@ -80,6 +80,8 @@ ABOVE = {
     "descriptions": f"load,sag\nThe force at the middle,How far the beam sank\n{rows(TWO)}",
     "dashes for units": f"load,sag\n-,\n{rows(TWO)}",
     "R, with a last comma": "load,sag,\n" + rows("{n},{x},{y},"),
+    "detection limits": f"wood,load,sag\nLOD,0.05,0.5\n{rows(WOOD)}",
+    "an unused column of remarks": f"Rig two\nload,sag,Comment\n{rows(TWO)}",
     "a unit of one": f"wood,load,sag\n,1,mm\n{rows(WOOD)}",
     "a rule, then units": f"run load sag\n--- ---- ---\n     kN  mm\n===========\n{rows(ALIGNED)}",
     "a summary above": f"of,low,high\nload,1.5,9.75\nsag,20.5,30.5\n\nwood,load,sag\n{rows(WOOD)}",
@@ -96,6 +98,7 @@ INSIDE = {
         f"Hall two\nrun load sag\n  kN mm\n{rows(ALIGNED, h)}" for h in (FIRST, SECOND)
     ),
     "section titles": f"load,sag\nPart one,\n{rows(TWO, FIRST)}\nPart two,\n{rows(TWO, SECOND)}",
+    "titles among categories": f"wood,load,sag\nPart A,,\n{rows(WOOD)}oak = red oak,,\n",
     "a comment as wide as a row": f"run load sag\n{rows(ALIGNED, FIRST)}# rig reset\n"
     + rows(ALIGNED, SECOND),
     "a row commented out": f"load,sag\n{rows(TWO, FIRST)}#4.5,99\n{rows(TWO, SECOND)}",
@@ -122,6 +125,7 @@ BELOW = {
 }
 FORMS = ABOVE | INSIDE | {name: f"load,sag\n{rows(TWO)}{foot}" for name, foot in BELOW.items()}
 FORMS["prose below"] = f"run load sag\n{rows(ALIGNED)}\nDivide by 100 to get metres.\nSite closed\n"
+FORMS["a total first"] = f"wood,load,sag\nTotal,67.5,301\n{rows(WOOD)}"
 FORMS["a foreign total"] = f"wood,load,sag\n{rows(WOOD)}Yhteensä,67.5,301\n"
 
 
@@ -146,6 +150,22 @@ def test_predicting_finds_the_same_rows(read, stream, form):
 )
 def test_a_title_is_no_header(read, title):
     assert_beams(read(f"{title}\n{rows(ALIGNED)}"), names="23")
+
+
+def test_comments_with_commas_are_no_header(read):
+    arff = "% beams, tested\n@relation r\n@attribute w {ash,elm,oak}\n@data\n"
+    for text in (f"# Rig log, hall two, west\n{rows(WOOD)}", f"{arff}{rows(WOOD)}%\n"):
+        assert_beams(read(text), names="23")
+    assert_beams(read(f"Beams, March\n{rows(WOOD)}", header=False), names="23")
+
+
+def test_columns_one_space_apart_are_not_merged(read):
+    text = f"Mean sag of beams\n\nrun  load sag\n{rows('{n}  {x} {y}')}"
+    assert_beams(read(text))
+
+
+def test_plain_words_just_above_their_columns_are_names(read):
+    assert_beams(read(f"Time load sag\n{rows(ALIGNED)}"))
 
 
 def test_units_may_stand_apart_from_their_names(read):
@@ -203,5 +223,6 @@ def test_dotted_cells_are_times_only_if_they_cannot_be_dates(column, stream):
 def test_marks_stand_for_gaps_among_numbers_but_not_alone(column):
     found = column("1.5", "*", "****", "..", "-----", "2.5†", "3 #").frame["x"]
     np.testing.assert_array_equal(found, [1.5, *[np.nan] * 4, 2.5, 3])
+    assert column("12.5#", "---", "3.5#").columns[0].mean == 8
     for cells in (["*", "**", "***"], ["3*", "4*", "5*"]):
         assert column(*cells * 2).frame["x"].tolist() == cells * 2

@@ -4,7 +4,7 @@ import io
 import re
 from collections import Counter
 from collections.abc import Iterator
-from itertools import chain, islice
+from itertools import chain, islice, pairwise
 
 import numpy as np
 import pandas as pd
@@ -153,5 +153,5 @@ def _score(rows: list[Row], spaces: bool) -> float:
     prose = commas or (in_values == 0 and len(even) < len(rows))
     if width == 1 or (outnumbered and few) or (spaces and prose):
         return 0.0
-    named = even[1:2] == [even[0] + 1] and not any(map(is_value, rows[even[0]][:50]))
+    named = any(j == i + 1 and not any(map(is_value, rows[i][:50])) for i, j in pairwise(even[:9]))
     return len(even) / len(rows) + in_values + 0.5 * named - 0.1 * spaces

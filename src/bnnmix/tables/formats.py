@@ -14,7 +14,7 @@ from bnnmix.tables.names import made_distinct
 from bnnmix.tables.options import ReadOptions
 from bnnmix.tables.origin import WHERE_IS_THE_TABLE, Origin, counted, listed, shown
 from bnnmix.tables.parquet import read_parquet
-from bnnmix.tables.rows import Body, is_value, joined
+from bnnmix.tables.rows import Body, is_comment, is_value, joined
 from bnnmix.tables.shaping import Shaper
 from bnnmix.tables.source import open_source
 from bnnmix.tables.workbook import sheet_rows
@@ -77,9 +77,10 @@ def open_grid(
         if header and layout.has_row_names(header, head[first:][:20], origin):
             header = ["", *header]
             notes.append("The header is one cell short, so the first column holds row names.")
-        if not (options.header or options.header_row or expected) and any(map(is_value, header)):
+        doubtful = header and (any(map(is_value, header)) or is_comment(above[top][0]))
+        if doubtful and not (options.header or options.header_row or expected):
             line = f"{word} {head.lines[top]}"
-            notes.append(f"The names in {line} include numbers. If that is data, pass --no-header.")
+            notes.append(f"The names are taken from {line}. If it has none, pass --no-header.")
 
         typed = header or [""] * head.lengths[top]
         names = [text or f"{'column ' * bool(header)}{i + 1}" for i, text in enumerate(typed)]

@@ -98,7 +98,9 @@ def common_unit(readings: Readings) -> tuple[str | None, np.ndarray]:
         if unit in (TRUTH, FOOTNOTE) or (share < 0.5 if known else share < 0.8 or fits.sum() < 3):
             unit = None
     for other, rows in readings.units.items():
-        if other != unit and not KNOWN_UNIT.fullmatch(other):
+        # 20.5* has a footnote, but 3* may be a rating.
+        marked = other == FOOTNOTE and not np.isin(readings.values["."][rows], range(8)).all()
+        if other != unit and not (marked or KNOWN_UNIT.fullmatch(other)):
             fits = fits & ~rows
     return unit, fits
 

@@ -11,12 +11,13 @@ from bnnmix.tables.options import ReadOptions
 from bnnmix.tables.origin import Origin
 from bnnmix.tables.rows import Body, Row, Rows, filled, is_comment, is_rule, is_value, joined
 
-_UNIT = re.compile(rf"{KNOWN_UNIT.pattern}|[(\[°].*|.*/.*")
+_UNIT = re.compile(rf"{KNOWN_UNIT.pattern}|[(\[°].*|.*/.*|deg.?|yr|ppm|ppb")
 _MAY_BE_UNIT = re.compile(r"[(\[].*[)\]]|(1/|10\^|[^\d<>~+-])\S{0,11}( \S{1,6})?|-+")
 _CODED_UNITS = re.compile(r"(- ?|\d+[sdn] ?)+")  # dashes for none, or an RDB file's field formats
+_ROW_OF_LIMITS = re.compile(r"LO[DQR]|MDL|[Dd]etection [Ll]imits?")
 _PROSE = re.compile(
     r"[A-Z][a-z]{2,}( [a-z]{3,})+|.* [a-z]{4,}\.|\S+ ?[:=] .*"
-    r"|.*\S (the|of|and|from|by|are|is|was|were|for|with|in \S+$)\b.*"
+    r"|[A-Za-z]+ in \S+|[^_]*\w{3} (the|of|and|from|by|are|is|was|were|for|with)\b[^_]*"
 )
 
 
@@ -73,7 +74,10 @@ def _best_names(rows: Rows, body: Body, above: range, promised: bool) -> int | N
         names = _as_names(row := rows.texts(top), body)
         commented, last = is_comment(row[0]) and (names != row or body.spaced), top == above[-1]
         title = not body.is_wide(names) or names[0].endswith(":") or row[0].startswith(("`", "@"))
-        if body.spaced and typed and not promised:  # Between spaces, any words look like names.
+        title = title or (row[0].startswith("% ") and len(row) < body.length)
+        worded = body.spaced or (commented and " " in names[0])
+        in_place = last and len(names) == body.length and not commented and names == row
+        if worded and typed and not (promised or in_place):  # There any words look like names.
             too_many = len(names) > body.length and not last
             title = title or too_many or bool(_PROSE.fullmatch(joined(names)))
         if ranked and typed and (title or rows.set_off(top + 1)):
@@ -90,7 +94,7 @@ def _best_names(rows: Rows, body: Body, above: range, promised: bool) -> int | N
             fullness = min(len(filled(names)) - groups * (typed and not last), len(body.used))
             units = [typed and _is_units(row) for row in (names, rows.texts(top + (not last)))]
             rank = (words_only, fullness, not units[0], nearest, units[1], not commented)
-            ranked.append((*rank, top if commented else -top, top))
+            ranked.append((*rank, commented and len(set(names)), top if commented else -top, top))
     return max(ranked)[-1] if ranked else None
 
 
@@ -134,6 +138,7 @@ def first_data(rows: Rows, body: Body, top: int) -> int:
         about = (texts or shifted) and (short or wordy) and not values and not body.recurs(row)
         if _CODED_UNITS.fullmatch(joined(rows.texts(position))) and len(row) > 1:
             about = not any(_CODED_UNITS.fullmatch(cell) for other in body.sample for cell in other)
+        about = about or _ROW_OF_LIMITS.fullmatch(row[0])
         if not (is_rule(row) or (about and position < min(body.middle, top + 12))):
             return position
     return len(rows)

@@ -125,6 +125,7 @@ class Body:
         (values, texts), fits = self.tally(row), len(row) == self.length
         comment = is_comment(row[0]) and (not fits or self.spaced or 0 in self.value_columns)
         prose = self.spaced and (texts > 1 > values or not (fits or is_value(row[0])))
+        prose = prose or (len(row) < self.length and texts > values == 0)
         return not (comment or prose) and (values > texts or self.is_wide(row))
 
     def surely_holds(self, row: Row, enough: int = 10**9) -> bool:

@@ -9,8 +9,9 @@ import numpy as np
 import pandas as pd
 
 from bnnmix.tables.origin import WHERE_IS_THE_TABLE, Origin, counted, shown
-from bnnmix.tables.rows import Body, Row, Rows, filled, is_comment, is_rule, is_value, joined
+from bnnmix.tables.rows import Body, Row, Rows, filled, is_comment, is_value, joined
 from bnnmix.tables.summaries import STATISTIC
+from bnnmix.tables.suspicions import names_remarks
 
 _FOOT_ROWS = 100
 _FOOTNOTE = re.compile(r"(sources?|notes?|key|legend)( ?\d)?:|[*†‡]+ ?[^\W\d]|\(\d+ rows?\b", re.I)
@@ -67,7 +68,8 @@ class Shaper:
 
     def _misfits(self, rows: Rows) -> np.ndarray:
         beyond = (rows.cells[:, self._named :] != "").any(axis=1)
-        return (rows.lengths != len(self.names)) & (beyond | (rows.lengths < self._named))
+        least = self._named - names_remarks(self.names[self._named - 1])  # A remark is optional.
+        return (rows.lengths != len(self.names)) & (beyond | (rows.lengths < least))
 
     def _odd(self, rows: Rows) -> np.ndarray:
         """The few rows that need a closer look."""
@@ -113,8 +115,13 @@ class Shaper:
         if len(cells := filled(row)) != 1 or not re.search(r"[^\W\d]{3}", row[cells[0]]):
             return False
         phrase, among_values = " " in joined(row), bool(self.body.words(row))
-        short = len(row) < self._named and bool(self.body.value_columns) and not is_value(row[0])
-        return (short and phrase) or (among_values and (phrase or short or self._named > 2))
+        usual = [other[cells[0]] for other in self.body.sample if len(other) > cells[0]]
+        short, wide = len(row) < self._named, self._named > 2
+        if among_values:
+            return phrase or short or wide
+        unlike = "=" in joined(row) or (wide and any(usual) and " " not in "".join(usual))
+        typed = bool(self.body.value_columns)
+        return phrase and (short or unlike) and typed and not is_value(joined(row))
 
     def _repeats(self, row: Row) -> bool:
         return len(self.names) > 1 and joined(row) in map(joined, self.heading)
@@ -124,7 +131,7 @@ class Shaper:
             alone = row[0].startswith(("# ", "```")) and len(filled(row)) == 1
             if alone or 0 in self.body.value_columns or (misfit and not row[0][1:2].isdigit()):
                 return True
-        blank = not any(row) or (misfit and is_rule(row))
+        blank = not any(row) or (misfit and not re.search(r"\w", joined(row)))
         return len(self.names) > 1 and (blank or self._repeats(row) or self._is_label(row))
 
     def _block(self, rows: Rows) -> pd.DataFrame:

@@ -7,10 +7,9 @@ import pandas as pd
 
 from bnnmix.tables.cells import as_text, tidy
 
-_SUMMARY = (
-    r"(grand |sub-?)?totals?|sum|summe|gesamt|mean|average|avg|median|(std?|standard)\.? ?dev\w*"
-)
-_FURTHER = r"s\.?[de]\.?m?|std|cv|n|count|(min|max)(imum)?|range|variance|\d\d ?%"
+_SUMMARY = r"(grand |sub-?)?totals?|sum|summe|gesamt|mean|average|avg|median|mittelwert|moyenne"
+_SUMMARY += r"|(std?|standard)\.? ?dev\w*"
+_FURTHER = r"s\.?[de]\.?m?|std|co?v|rsd|n|count|(min|max)(imum)?|range|variance|\d\d ?%( ?ci)?"
 STATISTIC = re.compile(rf"(?:(?P<sure>{_SUMMARY})|{_FURTHER})\.?(?: ?\(.*\))?:?", re.I)
 _MOST_ROWS = 8
 
@@ -37,13 +36,16 @@ def unlabelled(frame: pd.DataFrame, notes: list[str]) -> list[int]:
         return []
     marked = frame.iloc[:, 0].isna().to_numpy()
     for _, column in frame.select_dtypes("category").items():
-        marked = marked | column.isin([c for c in column.cat.categories if "total" in c.lower()])
+        labels = [level for level in column.cat.categories if "total" in level.lower()]
+        marked = marked | column.isin(labels).to_numpy()
     ends = np.flatnonzero(marked)[:1000]
     subtotals = [
         frame.index[end]
         for start, end in zip([0, *ends + 1], ends, strict=False)
         if end > start + 1 and _are_sums(numbers.iloc[end], numbers.iloc[start:end], 1)
     ]
+    if marked[0] and _are_sums(numbers.iloc[0], numbers.iloc[1:], 1):
+        subtotals.append(frame.index[0])
     if subtotals:
         frame, numbers = frame.drop(subtotals), numbers.drop(subtotals)
     gaps, breaks = frame.isna().to_numpy(), np.diff(frame.index, prepend=frame.index[0]) > 1
