@@ -1,5 +1,6 @@
 """Brings a caller's X into one of two forms: a float64 matrix, or a frame with text for names."""
 
+import math
 from collections.abc import Hashable, Iterable, Mapping
 from typing import TypeAlias
 
@@ -18,20 +19,22 @@ Inputs: TypeAlias = pd.DataFrame | Mapping[Hashable, ArrayLike] | ArrayLike
 def as_frame(X: Inputs, notes: list[str]) -> pd.DataFrame | None:
     """X with distinct names and rows numbered from 0, or None if it has no named columns."""
     if isinstance(X, Mapping) and not hasattr(X, "toarray"):  # SciPy's DOK matrix is a mapping.
-        X = _from_columns(X)
-    if not isinstance(X, pd.DataFrame):
-        if not (hasattr(X, "to_pandas") and hasattr(X, "columns")):
-            return None
-        X = X.to_pandas()
-    if 0 in X.shape:
-        raise ValueError(f"X has shape {X.shape}; it needs at least one row and one column.")
-    for name, dtype in X.dtypes.items():
+        frame = _from_columns(X)
+    elif not isinstance(X, pd.DataFrame) and hasattr(X, "columns") and hasattr(X, "to_pandas"):
+        frame = X.to_pandas()
+    else:
+        frame = X
+    if not isinstance(frame, pd.DataFrame):
+        return None
+    if 0 in frame.shape:
+        raise ValueError(f"X has shape {frame.shape}; it needs at least one row and one column.")
+    for name, dtype in frame.dtypes.items():
         if dtype.kind == "c":
             raise ValueError(
                 f"Complex data not supported: split column {name!r} of X into two real columns."
             )
-    names = made_distinct([str(name) for name in X.columns], notes)
-    return X.set_axis(names, axis="columns").reset_index(drop=True)
+    names = made_distinct([str(name) for name in frame.columns], notes)
+    return frame.set_axis(names, axis="columns").reset_index(drop=True)
 
 
 def _from_columns(columns: Mapping[Hashable, ArrayLike]) -> pd.DataFrame:
@@ -78,8 +81,8 @@ def as_matrix(X: Inputs, owner: str) -> np.ndarray:
     """X as a 2-D array: of float64, or of objects if some cells are text or dates."""
     if type(X) is np.ndarray and X.ndim == 2 and X.size and X.dtype.kind in "biuf":
         return X.astype(np.float64, copy=False)
-    if hasattr(X, "toarray"):
-        if np.prod(shape := np.shape(X), dtype=float) > limits.MAX_ENCODED_CELLS:
+    if hasattr(X, "toarray") and hasattr(X, "shape"):
+        if math.prod(shape := X.shape) > limits.MAX_ENCODED_CELLS:
             raise ValueError(
                 f"The sparse X of shape {shape} would be made dense, and the limit is "
                 f"{limits.MAX_ENCODED_CELLS:,} values. Pass fewer rows or columns."

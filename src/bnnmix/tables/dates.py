@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from bnnmix.tables.cells import as_text, distinct, is_gap, plain
-from bnnmix.tables.conventions import Readings
+from bnnmix.tables.conventions import Convention, Readings
 
 _MONTH = r"(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.?"
 _DAY, _YEAR = r"\d\d?(?:st|nd|rd|th)?", r"(?:\d{4}|\d\d)"
@@ -58,7 +58,7 @@ def read_dates(column: pd.Series, missing: Collection[str] = ()) -> Readings:
         midnights = np.where(np.isnan(certain), orders, certain)[:, days]
         both[:, list(found)] = midnights + list(map(_time_of_day, found.values()))
         zoned[list(found)] = [match["zone"] is not None for match in found.values()]
-    readings = {True: both[0, codes], False: both[1, codes]}
+    readings: dict[Convention, np.ndarray] = {True: both[0, codes], False: both[1, codes]}
     return Readings(column, readings, gaps[codes], zoned=zoned[codes])
 
 

@@ -138,7 +138,7 @@ def first_data(rows: Rows, body: Body, top: int) -> int:
         about = (texts or shifted) and (short or wordy) and not values and not body.recurs(row)
         if _CODED_UNITS.fullmatch(joined(rows.texts(position))) and len(row) > 1:
             about = not any(_CODED_UNITS.fullmatch(cell) for other in body.sample for cell in other)
-        about = about or _ROW_OF_LIMITS.fullmatch(row[0])
+        about = about or bool(_ROW_OF_LIMITS.fullmatch(row[0]))
         if not (is_rule(row) or (about and position < min(body.middle, top + 12))):
             return position
     return len(rows)

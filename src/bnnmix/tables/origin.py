@@ -3,6 +3,7 @@
 import shlex
 from collections.abc import Iterable
 from dataclasses import dataclass
+from typing import SupportsInt
 
 WHERE_IS_THE_TABLE = "To say where the table lies, pass --header-row or --last-row."
 
@@ -48,5 +49,5 @@ def listed(values: Iterable[object], most: int = 8) -> str:
     return ", ".join(map(shown, items[:most])) + rest
 
 
-def counted(count: int, noun: str) -> str:
+def counted(count: SupportsInt, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 's'}"

@@ -40,7 +40,7 @@ class Rows:
             return self.cells[:, :width]
         return np.hstack([self.cells, np.full((len(self), lacking), "", dtype=object)])
 
-    def texts(self, position: int) -> Row:
+    def texts(self, position: int | np.integer) -> Row:
         return [tidy(as_text(cell)) for cell in self.cells[position, : self.lengths[position]]]
 
     def filled(self) -> np.ndarray:
@@ -123,7 +123,8 @@ class Body:
 
     def could_hold(self, row: Row) -> bool:
         (values, texts), fits = self.tally(row), len(row) == self.length
-        comment = is_comment(row[0]) and (not fits or self.spaced or 0 in self.value_columns)
+        label = fits and values >= texts and not self.spaced and 0 not in self.value_columns
+        comment = is_comment(row[0]) and not label  # as #f00 is
         prose = self.spaced and (texts > 1 > values or not (fits or is_value(row[0])))
         prose = prose or (len(row) < self.length and texts > values == 0)
         return not (comment or prose) and (values > texts or self.is_wide(row))

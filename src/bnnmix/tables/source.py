@@ -44,7 +44,7 @@ def open_source(source: str | Path, name: str, whole: bool) -> Iterator[tuple[st
         try:
             start = file.read(5)
             if packed := start.startswith(b"\x1f\x8b"):
-                file = stack.enter_context(gzip.open(unread(start, file)))  # type: ignore[arg-type]
+                file = stack.enter_context(gzip.open(unread(start, file)))
                 start = file.read(5)
             kind = _FORMATS.get(start) or _FORMATS.get(start[:4], "text")
             if kind == "text":
