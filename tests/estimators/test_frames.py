@@ -67,3 +67,8 @@ def test_a_singular_kernel_is_survived_with_a_warning():
     with pytest.warns(bm.TrustWarning, match="could not be factored until"):
         posterior = bm.infinite_width(bm.Network(2, (4,)), X, X[:, 0], 1e-300)
     np.testing.assert_allclose(posterior.predict(X).mean(), X[:, 0], atol=1e-3)
+
+
+def test_the_default_fit_finds_a_plane():
+    model = bm.BNNRegressor(random_state=0).fit(X, Y)
+    np.testing.assert_allclose(model.predict(X), X @ [1.0, -2.0], atol=0.3)
