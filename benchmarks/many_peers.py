@@ -4,11 +4,14 @@
 
 It needs catboost, pytabkit and quantile-forest, and nothing of bnnmix. What is cached is skipped.
 
-To keep the run short, every peer has one seed and cross-validation has three folds, on every table.
+To keep the run short, on every table, each peer has one seed and cross-validation has three folds.
 CatBoost and RealMLP give only a point, so their predictive is that point plus the quantiles of
-their out-of-fold errors on the training rows. CatBoost is then refitted to all those rows.
-RealMLP has pytabkit's tuned defaults and averages its folds' networks, each stopped at its best
-epoch on its fold. For classes it is stopped by log loss, and its labels are not smoothed.
+their errors on held-out training rows. CatBoost's are cross-validated, and it is then refitted.
+
+RealMLP has pytabkit's tuned defaults: one network, trained on four fifths of the rows and stopped
+at its best epoch on the last fifth, which also gives its errors. `NETWORKS = 5` cross-validates
+them and averages five networks: a stronger peer, at five times the cost. For classes it is stopped
+by log loss, and its labels are not smoothed.
 """
 
 import argparse
@@ -38,6 +41,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OneHotEncoder, StandardScaler
 
 FOLDS = 3
+NETWORKS = 1
 
 
 def encoded(case):
@@ -156,7 +160,7 @@ def score_classifier(make, case):
     return class_scores(case.y_test, model.classes_, model.predict_proba(X_test))
 
 
-REALMLP = {"n_cv": FOLDS, "device": "cpu", "n_threads": 1, "random_state": 0}
+REALMLP = {"n_cv": NETWORKS, "device": "cpu", "n_threads": 1, "random_state": 0}
 
 
 def filled(case):
@@ -175,7 +179,7 @@ def score_realmlp_regressor(case):
     from pytabkit import RealMLP_TD_Regressor
 
     (X, X_test), y = filled(case), case.y.to_numpy(float)
-    held = np.random.default_rng(0).permutation(len(y))[len(y) % FOLDS :].reshape(FOLDS, -1)
+    held = np.random.default_rng(0).permutation(len(y))[len(y) % 5 :].reshape(5, -1)[:NETWORKS]
     model = RealMLP_TD_Regressor(**REALMLP).fit(X, y, val_idxs=held)
     errors = y[held] - np.take_along_axis(model.predict_ensemble(X), held, axis=1)
     return regression_scores(case.y_test, *with_errors(model.predict(X_test), errors))
@@ -225,10 +229,8 @@ def main():
     parser.add_argument("--jobs", type=int, default=1)
     parser.add_argument("--fresh", action="store_true", help="refit what is cached, too")
     options = parser.parse_args()
-    cases, done = (
-        load_cases(options.data, options.only),
-        set() if options.fresh else recorded(PEERS),
-    )
+    cases = load_cases(options.data, options.only)
+    done = set() if options.fresh else recorded(PEERS)
     for case, model, scores, seconds in Parallel(options.jobs, return_as="generator_unordered")(
         delayed(run)(case, model)
         for model in options.models

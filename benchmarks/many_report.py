@@ -76,10 +76,10 @@ def print_report(tables):
         print(f"## {title}\n")
         gaps = scores[metric].isna().any()
         if lacking := [LABELS[model] for model in gaps.index[gaps]]:
-            print(f"Incomplete: some tables have no score for {', '.join(lacking)}.\n")
+            print(f"Not ranked or drawn, for lack of some tables' scores: {', '.join(lacking)}.\n")
         print_tables(group, scores)
         if group != "small":
-            print_models(scores[metric])
+            print_models(scores[metric].dropna(axis=1))
 
 
 def draw_panel(ax, ratios, low, high):
@@ -107,7 +107,7 @@ def draw_panel(ax, ratios, low, high):
 
 def draw(tables, path, high=2.0):
     ratios = {
-        group: relative(scores[GROUPS[group][1]])
+        group: relative(scores[GROUPS[group][1]].dropna(axis=1))
         for group, scores in tables.items()
         if group != "small"
     }
