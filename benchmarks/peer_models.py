@@ -12,15 +12,16 @@ import warnings
 import numpy as np
 
 
-def gaussian_processes(X, y, restarts=0):
+def gaussian_processes(X, y, restarts=0, length=2.0, noise=0.01, optimizer="fmin_l_bfgs_b"):
     """With an RBF kernel and then a Matérn one, each with a length for each input."""
     from sklearn.gaussian_process import GaussianProcessRegressor, kernels
 
-    lengths = np.full(X.shape[1], 2.0), (1e-2, 1e4)
+    lengths = np.full(X.shape[1], length), (1e-2, 1e4)
     return (
         GaussianProcessRegressor(
             kernels.ConstantKernel(1.0, (1e-3, 1e7)) * shape
-            + kernels.WhiteKernel(0.01, (1e-10, 2)),
+            + kernels.WhiteKernel(noise, (1e-10, 2)),
+            optimizer=optimizer,
             n_restarts_optimizer=restarts,
             random_state=0,
         ).fit(X, y)
@@ -29,7 +30,24 @@ def gaussian_processes(X, y, restarts=0):
 
 
 def gaussian_process(X, y, X_new):
-    return next(gaussian_processes(X, y)).predict(X_new, return_std=True)
+    """The RBF process with the best evidence from three starts."""
+    from scipy.optimize import minimize
+
+    def search(loss, start, bounds):
+        # L-BFGS first steps by the whole gradient. Unless the loss is per row, that can reach a
+        # singular kernel, and the search ends there.
+        def per_row(logs):
+            return tuple(part / len(y) for part in loss(logs))
+
+        found = minimize(per_row, start, jac=True, bounds=bounds, tol=1e-6)
+        return found.x, found.fun * len(y)
+
+    fits = (
+        next(gaussian_processes(X, y, length=length, noise=noise, optimizer=search))
+        for length, noise in [(2.0, 0.01), (1.0, 0.1), (5.0, 0.3)]
+    )
+    best = max(fits, key=lambda fit: fit.log_marginal_likelihood_value_)
+    return best.predict(X_new, return_std=True)
 
 
 def ngboost(X, y, X_new):
