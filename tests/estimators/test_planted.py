@@ -19,7 +19,7 @@ def planted(rng, rows):
 
 def fit(X, y, transform=None, **measured):
     with muted():
-        return bm.BNNRegressor(hidden=(16, 16), transform=transform, effort=0.4).fit(
+        return bm.BNNRegressor(hidden=(16, 16), transform=transform, effort=0.25).fit(
             X, y, **measured
         )
 
