@@ -1,5 +1,6 @@
 """One wild value, a long tail or tiny units must not give an absurd prediction."""
 
+import re
 from pathlib import Path
 
 import numpy as np
@@ -36,7 +37,7 @@ def test_a_lognormals_means_and_deviations_are_of_the_datas_order(seed):
 def test_a_wild_target_is_named_and_barely_moves_the_other_rows(tmp_path):
     options = ("--target", "y", "--effort", 0.2, "--out", tmp_path / "m.bnn")
     said = run("fit", CASES / "wild-target.csv", *options).err
-    assert any("line 9" in line for line in said.splitlines() if line.startswith("warning:"))
+    assert re.search(r"warning: .*line '?9\b", said)
     X, y = (part.drop(WILD_ROW) for part in read("wild-target"))
     found, clean = bm.load(tmp_path / "m.bnn").predict_dist(X), fit(X, y).predict_dist(X)
     assert np.abs(found.mean() - clean.mean()).mean() < 0.15 * clean.std().mean()
