@@ -6,6 +6,7 @@ from matplotlib.figure import Figure
 
 from bnnmix.assess.audit.result import Audit
 from bnnmix.assess.audit.table import FAR, LABELS, Comparison, readable
+from bnnmix.inference.reference import NAMES
 from bnnmix.report.pages import Section, picture, write_page
 from bnnmix.runtime import atomic
 
@@ -67,7 +68,7 @@ def write_audit(path: atomic.PathLike, title: str, found: Comparison) -> None:
         f"Every method approximates one model: hidden layers of {list(network.hidden)} "
         f"{network.activation} units, and noise of deviation {found.noise_var**0.5:.3g} on the "
         f"standardised target. The reference is {health.chains} runs of "
-        f"{found.reference.method.upper()}, with R-hat {health.rhat or 0:.3f} and an effective "
+        f"{NAMES[found.reference.method]}, with R-hat {health.rhat or 0:.3f} and an effective "
         f"sample size of {health.ess or 0:.0f}."
     )
     if health.checked_against:

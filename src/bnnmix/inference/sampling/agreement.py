@@ -32,12 +32,11 @@ def probe_rows(X: Array) -> Array:
 class Forecasts(NamedTuple):
     """Each draw's prediction as one Gaussian. A place is a row and an output, output by output."""
 
-    weights: Array  # (draws,)
     means: Array  # (draws, places)
     variances: Array
 
     @staticmethod
-    def of(fitted: Fitted, X: Array, logits: bool, weights: Array | None = None) -> "Forecasts":
+    def of(fitted: Fitted, X: Array, logits: bool) -> "Forecasts":
         """With `logits`, the predictions are of class probabilities."""
         count, outputs = fitted.readout.mean.shape[:2]
         means, variances = np.empty((2, count, outputs, len(X)))
@@ -53,9 +52,8 @@ class Forecasts(NamedTuple):
         if logits:
             means = special.softmax(means, axis=1)
             variances = means * (1 - means) + 1e-3  # so that near-certain rows count as agreed
-        weights = np.ones(count) if weights is None else weights
         variances = np.maximum(variances.reshape(count, -1), 1e-24)
-        return Forecasts(weights / weights.sum(), means.reshape(count, -1), variances)
+        return Forecasts(means.reshape(count, -1), variances)
 
     def by_chain(self, chains: int) -> tuple[Array, Array]:
         """The means and variances, as (chains, draws, places)."""
@@ -64,13 +62,12 @@ class Forecasts(NamedTuple):
 
     def pooled(self) -> Gaussians:
         means = np.ascontiguousarray(self.means.T)
-        weights = np.broadcast_to(self.weights, means.shape)
+        weights = np.full(means.shape, 1 / len(self.means))
         return Gaussians(weights, means, np.sqrt(self.variances.T, order="C"))
 
     def cuts(self) -> Array:
         """(levels, places) values that span each prediction, and lie between any modes."""
-        weights, means, variances = (array[:: 1 + len(array) // 1000] for array in self)
-        pooled = Forecasts(weights / weights.sum(), means, variances).pooled()
+        pooled = Forecasts(*(array[:: 1 + len(array) // 1000] for array in self)).pooled()
         centre = (pooled.weights * pooled.means).sum(axis=1)
         return np.array([centre, *(pooled.ppf(np.full(len(centre), q)) for q in _LEVELS)])
 
@@ -96,7 +93,7 @@ class Gap(NamedTuple):
     @staticmethod
     def between(first: Forecasts, second: Forecasts) -> "Gap":
         cuts = np.vstack([first.cuts(), second.cuts()[:1]])
-        ours, theirs = (np.tensordot(f.weights, f.chances(cuts), 1) for f in (first, second))
+        ours, theirs = (side.chances(cuts).mean(axis=0) for side in (first, second))
         worst = np.unravel_index(np.abs(ours - theirs).argmax(), cuts.shape)
         return Gap(int(worst[1]), float(cuts[worst]), float(ours[worst]), float(theirs[worst]))
 
