@@ -52,7 +52,8 @@ def sheet_rows(file: IO[bytes], name: str, options: ReadOptions, notes: list[str
             f"{name} is not a workbook that can be read ({error}). If it is a zip archive, "
             "unpack it; otherwise save it again as xlsx or CSV."
         ) from None
-    typed = [[c if type(c) in (float, int) else _text(c) for c in row] for row in sheet.to_python()]
+    rows = sheet.to_python()
+    typed = [[c if type(c) in (float, int) or c == "" else _text(c) for c in row] for row in rows]
     cells = np.array(typed or [[""]], dtype=object)
     top, left = sheet.start or (0, 0)
     for (first, column), (last, last_column) in merged:  # Such a cell holds for all of its rows.
