@@ -16,9 +16,9 @@ from bnnmix.runtime.storage import State
 
 DESCRIBED = "d = 100, n = 70, p = 100, γ² = 0.01"
 _SHAPE = (100, 70, 100)
-_CHAINS, _DRAWS = 4, 150
+_CHAINS, _DRAWS = 4, 100
 # Chains that have not converged start again with the next of these.
-_STEPS = (1800, 5400, 16_200)
+_STEPS = (3000, 9000, 27_000)
 _POINTS = 30
 
 

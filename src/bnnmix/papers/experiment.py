@@ -6,7 +6,7 @@ import shutil
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import TYPE_CHECKING, TypedDict
+from typing import TypedDict
 
 import pandas as pd
 from matplotlib.figure import Figure
@@ -16,18 +16,16 @@ from bnnmix.papers.claims import Claim
 from bnnmix.papers.sizes import Size
 from bnnmix.runtime import storage
 from bnnmix.runtime.checkpoints import Checkpoint
-from bnnmix.runtime.parallel import map_cluster, map_threads
+from bnnmix.runtime.parallel import Cluster, map_cluster, map_threads
 from bnnmix.runtime.progress import progress_bar
 from bnnmix.runtime.storage import State
 
-if TYPE_CHECKING:
-    from distributed import Client
 
 
 class Where(TypedDict, total=False):
     """What a cell in the mode "scan" receives, and passes on to `exact` or `sweep`."""
 
-    client: "Client | None"
+    client: Cluster
     device: str
     checkpoint: Path
 
@@ -67,7 +65,7 @@ def _compute(function: Callable[..., State], case: State) -> State:
 class Run:
     size: Size
     folder: Path
-    client: "Client | None" = None
+    client: Cluster = None
 
     def cells(
         self, function: Callable[..., State], cases: list[State], mode: str = "together"

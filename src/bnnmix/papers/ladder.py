@@ -15,7 +15,7 @@ from bnnmix.inference.exact.posterior import ExactPosterior
 from bnnmix.inference.sampling.posterior import SampledPosterior
 from bnnmix.runtime.checks import Array
 
-_CHAINS, _STEPS, _DRAWS = 2, 1500, 100
+_CHAINS, _STEPS, _DRAWS = 2, 1500, 50
 _FIRST_COUNT = 20_000
 
 

@@ -60,7 +60,8 @@ def _other_priors(run: Run) -> Result:
         seed=range(size.seeds), prior=_PRIORS, count=[count], teacher=[size.teacher]
     )
     scans = run.cells(_scan_of_prior, cases, "scan")
-    cases = combinations(prior=_PRIORS, n=size.growth, seed=range(size.sampled_seeds))
+    ends = size.growth[0], size.growth[-1]
+    cases = combinations(prior=_PRIORS, n=ends, seed=range(size.sampled_seeds))
     modes, grown = records(scans), records(run.cells(_growth_of_prior, cases))
     scanned = "d = {}, n = {}, p = {}, J = {:,}".format(*_SHAPE, count)
     first = {name: cell["mixture"] for name, cell in zip(_PRIORS, scans, strict=False)}
@@ -75,7 +76,7 @@ def _other_priors(run: Run) -> Result:
         drawing.mean_curve(right, grown[grown["prior"] == name], "n", "variance", name)
     left.set(ylabel="share of test points with several modes", ylim=(0, 1), xlim=(-0.5, 3.5))
     left.set_title(f"scans: {scanned}; {size.seeds} seeds", fontsize=10)
-    drawing.log_x(right, size.growth, "n")
+    drawing.log_x(right, ends, "n")
     right.set(ylabel="median variance of f", ylim=0)
     right.set_title(f"sampled: d = n / 0.7, p = 2n; {size.sampled_seeds} seeds", fontsize=10)
     right.legend()

@@ -14,7 +14,7 @@ from bnnmix.papers.experiment import Experiment, Result, Run, combinations, reco
 from bnnmix.runtime.checks import Array
 from bnnmix.runtime.storage import State
 
-_STEPS, _DRAWS, _FUNCTIONS = 2400, 50, 400
+_STEPS, _DRAWS, _FUNCTIONS = 1500, 50, 400
 _FILTERED_WIDTH = 16
 _MEASURES = {"nll": "NLL", "mse": "MSE"}
 _RATIOS = np.geomspace(0.03, 10, 61)

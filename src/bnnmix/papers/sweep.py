@@ -4,7 +4,6 @@ import itertools
 from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
@@ -22,12 +21,9 @@ from bnnmix.runtime import checks
 from bnnmix.runtime.atomic import PathLike
 from bnnmix.runtime.checks import Array
 from bnnmix.runtime.execution import Execution
-from bnnmix.runtime.parallel import connected, map_threads, spans
+from bnnmix.runtime.parallel import Cluster, connected, map_threads, spans
 from bnnmix.runtime.progress import progress_bar
 from bnnmix.runtime.storage import State
-
-if TYPE_CHECKING:
-    from distributed import Client
 
 Generator = Callable[[np.random.Generator, int, int], tuple[ArrayLike, ArrayLike]]
 DataSource = str | Generator | tuple[ArrayLike, ArrayLike]
@@ -95,7 +91,7 @@ def sweep(
     weight_var: float = PAPER_WEIGHT_VAR,
     n_jobs: int | None = None,
     progress: bool = True,
-    client: "Client | str | None" = None,
+    client: Cluster = None,
     checkpoint: PathLike | None = None,
     device: str = "cpu",
 ) -> pd.DataFrame:
