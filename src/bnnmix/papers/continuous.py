@@ -6,9 +6,10 @@ import numpy as np
 import pandas as pd
 
 import bnnmix as bm
-from bnnmix.inference.sampling.diagnostics import mixing
+from bnnmix.inference.sampling.diagnostics import has_mixed, mixing
 from bnnmix.inference.sampling.posterior import SampledPosterior
 from bnnmix.papers import drawing, setting
+from bnnmix.papers.chains import unscouted
 from bnnmix.papers.claims import Claim, Margins
 from bnnmix.papers.experiment import Experiment, Result, Run, Where, combinations, records
 from bnnmix.runtime.checks import Array
@@ -29,14 +30,12 @@ class Sampled(NamedTuple):
 
 
 def sampled(network: bm.Network, X: Array, y: Array, X_test: Array, seed: int) -> Sampled:
-    """For networks too large for `reference`. Convergence is judged at the test rows too."""
+    """Where `reference` would cost too much. The chains must mix, at the test rows too."""
     for steps in _STEPS:
-        posterior = bm.sample(
-            network, X, y, setting.NOISE_VAR, seed=seed, chains=_CHAINS, steps=steps, draws=_DRAWS
-        )
+        posterior = unscouted(network, X, y, setting.NOISE_VAR, seed, _CHAINS, steps, _DRAWS)
         dist = posterior.predict(X_test)
         rhat, ess = mixing(dist.means.T.reshape(_CHAINS, _DRAWS, -1))
-        if converged := posterior.diagnostics.converged and rhat is not None and rhat < 1.05:
+        if converged := has_mixed(posterior.diagnostics) and rhat is not None and rhat < 1.05:
             break
     health = {"steps": steps, "rhat": rhat, "ess": ess, "converged": converged}
     return Sampled(posterior, dist, health)

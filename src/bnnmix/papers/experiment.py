@@ -21,7 +21,6 @@ from bnnmix.runtime.progress import progress_bar
 from bnnmix.runtime.storage import State
 
 
-
 class Where(TypedDict, total=False):
     """What a cell in the mode "scan" receives, and passes on to `exact` or `sweep`."""
 

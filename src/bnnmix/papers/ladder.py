@@ -13,6 +13,7 @@ from scipy import optimize, special
 import bnnmix as bm
 from bnnmix.inference.exact.posterior import ExactPosterior
 from bnnmix.inference.sampling.posterior import SampledPosterior
+from bnnmix.papers.chains import unscouted
 from bnnmix.runtime.checks import Array
 
 _CHAINS, _STEPS, _DRAWS = 2, 1500, 50
@@ -49,9 +50,7 @@ def climb(
     rung, variance = None, 0.0
     for rows in sizes:
         data, own_seed = (X[:rows], y[:rows], noise_var), 1000 * seed + rows
-        posterior = bm.sample(
-            network, *data, seed=own_seed, chains=_CHAINS, steps=_STEPS, draws=_DRAWS
-        )
+        posterior = unscouted(network, *data, own_seed, _CHAINS, _STEPS, _DRAWS)
         if rung:
             below, above = (
                 scan(own, rows).log_likelihoods - scan(own, rung.rows).log_likelihoods

@@ -9,12 +9,13 @@ from matplotlib.axes import Axes
 import bnnmix as bm
 from bnnmix import functions
 from bnnmix.papers import drawing, poster
+from bnnmix.papers.chains import unscouted
 from bnnmix.papers.claims import Claim, Margins, each
 from bnnmix.papers.experiment import Experiment, Result, Run, combinations, records
 from bnnmix.runtime.checks import Array
 from bnnmix.runtime.storage import State
 
-_STEPS, _DRAWS, _FUNCTIONS = 1500, 50, 400
+_CHAINS, _STEPS, _DRAWS, _FUNCTIONS = 4, 1500, 50, 400
 _FILTERED_WIDTH = 16
 _MEASURES = {"nll": "NLL", "mse": "MSE"}
 _RATIOS = np.geomspace(0.03, 10, 61)
@@ -34,7 +35,7 @@ def _against_limit(
     limit = bm.infinite_width(network, X, y, poster.NOISE_VAR)
     if network_level < 1:
         network = functions.LowPassNetwork(network, grid, network_level)
-    finite = bm.sample(network, X, y, poster.NOISE_VAR, seed=seed, steps=_STEPS, draws=_DRAWS)
+    finite = unscouted(network, X, y, poster.NOISE_VAR, seed, _CHAINS, _STEPS, _DRAWS)
     row: State = {"seed": seed, "activation": activation, "width": width}
     row |= {"network_level": network_level, "data_level": data_level}
     ours, theirs = (poster.scores(own.predict(grid), y_test) for own in (finite, limit))
