@@ -8,7 +8,7 @@ from reference import gaussian_process
 from scipy import integrate, stats
 
 import bnnmix as bm
-from bnnmix.papers import basins, ladder, poster, poster_scales, truncated
+from bnnmix.papers import basins, chains, ladder, poster, poster_scales, truncated
 
 
 def test_runs_add_to_one_page_and_keep_their_cells(tmp_path):
@@ -96,3 +96,20 @@ def test_the_bridge_finds_the_ratio_of_two_known_integrals(rng):
 
     found = ladder.bridge(log_ratio(rng.normal(size=20_000)), log_ratio(rng.normal(2, 0.5, 20_000)))
     assert found == pytest.approx(np.log(0.5), abs=0.08)
+
+
+@pytest.mark.filterwarnings("ignore::bnnmix.TrustWarning")
+def test_the_bare_chains_predict_as_sample_does():
+    (X, y, _), network = poster.data_set(0, 8), poster.network(4)
+    expected = bm.sample(network, X, y, 0.01, seed=3, chains=2, steps=300, draws=10)
+    _, found = chains.run(network, X, y, 0.01, 3, 2, 300, 10)
+    np.testing.assert_allclose(*(own.predict(X).means for own in (found, expected)), atol=1e-3)
+
+
+@pytest.mark.filterwarnings("ignore::bnnmix.TrustWarning")
+def test_the_ladder_reaches_the_evidence_of_a_long_scan():
+    (X, y, _), network = poster.data_set(0, 14), poster.network(4)
+    *_, top = ladder.climb(network, X, y, 0.1, (4, 7, 10, 14), seed=0)
+    scan = bm.exact(bm.PriorDraws(network, 200_000), X, y, 0.1)
+    assert scan.effective_components > 100
+    assert top.log_evidence == pytest.approx(scan.log_evidence, abs=0.8)

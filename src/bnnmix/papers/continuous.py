@@ -6,10 +6,8 @@ import numpy as np
 import pandas as pd
 
 import bnnmix as bm
-from bnnmix.inference.sampling.diagnostics import has_mixed, mixing
-from bnnmix.inference.sampling.posterior import SampledPosterior
-from bnnmix.papers import drawing, setting
-from bnnmix.papers.chains import unscouted
+from bnnmix.inference.sampling.diagnostics import mixing
+from bnnmix.papers import chains, drawing, setting
 from bnnmix.papers.claims import Claim, Margins
 from bnnmix.papers.experiment import Experiment, Result, Run, Where, combinations, records
 from bnnmix.runtime.checks import Array
@@ -20,25 +18,34 @@ _SHAPE = (100, 70, 100)
 _CHAINS, _DRAWS = 4, 100
 # Chains that have not converged start again with the next of these.
 _STEPS = (3000, 9000, 27_000)
-_POINTS = 30
+_POINTS, _WATCHED = 30, 7
 
 
 class Sampled(NamedTuple):
-    posterior: SampledPosterior
+    candidates: bm.Candidates
     dist: bm.Mixture
     health: State
 
 
 def sampled(network: bm.Network, X: Array, y: Array, X_test: Array, seed: int) -> Sampled:
-    """Where `reference` would cost too much. The chains must mix, at the test rows too."""
+    """Where `reference` would cost too much. The chains must mix in log L and at test rows."""
     for steps in _STEPS:
-        posterior = unscouted(network, X, y, setting.NOISE_VAR, seed, _CHAINS, steps, _DRAWS)
+        found, posterior = chains.run(
+            network, X, y, setting.NOISE_VAR, seed, _CHAINS, steps, _DRAWS
+        )
         dist = posterior.predict(X_test)
-        rhat, ess = mixing(dist.means.T.reshape(_CHAINS, _DRAWS, -1))
-        if converged := has_mixed(posterior.diagnostics) and rhat is not None and rhat < 1.05:
+        rhat, ess = mixing(dist.means[:_WATCHED].T.reshape(_CHAINS, _DRAWS, -1))
+        rhat_log_l, _ = mixing(posterior.log_likelihoods.reshape(_CHAINS, _DRAWS, 1))
+        if converged := max(rhat or np.inf, rhat_log_l or np.inf) < 1.05 and (ess or 0) >= 100:
             break
-    health = {"steps": steps, "rhat": rhat, "ess": ess, "converged": converged}
-    return Sampled(posterior, dist, health)
+    health = {
+        "steps": steps,
+        "rhat": rhat,
+        "rhat_log_l": rhat_log_l,
+        "ess": ess,
+        "converged": converged,
+    }
+    return Sampled(found, dist, health)
 
 
 def _scans_and_sampler(seed: int, count: int, teacher: str, **where: Unpack[Where]) -> State:
@@ -49,7 +56,7 @@ def _scans_and_sampler(seed: int, count: int, teacher: str, **where: Unpack[Wher
         draws = bm.PriorDraws(setting.network(d, p), fewer, seed)
         scan = bm.exact(draws, X, y, setting.NOISE_VAR, **(where if fewer == count else {}))
         dists[f"J = {fewer:,}"] = scan.predict(X_test[:_POINTS])
-    posterior, dists["sampled"], health = sampled(draws.network, X, y, X_test[:_POINTS], seed)
+    found, dists["sampled"], health = sampled(draws.network, X, y, X_test[:_POINTS], seed)
     means = dists["sampled"].means[0]
     rows = [
         {"seed": seed, "prior": name, "multimodal_share": np.mean(setting.mode_counts(dist) > 1)}
@@ -60,7 +67,7 @@ def _scans_and_sampler(seed: int, count: int, teacher: str, **where: Unpack[Wher
         "rows": rows,
         "mixtures": [[name, drawing.shown(dist)] for name, dist in dists.items()],
         "heaviest": draws[np.argsort(scan.weights)[-2:]].layers[0],
-        "extremes": posterior.candidates[[means.argmin(), means.argmax()]].layers[0],
+        "extremes": found[[means.argmin(), means.argmax()]].layers[0],
     }
 
 

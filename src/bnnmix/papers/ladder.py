@@ -12,17 +12,17 @@ from scipy import optimize, special
 
 import bnnmix as bm
 from bnnmix.inference.exact.posterior import ExactPosterior
-from bnnmix.inference.sampling.posterior import SampledPosterior
-from bnnmix.papers.chains import unscouted
+from bnnmix.papers import chains
 from bnnmix.runtime.checks import Array
 
 _CHAINS, _STEPS, _DRAWS = 2, 1500, 50
-_FIRST_COUNT = 20_000
+_FIRST_COUNT = 5000
 
 
 class Rung(NamedTuple):
     rows: int
-    posterior: SampledPosterior
+    candidates: bm.Candidates
+    posterior: ExactPosterior
     log_evidence: float
     error: float  # from the disagreement of the chains, at this rung and those below
 
@@ -50,13 +50,11 @@ def climb(
     rung, variance = None, 0.0
     for rows in sizes:
         data, own_seed = (X[:rows], y[:rows], noise_var), 1000 * seed + rows
-        posterior = unscouted(network, *data, own_seed, _CHAINS, _STEPS, _DRAWS)
+        candidates, posterior = chains.run(network, *data, own_seed, _CHAINS, _STEPS, _DRAWS)
         if rung:
-            below, above = (
-                scan(own, rows).log_likelihoods - scan(own, rung.rows).log_likelihoods
-                for own in (rung.posterior.candidates, posterior.candidates)
-            )
+            below = scan(rung.candidates, rows).log_likelihoods - rung.posterior.log_likelihoods
+            above = posterior.log_likelihoods - scan(candidates, rung.rows).log_likelihoods
             log_evidence += bridge(below, above)
             by_chain = list(map(bridge, np.split(below, _CHAINS), np.split(above, _CHAINS)))
             variance += np.var(by_chain, ddof=1) / _CHAINS
-        yield (rung := Rung(rows, posterior, log_evidence, float(np.sqrt(variance))))
+        yield (rung := Rung(rows, candidates, posterior, log_evidence, float(np.sqrt(variance))))

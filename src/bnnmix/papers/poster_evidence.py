@@ -20,7 +20,6 @@ def _evidence_of_width(width: int, seed: int) -> State:
         {"seed": seed, "n": rung.rows, "model": poster.label(width), "is_width": True}
         | {"log_evidence": rung.log_evidence, "log_evidence_error": rung.error}
         | poster.scores(rung.posterior.predict(poster.GRID), y_test)
-        | {"rhat": rung.posterior.diagnostics.rhat}
         for rung in ladder.climb(poster.network(width), X, y, poster.NOISE_VAR, _RUNGS, seed)
         if rung.rows in _ROWS
     ]

@@ -8,15 +8,17 @@ from matplotlib.axes import Axes
 
 import bnnmix as bm
 from bnnmix import functions
-from bnnmix.papers import drawing, poster
-from bnnmix.papers.chains import unscouted
+from bnnmix.inference.sampling.diagnostics import mixing
+from bnnmix.papers import chains, drawing, poster
 from bnnmix.papers.claims import Claim, Margins, each
 from bnnmix.papers.experiment import Experiment, Result, Run, combinations, records
 from bnnmix.runtime.checks import Array
 from bnnmix.runtime.storage import State
 
-_CHAINS, _STEPS, _DRAWS, _FUNCTIONS = 4, 1500, 50, 400
+_CHAINS, _STEPS, _DRAWS, _FUNCTIONS = 4, 1500, 50, 200
 _FILTERED_WIDTH = 16
+# R-hat is the median over these points of the grid.
+_WATCHED = [20, 50, 80]
 _MEASURES = {"nll": "NLL", "mse": "MSE"}
 _RATIOS = np.geomspace(0.03, 10, 61)
 _KEPT = "share of frequencies kept, t"
@@ -35,16 +37,17 @@ def _against_limit(
     limit = bm.infinite_width(network, X, y, poster.NOISE_VAR)
     if network_level < 1:
         network = functions.LowPassNetwork(network, grid, network_level)
-    finite = unscouted(network, X, y, poster.NOISE_VAR, seed, _CHAINS, _STEPS, _DRAWS)
+    _, finite = chains.run(network, X, y, poster.NOISE_VAR, seed, _CHAINS, _STEPS, _DRAWS)
     row: State = {"seed": seed, "activation": activation, "width": width}
     row |= {"network_level": network_level, "data_level": data_level}
-    ours, theirs = (poster.scores(own.predict(grid), y_test) for own in (finite, limit))
+    dist, limit_dist = finite.predict(grid), limit.predict(grid)
+    ours, theirs = poster.scores(dist, y_test), poster.scores(limit_dist, y_test)
     row |= ours | {f"delta_{name}": ours[name] - theirs[name] for name in ours}
-    row["rhat"] = finite.diagnostics.rhat
+    row["rhat"] = mixing(dist.means[_WATCHED].T.reshape(_CHAINS, _DRAWS, -1))[0]
     if data_level == 1:
         return {"rows": [row]}
     errors = functions.draw_gaussian(limit.covariance(grid), _FUNCTIONS, seed)
-    draws = finite.sample_functions(_FUNCTIONS, seed)(grid), limit.predict(grid).mean() + errors
+    draws = finite.sample_functions(_FUNCTIONS, seed)(grid), limit_dist.mean() + errors
     sizes = np.array([_high_coefficients(own, data_level) for own in draws])
     # The coefficients span orders of magnitude, so each is measured by the limit's median for it.
     ratios = sizes / np.median(sizes[1], axis=0)

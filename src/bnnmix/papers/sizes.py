@@ -53,8 +53,8 @@ SIZES = {
         growth=(12, 24, 48),
         many_rows=(32, 64, 128),
         data_sets=24,
-        widths=(2, 4, 8, 16, 64, 256),
-        evidence_widths=(4, 8, 16, 32),
+        widths=(2, 4, 8, 16, 64),
+        evidence_widths=(4, 8, 32),
     ),
     "full": Size(
         count=200_000,
