@@ -12,7 +12,7 @@ from bnnmix.runtime.storage import State
 _X = np.array([[1.0, 1.0], [-1.0, -1.0], [1.0, -1.0], [-1.0, 1.0]])
 _Y = np.array([1.0, 1.0, -1.0, -1.0])
 _CENTRE = np.zeros((1, 2))
-_WIDTHS = (2, 3, 4, 5, 6, 8)
+_WIDTHS = (2, 3, 4, 6, 7, 8)
 _VALUES = np.linspace(-4, 4, 161)
 _COUNT = 100_000
 
@@ -47,8 +47,8 @@ def _continuous_modes(run: Run) -> Result:
     [checked] = run.cells(_reference_at_centre, [{"width": _WIDTHS[0]}], "alone")
     table = records(cells).assign(converged=checked["converged"])
     curves = np.reshape([cell["density"] for cell in cells], (len(_WIDTHS), seeds, -1))
-    sizes = f"one tanh layer, γ² = {setting.NOISE_VAR}, {seeds} scans of {_COUNT:,} draws a width"
-    title = f"The predictive at the centre of exclusive or ({sizes})"
+    sizes = f"tanh, γ² = {setting.NOISE_VAR}, {seeds} scans of {_COUNT:,} draws a width"
+    title = f"The predictive at the centre of the exclusive-or problem ({sizes})"
     figure, axes = drawing.panels(title, 2, len(_WIDTHS) // 2, 2.3, sharex=True)
     axes[0, 0].fill_between(_VALUES, checked["density"], color="#c5cbd3", label="reference")
     for ax, width, own in zip(axes.flat, _WIDTHS, curves, strict=True):
