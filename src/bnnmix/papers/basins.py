@@ -78,11 +78,13 @@ def _one_basin(run: Run) -> Result:
         f"d = 100, n = 70; members at p = 170 with {size.seeds} seeds, the others at p = 100 with "
         f"{size.sampled_seeds}; J = {size.count:,}"
     )
-    figure, [axes] = drawing.panels(f"Training error between two networks ({sizes})", 1, 4, 3.2)
+    figure, [axes] = drawing.panels(
+        f"Training error between two networks\n({sizes})", 1, 4, 3.2, sharey=True
+    )
     for ax, (name, rows) in zip(axes, table.groupby("pair", sort=False), strict=True):
         for column, label in _LABELS.items():
             drawing.mean_curve(ax, rows, "position", column, label, size=3)
-        ax.set(xlabel="position on the line", ylim=(-0.02, 1.05))
+        ax.set(xlabel="position on the line")
         ax.set_title(name, fontsize=10)
         ax.label_outer()
     axes[0].set_ylabel("mean squared error (y has variance 1)")

@@ -47,6 +47,7 @@ def climb(
         return bm.exact(candidates, X[:rows], y[:rows], noise_var)
 
     log_evidence = scan(bm.PriorDraws(network, _FIRST_COUNT, seed), sizes[0]).log_evidence
+    assert log_evidence is not None
     rung, variance = None, 0.0
     for rows in sizes:
         data, own_seed = (X[:rows], y[:rows], noise_var), 1000 * seed + rows

@@ -106,7 +106,11 @@ def _optimal(run: Run) -> Result:
 
 
 def _contraction(run: Run) -> Result:
-    shapes = {"d": _DIMENSIONS, "ratio": _WIDTH_RATIOS, "seed": range(run.size.seeds)}
+    shapes: dict[str, Sequence[float]] = {
+        "d": _DIMENSIONS,
+        "ratio": _WIDTH_RATIOS,
+        "seed": range(run.size.seeds),
+    }
     sizes = f"{run.size.seeds} y, 10 test points"
     figure, [axes] = drawing.panels(f"The optimal class at n = 0.7 d ({sizes})", 1, 2, 3.4)
     tables = []
@@ -122,7 +126,11 @@ def _contraction(run: Run) -> Result:
 
 
 def _constructions(run: Run) -> Result:
-    shape = {"d": [100], "ratio": [PAPER_RATIO], "seed": range(run.size.seeds)}
+    shape: dict[str, Sequence[float]] = {
+        "d": [100],
+        "ratio": [PAPER_RATIO],
+        "seed": range(run.size.seeds),
+    }
     figures, tables = {}, []
     for reading, suffix in zip(BOTH, ("", "-optimum"), strict=True):
         choices = {

@@ -52,7 +52,7 @@ SIZES = {
         members=(2, 2, 10),
         growth=(12, 24, 48),
         many_rows=(32, 64, 128),
-        data_sets=24,
+        data_sets=12,
         widths=(2, 4, 8, 16, 64),
         evidence_widths=(4, 8, 32),
     ),
