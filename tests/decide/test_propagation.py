@@ -56,6 +56,7 @@ def test_an_interaction_is_in_the_total_share_alone(fit, rng):
     np.testing.assert_allclose(shares["total"], [1, 1, 0], atol=0.05)
 
 
+@pytest.mark.filterwarnings("ignore:More experiments")
 def test_counts_on_a_bound_follow_the_predictive(fit, rng):
     X = pd.DataFrame({"x": rng.uniform(-2, 2, 80)})
     counts = np.maximum(np.round(2 * X["x"] + rng.normal(0, 0.7, 80)), 0)

@@ -93,7 +93,7 @@ def write_sheet(
     out: Path | None, names: list[str], cells: pd.DataFrame, results: pd.DataFrame
 ) -> None:
     """The table's own columns come first, so that the sheet can be appended to it."""
-    own = {name: (matches(name, list(cells.columns)) or [None])[0] for name in names}
+    own = {name: next(iter(matches(name, list(cells.columns))), None) for name in names}
     columns = {name: cells[found] if found else "" for name, found in own.items()}
     columns |= {str(name): column for name, column in cells.items() if name not in own.values()}
     rounded = results.apply(lambda c: c.round(3) if str(c.name).startswith("p_") else c)

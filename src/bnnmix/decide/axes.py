@@ -5,7 +5,7 @@ import numbers
 from collections.abc import Collection, Hashable, Iterable
 from dataclasses import dataclass
 from datetime import date
-from typing import TypeAlias
+from typing import TypeAlias, cast
 
 import numpy as np
 import pandas as pd
@@ -41,8 +41,8 @@ class Axis:
         if isinstance(wanted, range) and wanted.step == 1 and wanted and numeric:
             return Axis(name, wanted[0], wanted[-1], whole=True)
         several = isinstance(wanted, Iterable) and not isinstance(wanted, str)
-        items = list(wanted) if several else [wanted]  # type: ignore[arg-type]
-        if not items or np.any(pd.isna(items)) or np.ndim(items) != 1:
+        items = cast("list[Level]", list(wanted) if several else [wanted])  # type: ignore[arg-type]
+        if not items or np.any(pd.isna(items)) or np.array(items, object).ndim != 1:
             raise ValueError(
                 f"The range of {name!r} is {wanted!r}. Give (low, high), a list, or one value."
             )

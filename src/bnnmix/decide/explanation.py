@@ -110,10 +110,10 @@ def explain(
     ] * bool(unusual)
     announce(doubts)
     index = rows.index if isinstance(rows, pd.DataFrame) else typed.index
-    frames = (pd.DataFrame(values, index, names) for values in (contributions, std))
+    parts, errors = (pd.DataFrame(values, index, names) for values in (contributions, std))
     baseline = float(expected(model, others)[:, output].mean())
     return Explanation(
-        output_label(model, output), baseline, *frames, typed[names].set_axis(index), doubts
+        output_label(model, output), baseline, parts, errors, typed[names].set_axis(index), doubts
     )
 
 

@@ -52,7 +52,7 @@ def describe(
             f"best so far is {chance:.0%}. Confirm the best setting, or widen the ranges."
         )
     for source in model.encoder_.inputs:
-        if (unseen := source.unseen(typed[source.name].array)).any():  # type: ignore[arg-type]
+        if (unseen := source.unseen(typed[source.name].array)).any():
             notes.append(
                 f"No result has {listed(typed[source.name][unseen].unique())} for {source.name!r}, "
                 "so the prediction is that of an average category, and its interval too narrow."
@@ -71,7 +71,7 @@ def _predictions(model: Model, rows: pd.DataFrame) -> dict[str, Array]:
     if not isinstance(model, BNNRegressor):
         names = (f"p_{label}" for label in model.classes_)
         return dict(zip(names, np.transpose(expected(model, rows)), strict=True))
-    columns = {}
+    columns: dict[str, Array] = {}
     for name, mixture in zip(model.target_names_, mixtures(model, rows), strict=True):
         prefix = f"{name}_" * (len(model.target_names_) > 1)
         own = mixture.mean(), mixture.std(), *mixture.interval(0.9)

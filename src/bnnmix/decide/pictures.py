@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from matplotlib.ticker import MaxNLocator
 
 from bnnmix.decide.beliefs import Model, expected, output_label
 from bnnmix.decide.goals import Aim
@@ -24,21 +25,22 @@ def draw_runs(ax: Axes, model: Model, aims: Mapping[int, Aim], values: Array) ->
     results = training.y if regress else expected(model, training.X[-_MOST_POINTS:])
     low, middle, high = np.quantile(values, [0.05, 0.5, 0.95], axis=0)
     reach = np.array([middle - low, high - middle])
-    y, style = shown[-1], {"fmt": "o", "color": _ORANGE, "elinewidth": 1}
+    y, across = shown[-1], None
     if len(shown) == 2:
         done_x, new_x = results[:, shown[0]], middle[:, shown[0]]
-        style["xerr"] = reach[..., shown[0]]
+        across = reach[..., shown[0]]
         ax.set_xlabel(_label(model, shown[0], aims))
     else:
         done_x, new_x = np.split(1 + np.arange(len(results) + len(middle)), [len(results)])
         ax.set_xlabel("experiment")
-        ax.xaxis.get_major_locator().set_params(integer=True)
+        ax.xaxis.set_major_locator(MaxNLocator(integer=True))
         if (aim := aims[y]) != "explore":
             best = {"max": np.nanmax, "min": np.nanmin}.get(str(aim))
             name, height = ("best so far", best(results[:, y])) if best else ("goal", aim)
             ax.axhline(float(height), color=_BLUE, linewidth=1, label=name)
     ax.plot(done_x, results[:, y], "o", color=_GREY, markersize=4, label="results")
-    ax.errorbar(new_x, middle[:, y], reach[..., y], label="suggested, with 90 % intervals", **style)
+    label = "suggested, with 90 % intervals"
+    ax.errorbar(new_x, middle[:, y], reach[..., y], across, "o", color=_ORANGE, lw=1, label=label)
     ax.set_ylabel(_label(model, y, aims))
     ax.legend(loc="lower center", bbox_to_anchor=(0.5, 1), ncols=3, frameon=False)
 

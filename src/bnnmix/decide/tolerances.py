@@ -80,7 +80,7 @@ def _quantiles(source: Input, tolerance: Tolerance) -> Quantiles | None:
         with np.errstate(invalid="ignore"):
             if not np.isfinite(inverse(np.array([0.25, 0.75]))).all():
                 raise ValueError(f"The distribution of {name!r} is not valid. Check its spread.")
-        return inverse  # type: ignore[no-any-return]
+        return inverse
     if isinstance(tolerance, Mapping):
         options, weights = list(tolerance), list(tolerance.values())
     elif np.ndim(tolerance) == 1:  # type: ignore[arg-type]

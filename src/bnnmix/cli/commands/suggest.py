@@ -21,7 +21,7 @@ _FEWEST_RESULTS = 3
 
 
 def _repeated(flag: str, metavar: str, text: str) -> "typer.models.OptionInfo":
-    return typer.Option(flag, metavar=metavar, help=f"{text} Repeatable.")  # type: ignore[no-any-return]
+    return typer.Option(flag, metavar=metavar, help=f"{text} Repeatable.")
 
 
 Texts = list[str] | None
