@@ -86,6 +86,16 @@ def test_a_file_keeps_its_rows_unless_it_is_to_be_shared(tmp_path):
     assert not (tmp_path / "no.bnn").exists()
 
 
+def test_an_exact_posterior_pickles_whole_and_saves_without_its_rows(tmp_path):
+    post = bm.exact(bm.PriorDraws(bm.Network(1, (3,), "tanh", 2, 1), 3000), X, Y, 1.0)
+    assert pickle.loads(pickle.dumps(post)).leave_one_out().mean == post.leave_one_out().mean
+    post.save(tmp_path / "shared.bnn", data=False)
+    assert storage.read(tmp_path / "shared.bnn")["data"]["Y"].size == 0
+    np.testing.assert_allclose(
+        predictions(bm.load(tmp_path / "shared.bnn")), predictions(post), 1e-6
+    )
+
+
 def test_every_kind_has_a_file_in_the_current_format():
     current = DATA.glob(f"format-{storage.FORMAT_VERSION}/*.bnn")
     assert {storage.read(path)["kind"] for path in current} == {*_KINDS, "regressor", "classifier"}

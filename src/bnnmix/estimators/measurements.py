@@ -18,7 +18,6 @@ from bnnmix.runtime.checks import Array
 from bnnmix.tables.categories import level_key
 from bnnmix.tables.cells import as_text
 from bnnmix.tables.measurements import split_measurements
-from bnnmix.tables.origin import listed
 
 _STATUS = re.compile(
     r"(^|[^a-z])((un)?censor|cens$|fail|running|run.?out|suspen|surviv|status|event$|(non.?)?detect)"
@@ -108,7 +107,7 @@ def without_wild_targets(
             low, high = np.nanmin(column[~far]), np.nanmax(column[~far])
             notes.append(
                 f"{name!r} runs from {low:g} to {high:g}, except on {index.name or 'row'} "
-                f"{listed(index[far])}, which has {column[far][0]:.10g}. That is left out, as it "
+                f"{', '.join(map(str, index[far][:8]))}, which has {column[far][0]:.10g}. That is left out, as it "
                 "would distort every prediction. Correct it or, if it is real, use the log "
                 "transform."
             )

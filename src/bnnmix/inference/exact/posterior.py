@@ -2,7 +2,7 @@
 
 import functools
 from collections.abc import Iterator
-from typing import Self
+from typing import Self, SupportsIndex
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -254,6 +254,18 @@ class ExactPosterior(CandidatePosterior):
             "left_out": self._left_out,
             "doubts": self.doubts,
         }
+
+    def without_data(self, state: State) -> State:
+        data = self._data
+        # One entry of the rows' noise says that new rows need theirs.
+        empty = Data(data.X[:0], data.Y[:0], np.ones(int(self.noise_by_row)), data.levels)
+        return state | {"data": empty.to_state(), "left_out": None}
+
+    def __reduce_ex__(self, protocol: SupportsIndex) -> str | tuple[object, ...]:
+        # A file has only the candidates that carry weight, and leave-one-out needs them all.
+        if self._candidates is None:
+            return super().__reduce_ex__(protocol)
+        return object.__reduce_ex__(self, protocol)
 
     @classmethod
     def from_state(cls, state: State) -> Self:
