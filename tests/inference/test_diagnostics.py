@@ -81,8 +81,8 @@ def test_disagreement_away_from_the_data_shows_at_the_users_rows(modes):
     with pytest.warns(bm.TrustWarning, match="different modes"):
         posterior = chains_from(modes, [True, True, True, False])
     table = posterior.diagnose([DATA[0][0], *ORIGIN])
-    assert table["mixed"].tolist() == [True, False]
-    assert table.at[1, "disagreement"] > 0.8
+    assert not table.at[1, "mixed"]
+    assert table.at[0, "disagreement"] < 0.1 < 0.8 < table.at[1, "disagreement"]
     assert not posterior.diagnostics.converged
 
 
