@@ -17,7 +17,7 @@ from bnnmix.report import scores
 from bnnmix.report.baselines import number_baselines
 from bnnmix.report.domain import Domain
 from bnnmix.report.effects import Effects
-from bnnmix.report.held_out import Trial, plan_splits, refit
+from bnnmix.report.held_out import Trial, hold_out, plan_splits, refit
 from bnnmix.report.importance import importance
 from bnnmix.report.verdict import judge
 from bnnmix.report.writing import number
@@ -93,8 +93,15 @@ def test_rows_with_the_same_inputs_stay_on_one_side(rows, rng):
 def test_a_refit_never_sees_the_rows_that_score_it(rng):
     X = pd.DataFrame({"x": rng.normal(size=20)})
     task = Task(X, X.rename(columns={"x": "y"}), False)
-    for trial in refit(task, bnnmix.BNNRegressor(effort=0.04, smooth=True)):
+    for trial in refit(task, bnnmix.BNNRegressor(effort=0.04, smooth=True), short=True):
         assert set(trial.model.training_.X["x"]) == set(X["x"].drop(trial.test))
+
+
+def test_only_full_refits_count_against_a_model(rng):
+    X = pd.DataFrame({"x": rng.normal(size=40)})
+    model = bnnmix.BNNClassifier(effort=0.21)
+    trials, _ = hold_out(Task(X, pd.DataFrame({"y": np.arange(40.0) % 2}), True), model)
+    assert {trial.model.effort for trial in trials} == {0.21}
 
 
 def test_the_linear_baseline_allows_for_run_outs(rng):

@@ -19,7 +19,7 @@ FRACTIONS = ["sand", "clay", "lime"]
 def reported(folder, table, *options):
     table.to_csv(folder / "t.csv", index=False)
     files = ("--out", folder / "m.bnn", "--report", folder / "r.html")
-    run("fit", folder / "t.csv", "--effort", 0.1, *files, *options)
+    run("fit", folder / "t.csv", "--effort", 0.05, *files, *options)
     return bnnmix.load(folder / "m.bnn"), folder / "r.html"
 
 
@@ -91,7 +91,7 @@ def check_numbers(page, model):
 def test_the_page_predicts_as_python_does(visit, recipes):
     model, path = recipes
     page = visit(path)
-    assert "like those in the data" in page.inner_text(".status")
+    assert "within the data" in page.inner_text(".status")
     check_numbers(page, model)
     for setting in (
         {"sand": 70, HOSTILE: "pine"},

@@ -101,6 +101,14 @@ def test_a_model_without_its_rows_needs_a_table(tmp_path):
     assert f"it was right {100 * right:.0f} % of the time" in said
 
 
+def test_a_model_from_python_may_have_ignored_columns_and_no_names(tmp_path):
+    rows = table("curve", 40).to_numpy()
+    model = bnnmix.BNNRegressor(effort=0.04, smooth=True, ignore=[1]).fit(rows[:, :2], rows[:, 2])
+    model.save(tmp_path / "m.bnn")
+    run("report", tmp_path / "m.bnn", "--out", tmp_path / "r.html")
+    assert "ignore=[1]" in (tmp_path / "r.html").read_text("utf-8")
+
+
 def test_bad_requests_are_refused(curve, tmp_path):
     table("curve").drop(columns="y").to_csv(tmp_path / "new.csv", index=False)
     model, out = curve / "m.bnn", ("--out", tmp_path / "r.html")

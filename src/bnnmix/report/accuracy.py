@@ -25,13 +25,13 @@ def accuracy(check: Check, title: str, batches: pd.Series | None = None) -> Part
     ours = check.ours
     half, most = scores.misses(ours)
     tiles = [
-        (f"±{number(half, half / 10)}", "or closer, for half of the predictions."),
-        (f"±{number(most, most / 10)}", "or closer, for nine in ten of them."),
+        (f"±{number(half, half / 10)}", "or closer, half of the time."),
+        (f"±{number(most, most / 10)}", "or closer, nine times in ten."),
         (percent(scores.held(ours).mean()), "of results fell within its 90 % range."),
     ]
     if len(ours) >= 10 and np.isfinite(explained := scores.explained(ours)):
         figure = number(explained, min((1 - explained) / 3, 0.01)) if explained >= 0 else "below 0"
-        tiles.append((f"R² {figure}", "where 1 is perfect, and 0 is no use."))
+        tiles.append((f"R² {figure}", "where 1 is perfect, and 0 is no better than the average."))
     pictures = [chart(_key(check), figures.predicted_against_actual, check)]
     if batches is not None:
         caption = "How far each batch lay from what was predicted without it. Bars are medians."
@@ -57,8 +57,8 @@ def _in_words(check: Check) -> Iterator[str]:
             f"Only a limit is known for {counted(limits, 'result')}. Those are left out of the "
             "misses, and count against R² only when the prediction is on the wrong side."
         )
-    if limits or not check.support.is_smooth:
-        yield "A result that may be either within its range or outside counts in part."
+    if check.has_intervals:
+        yield "A result on the very edge of its range, or known only as a limit, counts in part."
 
 
 def _key(check: Check) -> str:
@@ -154,7 +154,7 @@ def details(check: Check, inputs: pd.DataFrame, title: str) -> Iterator[Part]:
         "RMSE judges the mean, and CRPS the whole distribution: lower is better. Higher "
         "log-likelihood is better. Elsewhere on this page, the prediction is the median."
     )
-    if (check.ours["censored"] != 0).any() or not check.support.is_smooth:
+    if check.has_intervals:
         text += (
             " A limit, a bound or a value on a grid is scored by its interval's probability, and "
             "calibration is by randomised PIT. With limits, RMSE and CRPS count only the error "

@@ -20,7 +20,7 @@ COLOURS = (BLUE, ORANGE, "#1a7f37", "#8250df", "#bf3989", "#7d6608")
 # How many letters fit side by side along the foot of a picture, gaps included.
 _LETTERS = 36
 _LETTER_WIDTH = 6.2
-_WIDE_RATIO = 30
+_WIDE_RATIO = 10
 
 
 def chart(caption: str, draw: Callable[..., None], *arguments: object) -> Picture:

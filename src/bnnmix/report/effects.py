@@ -1,5 +1,6 @@
 """What each input does to the prediction, alone and in pairs."""
 
+import functools
 import itertools
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -7,6 +8,7 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 from scipy.spatial import Delaunay
+from scipy.special import softmax
 
 from bnnmix.estimators.classifier import BNNClassifier
 from bnnmix.estimators.regressor import BNNRegressor
@@ -19,9 +21,9 @@ Functions = Callable[[pd.DataFrame], Array]  # gives (draws, rows, targets or cl
 _BACKGROUND_ROWS = 24
 _GRID_POINTS = 21
 _PAIRED_ROWS = 80
-# An interaction is shown if it is this share of the prediction's deviation, and if it is larger
-# than the model's own doubt about it.
+# An interaction is shown if it is this share of the prediction's deviation.
 _LEAST_INTERACTION = 0.08
+_LEAST_SIGNAL = 0.1  # of the posterior's variance about it
 _TRIANGLE_STEPS = 20
 
 
@@ -30,6 +32,10 @@ def functions_of(model: Model, draws: int) -> Functions:
     if isinstance(model, BNNRegressor):
         sampled = model.sample_functions(draws)
         return lambda X: sampled(X).reshape(draws, len(X), -1)
+
+    if model.posterior_.gives_logits:
+        logits = model.posterior_.sample_functions(draws)
+        return lambda X: softmax(logits(model.network_inputs(X)), axis=-1)
 
     def probabilities(X: pd.DataFrame) -> Array:
         prediction = model.predict_dist(X)
@@ -60,6 +66,7 @@ class Interaction:
     held: pd.Series
     curves: list[Curve]
     output: int
+    sure: bool  # it is larger than the model's doubt about it
 
 
 @dataclass(frozen=True)
@@ -76,6 +83,7 @@ class Blend:
 class Effects:
     domain: Domain
     functions: Functions
+    classes: bool = False
     by_ratio: bool = False  # judge interactions on the log scale, on which they are drawn
 
     def curve(self, name: str, background: pd.DataFrame | None = None) -> Curve:
@@ -84,7 +92,10 @@ class Effects:
         rows = pd.concat([background] * len(values), ignore_index=True)
         draws = self.functions(self.domain.moved(rows, name, values.repeat(len(background))))
         averages = draws.reshape(len(draws), len(values), len(background), -1).mean(axis=2)
-        return Curve(name, values, np.quantile(averages, [0.05, 0.5, 0.95], axis=0))
+        band = np.quantile(averages, [0.05, 0.5, 0.95], axis=0)
+        if self.classes:  # so that the chances add up
+            band[1] = averages.mean(axis=0)
+        return Curve(name, values, band)
 
     def interactions(self, names: list[str], outputs: list[int], most: int) -> list[Interaction]:
         """The strongest pairs among `names`, by how far their joint effect is from a plain sum."""
@@ -104,20 +115,22 @@ class Effects:
         found = []
         for (a, b), both in zip(pairs, changed[len(names) :], strict=True):
             excess = (both - alone[a] - alone[b] + base) / 2
-            strength = (excess.mean(axis=0) ** 2).mean(axis=0)
+            doubt = excess.var(axis=0).mean(axis=0)
+            # The mean of a few draws is itself noisy, which must not pass for an interaction.
+            strength = (excess.mean(axis=0) ** 2).mean(axis=0) - doubt / len(excess)
             best = int(strength.argmax())
-            if strength[best] > max(least, excess[..., best].var(axis=0).mean()):
-                found.append((strength[best], a, b, outputs[best]))
+            if strength[best] > max(least, _LEAST_SIGNAL * doubt[best]):
+                found.append((strength[best], a, b, outputs[best], strength[best] > doubt[best]))
         return [self._interaction(*pair) for _, *pair in sorted(found, reverse=True)[:most]]
 
-    def _interaction(self, name: str, other: str, output: int) -> Interaction:
+    def _interaction(self, name: str, other: str, output: int, sure: bool) -> Interaction:
         X = self.domain.X
         if is_category(X[name]) or X[name].nunique() < min(X[other].nunique(), 5):
             name, other = (name, other) if is_category(X[other]) else (other, name)
         held, rows = self.domain.contrasts(other), self._background([name, other])
-        rows = rows[: _BACKGROUND_ROWS // 2]
+        rows = rows[::2]
         settings = (self.domain.moved(rows, other, held.iloc[[i] * len(rows)]) for i in held.index)
-        return Interaction(other, held, [self.curve(name, own) for own in settings], output)
+        return Interaction(other, held, [self.curve(name, own) for own in settings], output, sure)
 
     def blend(self, names: list[str]) -> Blend | None:
         """Only within the recipes that were tried. None if those lie on one line."""
@@ -131,7 +144,7 @@ class Effects:
         region = Delaunay(tried[:, :2])
         inside = grid[region.find_simplex(grid[:, :2]) >= 0]
         shares = np.unique(np.vstack([inside, tried[region.convex_hull.ravel()]]).round(6), axis=0)
-        background = self._background(names)[:6]
+        background = self._background(names)[::4]
         rows = pd.concat([background] * len(shares), ignore_index=True)
         rows[names] = (
             shares.repeat(len(background), axis=0) * rows[names].sum(axis=1).to_numpy()[:, None]
@@ -142,4 +155,12 @@ class Effects:
     def _background(self, varied: list[str]) -> pd.DataFrame:
         """One row is enough when no other input is left to average over."""
         alone = set(varied) == set(self.domain.names)
-        return self.domain.sample(1 if alone else min(len(self.domain.X), _BACKGROUND_ROWS))
+        return self._typical_rows[:1] if alone else self._typical_rows
+
+    @functools.cached_property
+    def _typical_rows(self) -> pd.DataFrame:
+        """Spread evenly over the predictions, so that a few rows average as all would."""
+        rows = self.domain.sample(min(len(self.domain.X), 10 * _BACKGROUND_ROWS))
+        middle, count = np.median(self.functions(rows), axis=0), min(len(rows), _BACKGROUND_ROWS)
+        order = np.argsort(middle.argmax(axis=1) if self.classes else middle[:, 0], kind="stable")
+        return rows.iloc[order[((np.arange(count) + 0.5) / count * len(rows)).astype(int)]]

@@ -16,6 +16,7 @@ from bnnmix.predictive.support import Support
 from bnnmix.report.baselines import class_baselines, number_baselines
 from bnnmix.report.effects import Model
 from bnnmix.report.scores import MODEL, Check, class_scores, number_scores
+from bnnmix.report.verdict import finds_fault
 from bnnmix.runtime.checks import Array
 from bnnmix.runtime.progress import progress_bar
 
@@ -25,6 +26,8 @@ _EVERY_ROW_LIMIT = 2000
 MOST_SCORED = 2000
 # All refits of the default sampler together take this many times the steps of the fit.
 _REFITS_WORK = 1.25
+# But no refit is cut to less effort than this, where chains have not yet settled.
+_LEAST_EFFORT = 0.2
 
 
 @dataclass(frozen=True)
@@ -58,13 +61,26 @@ def repeats_doubt(task: Task) -> list[str]:
     ]
 
 
-def refit(task: Task, estimator: Model) -> list[Trial]:
-    splits, shorter, trials = plan_splits(task), clone(estimator), []
-    if estimator.method == "mclmc":
-        shorter.set_params(effort=estimator.effort * min(_REFITS_WORK / len(splits), 1))
+def hold_out(task: Task, estimator: Model) -> tuple[list[Trial], list[Check]]:
+    """Short refits can be too sure of themselves, so only full ones may count against a model."""
+    trials = refit(task, estimator, short=True)
+    checks = check(task, trials, estimator)
+    if trials[0].model.effort < estimator.effort and any(map(finds_fault, checks)):
+        trials = refit(task, estimator, short=False)
+        checks = check(task, trials, estimator)
+    return trials, checks
+
+
+def refit(task: Task, estimator: Model, short: bool) -> list[Trial]:
+    splits, copy, trials = plan_splits(task), clone(estimator), []
+    # The task has only the columns that were used, so positions and ignored names no longer apply.
+    copy.set_params(ignore=None, categorical=list(task.X.select_dtypes("category")) or None)
+    if short and estimator.method == "mclmc":
+        share = max(estimator.effort * _REFITS_WORK / len(splits), _LEAST_EFFORT)
+        copy.set_params(effort=min(share, estimator.effort))
     with progress_bar("Scoring held-out rows", len(splits)) as advance:
         for train, test in splits:
-            trials.append(Trial(task.fit_part(shorter, train)[0], test, task.rows(train)))
+            trials.append(Trial(task.fit_part(copy, train)[0], test, task.rows(train)))
             advance(len(trials))
     return trials
 

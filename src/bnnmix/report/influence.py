@@ -19,7 +19,7 @@ from bnnmix.report.parts import Bar, Part
 from bnnmix.report.writing import cell, number, series
 from bnnmix.runtime.checks import Array
 
-_MOST_BARS = 12
+_MOST_BARS = 15
 _MOST_CURVES, _FEWEST_CURVES = 6, 3
 _PAIRED_INPUTS, _MOST_PAIRS = 5, 3
 _DRAWS = 60
@@ -63,7 +63,9 @@ class Influence:
     def __init__(self, task: Task, domain: Domain, model: Model) -> None:
         self.task, self.domain, self.model = task, domain, model
         functions = functions_of(model, _DRAWS)
-        self.effects = Effects(domain, _in_percent(functions) if task.classify else functions)
+        self.effects = Effects(
+            domain, _in_percent(functions) if task.classify else functions, task.classify
+        )
         self.curve = functools.cache(self.effects.curve)
 
     def parts(self, output: int, table: pd.DataFrame, prefix: str) -> Iterator[Part]:
@@ -75,16 +77,11 @@ class Influence:
         count = _MOST_CURVES if many and self.task.y.shape[1] <= 2 else _FEWEST_CURVES
         curves = [self.curve(name) for name in table.index[:count]]
         response = self._response(output, curves)
-        pictures = [
-            chart(
-                self._caption(c, response),
-                effect_figures.effect,
-                c,
-                response,
-                self._rows(c.name, output),
-            )
-            for c in curves
-        ]
+        pictures = []
+        for curve in curves:
+            caption = self._caption(curve, response, table.at[curve.name, "clear"])
+            rows = self._rows(curve.name, output)
+            pictures.append(chart(caption, effect_figures.effect, curve, response, rows))
         yield Part(f"{prefix}What each input does", text=self._key(), pictures=pictures)
         if len(table) > 1:
             yield self._together(output, table, response, f"{prefix}Inputs that work together")
@@ -111,9 +108,11 @@ class Influence:
             text += " A triangle is a limit, and points to where the true value lies."
         return text + " Thin lines join each batch." * (self.task.groups is not None)
 
-    def _caption(self, curve: Curve, response: Response) -> str:
+    def _caption(self, curve: Curve, response: Response, clear: bool) -> str:
         output = max(response.outputs, key=lambda k: np.ptp(curve.band[1, :, k]))
         middle, values = curve.band[1, :, output], curve.values
+        if np.ptp(middle) < 0.01 * np.ptp(response.limits):
+            return f"On average, {curve.name} makes little difference."
         ends = values[[middle.argmin(), middle.argmax()]]
         low, high = map(cell, ends.dt.floor("D") if values.dtype.kind == "M" else ends)
         if values.dtype.kind == "f":
@@ -121,7 +120,8 @@ class Influence:
         change = number(np.ptp(middle), np.ptp(middle) / 10)
         what = f"the chance of {response.outputs[output]}" if self.task.classify else "the average"
         points = " points" if self.task.classify else ""
-        return f"With {curve.name} at {high}, {what} is {change}{points} higher than at {low}."
+        text = f"With {curve.name} at {high}, {what} is {change}{points} higher than at {low}."
+        return text if clear else f"{text} That may be chance."
 
     def _rows(self, name: str, output: int) -> pd.DataFrame:
         task = self.task
@@ -170,7 +170,9 @@ class Influence:
             own = replace(response, label=self._label(response, pair.output))
             if not self.task.classify:
                 own = replace(own, limits=_limits([c.band[..., output] for c in pair.curves], []))
-            caption = f"What {pair.curves[0].name} does depends on {pair.other}."
+            verb = "depends" if pair.sure else "may depend"
+            caption = f"What {pair.curves[0].name} does {verb} on {pair.other}."
+            caption += "" if pair.sure else " The data does not settle it."
             pictures.append(chart(caption, effect_figures.interaction, pair, own))
         text = "Where curves are not parallel, those two inputs must be chosen together." * bool(
             pairs

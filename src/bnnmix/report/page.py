@@ -103,8 +103,8 @@ class _Report:
             self.checks = held_out.check(self.task, self.trials, self.model)
         if subject.training:
             self.later = {found.target: found for found in self.checks} if subject.new else {}
-            self.task, self.trials = subject.training, held_out.refit(subject.training, self.model)
-            self.checks = held_out.check(self.task, self.trials, self.model)
+            self.task = subject.training
+            self.trials, self.checks = held_out.hold_out(self.task, self.model)
         self.domain = Domain.of(self.task.X)
         self.importance = importance(self.task, self.domain, self.trials)
         shares = [table["rise"] / table["rise"].abs().max() for table in self.importance.values()]

@@ -12,6 +12,7 @@ import pandas as pd
 from jinja2.utils import htmlsafe_json_dumps
 from markupsafe import Markup
 
+from bnnmix.assess.evaluation import as_list
 from bnnmix.estimators.classifier import BNNClassifier
 from bnnmix.estimators.columns import PERIODS, Input
 from bnnmix.inference.sampling.posterior import SampledPosterior
@@ -56,13 +57,14 @@ def make_profiler(
         "inputs": [
             _control(input_, numbers[input_.name].dropna().to_numpy(), domain) for input_ in inputs
         ],
+        "knowsRanges": model.training_ is not None,
         "order": [names.index(name) for name in ranked if name in names],
         "start": _start(model, domain, numbers),
         "sums": [
             {"members": list(map(names.index, members)), "total": total}
             for members, total in domain.sums
         ],
-        "targets": _targets(model, y),
+        "targets": _targets(model, y, domain.sample(_PROBES)),
         "model": {
             "columns": [_column(input_) for input_ in inputs],
             "map": model.input_map_.to_state(),
@@ -165,13 +167,20 @@ def _territory(model: Model) -> Json:
     }
 
 
-def _targets(model: Model, y: pd.DataFrame) -> list[Json]:
+def _span(*values: Array) -> tuple[float, float]:
+    ends = [end for own in values if len(own) for end in usual_range(own)]
+    return min(ends), max(ends)
+
+
+def _targets(model: Model, y: pd.DataFrame, probes: pd.DataFrame) -> list[Json]:
     if isinstance(model, BNNClassifier):
         return [{"name": y.columns[0], "classes": list(map(str, model.classes_))}]
+    # Beyond a run-out, predictions rightly pass every recorded value.
+    medians = [dist.ppf(0.5) for dist in as_list(model.predict_dist(probes))]
     return [
         {
             "name": name,
-            "span": usual_range(y[name].dropna().to_numpy()),
+            "span": _span(y[name].dropna().to_numpy(), medians[output]),
             "centre": model.target_map_.centre[output],
             "scale": model.target_map_.scale[output],
             "transform": support.transform or "none",

@@ -80,7 +80,8 @@ def _covered(column: pd.Series, unit: str | None) -> tuple[str, str, str]:
     if known.dtype.kind == "f":
         width = np.ptp(usual_range(known.to_numpy()))
         words = [number(end, min(width / 300, abs(end) / 10 or 1)) for end in ends]
-    return f"{words[0]} to {words[1]}{unit}", f"{words[2]} to {words[3]}{unit}", gaps
+    whole, most = (" to ".join(dict.fromkeys(pair)) + unit for pair in (words[:2], words[2:]))
+    return whole, most, gaps
 
 
 def written_date(date: datetime.date) -> str:

@@ -31,6 +31,12 @@ class Check:
     def ours(self) -> pd.DataFrame:
         return self.scores[MODEL]
 
+    @property
+    def has_intervals(self) -> bool:
+        """Whether some result is only a limit, on a bound, or rounded."""
+        lower, upper = self.support.intervals(*self.ours[["actual", "censored"]].to_numpy().T)
+        return bool((lower < upper).any())
+
 
 def number_scores(dist: Mixture, actual: pd.Series, censored: Array, seed: int) -> pd.DataFrame:
     """`tail` is the chance of a record as far out, and `pit` the randomised PIT."""

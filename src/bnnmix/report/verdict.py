@@ -63,6 +63,11 @@ def judge(check: Check, doubts: Sequence[str], later: Check | None = None) -> Ve
     )
 
 
+def finds_fault(check: Check) -> bool:
+    """Whether the scores speak against the model, and are enough to go by."""
+    return not any(_too_few(check)) and any([*_overconfidence(check), *_lack_of_skill(check)])
+
+
 def _summary(check: Check, opening: str) -> str:
     ours = check.ours
     if check.classes is not None:
@@ -80,6 +85,8 @@ def _summary(check: Check, opening: str) -> str:
 
 def _good_for(check: Check) -> str:
     ours = check.ours
+    if any(_too_few(check)):
+        return "Take it as a guide near the settings that were tried, and confirm by measuring."
     if check.classes is not None:
         commonest = ours["actual"].value_counts(normalize=True).max()
         if 1 - _right(ours).mean() <= 0.15 * (1 - commonest):
@@ -108,8 +115,8 @@ def _too_few(check: Check) -> Iterator[_Concern]:
         )
     elif units < _ENOUGH_UNITS:
         yield _Concern(
-            f"The number of different settings or batches, {units}, is too small to show how it "
-            f"does at a new one. Collect {_ENOUGH_UNITS} or more."
+            f"With only {units} different settings or batches, the check says little about a new "
+            f"one. Collect {_ENOUGH_UNITS} or more."
         )
 
 
@@ -152,24 +159,27 @@ def _lack_of_skill(check: Check) -> Iterator[_Concern]:
     if check.classes is not None and NO_INPUTS not in check.scores:
         shares = ours["actual"].value_counts(normalize=True)
         useless = len(shares) > 1 and ours["log_density"].mean() <= shares @ np.log(shares)
-    if useless:
+    if useless and not enough:
+        yield _Concern("It has not been shown to predict better than ignoring the inputs.")
+    elif useless:
         yield _Concern(
             "It does not predict clearly better than ignoring the inputs. They may say little "
             "about the target, or there may be too few rows to tell.",
-            enough,
+            serious=True,
         )
     if check.classes is None:
         error, spread = scores.rmse(ours), scores.rmse(ours, ours["actual"].mean())
         absurd = not error <= 2 * spread
         if spread and (absurd or (error >= spread and not useless)):
-            yield _Concern(_wild_averages(error, spread), absurd)
+            yield _Concern(_wild_averages(error, spread), absurd and enough)
     if LINEAR in check.scores and _lead(check, LINEAR) < -1:
         yield _Concern("A straight-line formula predicts these rows better. Consider using one.")
 
 
 def _wild_averages(error: float, spread: float, whose: str = "Its predicted averages") -> str:
+    size = number(error) if error < 1000 * spread else f"over {number(1000 * spread)}"
     return (
-        f"{whose} are off by {number(error)} (RMSE), while the target itself varies by only "
+        f"{whose} are off by {size} (RMSE), while the target itself varies by only "
         f"{number(spread)}. Do not use them in sums or budgets."
     )
 

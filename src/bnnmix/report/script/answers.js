@@ -87,7 +87,7 @@ export class NumberAnswer {
       return written(value, [power, power / 10, power / 100].find(exact) ?? power / 1000);
     }
     const own = transform === "none" ? Infinity : Math.abs(value) / 10 || Infinity;
-    return written(value, Math.min(width / 100, own));
+    return written(value, Math.min(width / 50, own));
   }
 
   #axis(low, high) {
@@ -162,6 +162,7 @@ export class ClassAnswer {
     const rows = listed.map((label) => {
       const [low, mean, high] = bands[label];
       const bar = element("span", { class: `meter ${colour(label)}` });
+      const doubt = `could be ${percent(low)} to ${percent(high)}`;
       bar.style.width = `${100 * mean}%`;
       return element(
         "p",
@@ -169,7 +170,7 @@ export class ClassAnswer {
         element("span", { class: "name" }, classes[label]),
         element("strong", {}, percent(mean)),
         element("span", { class: "track" }, bar),
-        element("span", { class: "quiet" }, `could be ${percent(low)} to ${percent(high)}`),
+        element("span", { class: "quiet" }, percent(low) === percent(high) ? "" : doubt),
       );
     });
     const key = classes.length === 2 ? `the chance of ${classes[1]}` : "these classes, by colour";

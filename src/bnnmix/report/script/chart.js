@@ -8,7 +8,7 @@ const [WIDTH, TOP, BOTTOM, LETTER] = [260, 6, 20, 6.4];
 export class Axis {
   constructor(low, high, log = false) {
     Object.assign(this, { low, high: high > low ? high : low + (Math.abs(low) || 1) });
-    this.log = log && low > 0 && high / low > 30;
+    this.log = log && low > 0 && high / low > 20;
   }
 
   share(value) {
@@ -68,8 +68,8 @@ export class Chart {
     return this.left + clamp(this.across.share(value), 0, 1) * (WIDTH - 8 - this.left);
   }
 
-  y(value) {
-    return TOP + (1 - clamp(this.up.share(value), 0, 1)) * (this.height - TOP - BOTTOM);
+  y(value, beyond = 0) {
+    return TOP + (1 - clamp(this.up.share(value), -beyond, 1 + beyond)) * (this.height - TOP - BOTTOM);
   }
 
   add(tag, attributes, ...children) {
@@ -77,8 +77,11 @@ export class Chart {
   }
 
   path(style, points) {
-    const d = points.map(([x, y]) => `${this.x(x).toFixed(2)},${this.y(y).toFixed(2)}`).join("L");
-    this.add("path", { class: style, d: `M${d}` });
+    const d = points.map(([x, y]) => `${this.x(x).toFixed(2)},${this.y(y, 50).toFixed(2)}`).join("L");
+    // An inner viewport cuts off what leaves the axes, which must not be drawn as level.
+    const [y, height] = [TOP - 1, this.height - TOP - BOTTOM + 2];
+    const view = { y, width: WIDTH, height, viewBox: `0 ${y} ${WIDTH} ${height}` };
+    this.add("svg", view, shape("path", { class: style, d: `M${d}` }));
   }
 
   box(style, left, right, bottom, top) {

@@ -41,7 +41,6 @@ class Control {
       chart.add("path", { class: "mark", d: `M${chart.x(x)},${chart.y(axis.low)}v-5` });
     }
     if (current !== null) chart.post("current", current);
-    this.node.setAttribute("aria-busy", "false");
   }
 }
 
@@ -131,7 +130,6 @@ class Quantity extends Control {
     if (typing !== this.box) this.box.value = text;
     if (value !== null) this.slider.value = Math.round(value / this.input.step);
     this.slider.setAttribute("aria-valuetext", text || "not recorded");
-    this.node.classList.toggle("beyond", this.beyond(value));
   }
 
   draw(...parts) {

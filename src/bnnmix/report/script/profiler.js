@@ -6,7 +6,7 @@ import { networkInputs, strangeness } from "./inputs.js";
 import { Networks } from "./network.js";
 import { element } from "./text.js";
 
-const LEADING_INPUTS = 12;
+const LEADING_INPUTS = 15;
 // Curves are worked out in slices of this many milliseconds, so that the controls stay quick.
 const SLICE = 12;
 const WARNINGS = {
@@ -33,6 +33,7 @@ class Profiler {
     );
     this.wanted = new Set(data.order.slice(0, LEADING_INPUTS));
     this.status = element("p", { class: "status" });
+    this.updates = 0;
     this.addHolds();
     this.layOut();
     this.update();
@@ -114,16 +115,19 @@ class Profiler {
       this.stale.add(index); // those that were waiting keep their place in the queue
     });
     this.warn();
-    this.work = null;
+    this.updates++;
     this.schedule();
   }
 
   warn() {
-    const beyond = this.controls.find((control, index) => control.beyond(this.setting[index]));
+    const beyond = this.controls.find(
+      (control, index) => this.data.knowsRanges && control.beyond(this.setting[index]),
+    );
+    for (const control of this.controls) control.node.classList.toggle("beyond", control === beyond);
     const warning = beyond
       ? `Outside the data: ${beyond.input.name} was only tried from ${beyond.input.tried}.`
       : WARNINGS[strangeness(this.data.model, this.setting)];
-    this.status.textContent = warning ?? "This setting is like those in the data.";
+    this.status.textContent = warning ?? "This setting is within the data.";
     this.status.classList.toggle("outside", Boolean(warning));
   }
 
@@ -143,11 +147,11 @@ class Profiler {
     });
   }
 
-  /** Pauses after each point. */
+  /** Pauses after each point. A curve that was begun is finished, or none would move in a drag. */
   *drawCurves() {
     const next = () => [...this.stale].find((index) => this.wanted.has(index));
     for (let index = next(); index !== undefined; index = next()) {
-      const { setting, drawn } = this;
+      const { setting, drawn, updates } = this;
       const [control, points, bands] = [this.controls[index], [], []];
       for (const value of control.points(setting[index])) {
         const there = moved(setting, index, value, this.data.sums, this.held);
@@ -159,8 +163,10 @@ class Profiler {
         colour,
         bands: bands.map((lines) => lines[k]),
       }));
-      control.draw(points, series, drawn.view, setting[index]);
+      control.draw(points, series, drawn.view, this.setting[index]);
       this.stale.delete(index);
+      if (updates !== this.updates) this.stale.add(index);
+      control.node.setAttribute("aria-busy", this.stale.has(index));
     }
   }
 }
