@@ -64,7 +64,7 @@ def number_axis(
     axis.axes.set(**{f"{side}scale": "log"} if log else {})
     for most in (6, 5, 4, 3, 2):
         locator = (
-            LogLocator(numticks=most)
+            LogLocator(subs=(1, 3) if high < 300 * low else (1,), numticks=most + 3)
             if log
             else MaxNLocator(most, steps=[1, 2, 5, 10], integer=whole)
         )

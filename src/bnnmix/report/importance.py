@@ -14,7 +14,7 @@ from bnnmix.runtime.checks import Array
 from bnnmix.runtime.parallel import spans
 
 # Rows that are predicted, over all inputs and splits; and the fewest and most for one input.
-_BUDGET, _FEWEST, _MOST = 16_000, 100, 600
+_BUDGET, _FEWEST, _MOST = 16_000, 200, 600
 _DRAWS = 16
 _CELLS_AT_ONCE = 2**21
 
@@ -43,10 +43,11 @@ def importance(task: Task, domain: Domain, trials: list[Trial]) -> dict[str, pd.
             found[target] = pd.DataFrame(np.nan, names, ["rise", "low", "high"]).assign(clear=False)
             continue
         rise, error = mean_and_error(own[:, 1:] - own[:, :1], own_units)
-        margin = error * stats.t.ppf(0.95, len(set(own_units)) - 1)
+        # Among many idle inputs some would pass the plain test by chance, so `clear` is stricter.
+        levels = [[0.95], [1 - 0.05 / len(names)]]
+        margin, strict = error * stats.t.ppf(levels, len(set(own_units)) - 1)
         table = pd.DataFrame({"rise": rise, "low": rise - margin, "high": rise + margin}, names)
-        # Among many idle inputs, some pass any test by chance; but then their rise is tiny.
-        table["clear"] = (rise > margin) & (rise > 0.02 * own[:, 0].mean())
+        table["clear"] = (rise > strict) & (rise > 0.02 * own[:, 0].mean())
         found[target] = table.sort_values("rise", ascending=False, kind="stable")
     return found
 

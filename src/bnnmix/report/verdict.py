@@ -16,6 +16,7 @@ from bnnmix.tables.origin import counted
 _ENOUGH_ROWS, _ENOUGH_UNITS = 30, 10
 # One row moves a comparison by at most this many nats, so that an outlier cannot decide it.
 _LARGEST_GAIN = 5.0
+_EVIDENT_SKILL = 0.3  # of R²
 _HEADLINES = {
     "good": "This model can be trusted on rows like these.",
     "care": "Use this model with care.",
@@ -156,6 +157,12 @@ def _lead(check: Check, baseline: str) -> float:
 def _lack_of_skill(check: Check) -> Iterator[_Concern]:
     ours, enough = check.ours, not any(_too_few(check))
     useless = NO_INPUTS in check.scores and _lead(check, NO_INPUTS) < 1
+    if (
+        check.classes is None
+        and scores.explained(ours) > _EVIDENT_SKILL
+        and any(_overconfidence(check))
+    ):
+        useless = False  # narrow ranges alone spoil its likelihood, and they are named apart
     if check.classes is not None and NO_INPUTS not in check.scores:
         shares = ours["actual"].value_counts(normalize=True)
         useless = len(shares) > 1 and ours["log_density"].mean() <= shares @ np.log(shares)

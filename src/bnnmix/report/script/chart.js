@@ -23,6 +23,12 @@ export class Axis {
 
   /** At most `most` pairs of a round value and its label. */
   ticks(most, leastStep = 0) {
+    if (this.log && this.high / this.low < 300) {
+      const first = 10 ** Math.floor(Math.log10(this.low));
+      return [1, 3, 10, 30, 100, 300, 1000]
+        .map((multiple) => [multiple * first, written(multiple * first, first)])
+        .filter(([value]) => value >= this.low && value <= this.high);
+    }
     const [low, high] = [this.low, this.high].map((y) => (this.log ? Math.log10(y) : y));
     const rough = Math.max((high - low) / (most - 0.01), this.log ? 1 : leastStep);
     const power = 10 ** Math.floor(Math.log10(rough));
@@ -69,7 +75,9 @@ export class Chart {
   }
 
   y(value, beyond = 0) {
-    return TOP + (1 - clamp(this.up.share(value), -beyond, 1 + beyond)) * (this.height - TOP - BOTTOM);
+    return (
+      TOP + (1 - clamp(this.up.share(value), -beyond, 1 + beyond)) * (this.height - TOP - BOTTOM)
+    );
   }
 
   add(tag, attributes, ...children) {
@@ -77,7 +85,9 @@ export class Chart {
   }
 
   path(style, points) {
-    const d = points.map(([x, y]) => `${this.x(x).toFixed(2)},${this.y(y, 50).toFixed(2)}`).join("L");
+    const d = points
+      .map(([x, y]) => `${this.x(x).toFixed(2)},${this.y(y, 50).toFixed(2)}`)
+      .join("L");
     // An inner viewport cuts off what leaves the axes, which must not be drawn as level.
     const [y, height] = [TOP - 1, this.height - TOP - BOTTOM + 2];
     const view = { y, width: WIDTH, height, viewBox: `0 ${y} ${WIDTH} ${height}` };

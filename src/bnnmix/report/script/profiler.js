@@ -123,7 +123,8 @@ class Profiler {
     const beyond = this.controls.find(
       (control, index) => this.data.knowsRanges && control.beyond(this.setting[index]),
     );
-    for (const control of this.controls) control.node.classList.toggle("beyond", control === beyond);
+    for (const control of this.controls)
+      control.node.classList.toggle("beyond", control === beyond);
     const warning = beyond
       ? `Outside the data: ${beyond.input.name} was only tried from ${beyond.input.tried}.`
       : WARNINGS[strangeness(this.data.model, this.setting)];
