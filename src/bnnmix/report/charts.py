@@ -28,7 +28,7 @@ def chart(caption: str, draw: Callable[..., None], *arguments: object) -> Pictur
 
     def fitted(ax: Axes) -> None:
         draw(ax, *arguments)
-        width, height = 72 * ax.figure.bbox.size / ax.figure.dpi
+        width, height = np.array(ax.figure.bbox.size) * 72 / ax.figure.dpi
         left, bottom, top = 28 + _longest(ax.yaxis), 38.0, 8.0
         if any(label.get_rotation() for label in ax.get_xticklabels()):
             bottom = 32 + 0.7 * _longest(ax.xaxis)
@@ -40,7 +40,7 @@ def chart(caption: str, draw: Callable[..., None], *arguments: object) -> Pictur
                 left / width, bottom / height, 1 - right / width, 1 - top / height
             )
 
-    return picture(caption, fitted, layout="none")
+    return picture(caption, fitted, constrained=False)
 
 
 def _longest(axis: Axis) -> float:
@@ -60,7 +60,7 @@ def number_axis(
     ends = np.log([low, high]) if log else np.array([low, high])
     ends = ends + np.array([-1, 1]) * (0.04 * np.ptp(ends) or 0.1 * abs(ends[0]) or 1)
     low, high = np.exp(ends) if log else ends
-    side = axis.axis_name
+    side = "x" if axis is axis.axes.xaxis else "y"
     axis.axes.set(**{f"{side}scale": "log"} if log else {})
     for most in (6, 5, 4, 3, 2):
         locator = (

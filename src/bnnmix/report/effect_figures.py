@@ -71,7 +71,8 @@ def effect(ax: Axes, curve: Curve, response: Response, rows: pd.DataFrame) -> No
     else:
         rows = rows[rows["x"].between(x[0], x[-1])]
     if "y" in rows:
-        draw_results(ax, *(rows[key].to_numpy() for key in ("x", "y", "flag")), GREY, "v^")
+        across, up, flags = (rows[key].to_numpy() for key in ("x", "y", "flag"))
+        draw_results(ax, across, up, flags, GREY, "v^")
         for _, own in list(rows.groupby("batch"))[:_MOST_BATCHES] if "batch" in rows else ():
             ax.plot(own["x"], own["y"], color=GREY, linewidth=0.5, alpha=0.5)
     elif not is_category(curve.values):
@@ -93,7 +94,8 @@ def interaction(ax: Axes, found: Interaction, response: Response) -> None:
 def blend(ax: Axes, found: Blend, output: int, label: str) -> None:
     corners = np.array([[0, 0], [1, 0], [0.5, 0.75**0.5]])
     values = found.predictions[:, output]
-    filled = ax.tricontourf(*(found.shares @ corners).T, values, levels=7, cmap="Blues")
+    across, up = (found.shares @ corners).T
+    filled = ax.tricontourf(across, up, values, levels=7, cmap="Blues")
     ax.plot(*corners[[0, 1, 2, 0]].T, color=BLUE, linewidth=0.8)
     tried = found.tried[:: 1 + len(found.tried) // _MOST_POINTS]
     ax.plot(*(tried @ corners).T, "o", color="black", markersize=2.5, mec="white", mew=0.4)

@@ -121,7 +121,7 @@ class Effects:
             best = int(strength.argmax())
             if strength[best] > max(least, _LEAST_SIGNAL * doubt[best]):
                 found.append((strength[best], a, b, outputs[best], strength[best] > doubt[best]))
-        return [self._interaction(*pair) for _, *pair in sorted(found, reverse=True)[:most]]
+        return [self._interaction(*pair[1:]) for pair in sorted(found, reverse=True)[:most]]
 
     def _interaction(self, name: str, other: str, output: int, sure: bool) -> Interaction:
         X = self.domain.X

@@ -100,7 +100,7 @@ def examples(ax: Axes, check: Check, place: str) -> None:
     edges[0] = np.nextafter(low, -np.inf)
     if support.step and not log:
         width = support.step * max(np.ceil((high - low) / support.step / _BINS), 1)
-        edges = np.arange(support.floor(low) - support.step / 2, high + width, width)
+        edges = np.arange(float(support.floor(low)) - support.step / 2, high + width, width)
     for level, (line, dist) in enumerate(check.examples):
         mass = np.diff(dist.cdf(edges))
         tops = level + 0.75 * mass / (mass.max() or 1)

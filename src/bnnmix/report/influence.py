@@ -51,9 +51,9 @@ def ranking(table: pd.DataFrame, title: str, classify: bool) -> Part:
     bars = []
     for name, (rise, low, high, sure) in shown.iterrows():
         figures = [number(value, top / 30) for value in (rise, low, high)]
-        lengths = [round(100 * max(value, 0) / top) for value in (rise, low, high)]
+        length, left, right = (round(100 * max(value, 0) / top) for value in (rise, low, high))
         doubt = f"({figures[1]} to {figures[2]})"
-        bars.append(Bar(str(name), figures[0], doubt, *lengths, clear=bool(sure)))
+        bars.append(Bar(str(name), figures[0], doubt, length, left, right, bool(sure)))
     return Part(title, text=text, bars=bars)
 
 

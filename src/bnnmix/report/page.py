@@ -133,7 +133,8 @@ class _Report:
             how = scope.method_of_checking(task, self.trials, model)
         batches = None if task.groups is None else pd.Series(task.groups, task.y.index).astype(str)
         influence = Influence(task, self.domain, model)
-        far_off, matters, odd, special = [], [], [], []
+        far_off, matters, odd = [], [], []
+        special: list[Part] = []
         for found in self.checks:
             name, table = self._name(found), self.importance[found.target]
             prefix, inputs = f"{name}: " * bool(name), task.X[table.index[:_LISTED_INPUTS]]
@@ -193,6 +194,6 @@ class _Report:
             else "not kept in the model's file",
             "Options": subject.options or "the defaults",
             "Fitted": fitted and scope.written_date(datetime.date.fromisoformat(fitted[:10])),
-            "New results": new and f"{new.source}, {counted(len(new.task), 'row')}",
+            "New results": f"{new.source}, {counted(len(new.task), 'row')}" if new else None,
         }
         return scope.provenance(facts, [*subject.notes, *self.model.notes_])

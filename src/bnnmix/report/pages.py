@@ -8,7 +8,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 import jinja2
-import matplotlib
+import matplotlib.style
 import pandas as pd
 from matplotlib.figure import Figure
 
@@ -44,12 +44,15 @@ class Section:
 
 
 def picture(
-    caption: str, draw: Callable[..., None], *arguments: object, layout: str = "constrained"
+    caption: str, draw: Callable[..., None], *arguments: object, constrained: bool = True
 ) -> Picture:
     """`draw(axes, *arguments)`, small enough to stay legible on a phone."""
-    with matplotlib.rc_context(_STYLE), warnings.catch_warnings():
+    with matplotlib.style.context(_STYLE), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing")
-        figure, file = Figure(figsize=(4.2, 3.3), layout=layout), io.BytesIO()
+        figure, file = (
+            Figure(figsize=(4.2, 3.3), layout="constrained" if constrained else None),
+            io.BytesIO(),
+        )
         draw(figure.subplots(), *arguments)
         figure.savefig(file, format="svg", metadata={"Date": None, "Creator": None})
     return Picture(

@@ -134,7 +134,7 @@ def _overconfidence(check: Check, where: str = "") -> Iterator[_Concern]:
     independent = stats.sem(stated - kept) if len(ours) > 1 else 0.0
     # Rows that fail together count as fewer.
     together = max(error / independent, 1) ** 2 if independent > 1e-9 and error < np.inf else 1
-    rows = max(len(ours) / together, len(set(check.units)))
+    rows = max(float(len(ours) / together), len(set(check.units)))
     chance = stats.binom.cdf(round(rows * kept.mean()), round(rows), stated.mean())
     if excess > 0.05 and chance < 0.025:
         remedy = "Look at the rows worth checking, and raise --effort."
