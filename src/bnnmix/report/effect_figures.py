@@ -108,4 +108,4 @@ def blend(ax: Axes, found: Blend, output: int, label: str) -> None:
     ax.set_position((0, 0, 0.68, 1))
     beside = ax.figure.add_axes((0.7, 0.12, 0.03, 0.76))
     bar = ax.figure.colorbar(filled, beside, label=shortened(label, 28))
-    bar.set_ticks(filled.levels, labels=[number(level, step) for level in filled.levels])
+    bar.set_ticks(list(filled.levels), labels=[number(level, step) for level in filled.levels])

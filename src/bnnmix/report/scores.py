@@ -68,7 +68,7 @@ def class_scores(probabilities: Array, labels: Array, index: pd.Index) -> pd.Dat
 def errors(rows: pd.DataFrame, predicted: pd.Series | float) -> pd.Series:
     """Prediction less result. One beyond a run-out, or under a detection limit, has no error."""
     return pd.Series(
-        evaluation.least_errors(predicted, rows["actual"], rows["censored"]), rows.index
+        evaluation.least_errors(np.asarray(predicted), rows["actual"], rows["censored"]), rows.index
     )
 
 
