@@ -91,7 +91,7 @@ def test_training_rows_do_not_pass_as_new_results(curve, tmp_path):
 
 def test_a_model_without_its_rows_needs_a_table(tmp_path):
     old, new = (table("class", seed=seed) for seed in (0, 1))
-    model = bnnmix.BNNClassifier(effort=0.1).fit(old.iloc[:, :2], old["y"] == "near")
+    model = bnnmix.BNNClassifier(effort=0.2).fit(old.iloc[:, :2], old["y"] == "near")
     model.save(tmp_path / "m.bnn", data=False)
     new.assign(y=new["y"] == "near").to_csv(tmp_path / "new.csv", index=False)
     out = ("--out", tmp_path / "r.html")

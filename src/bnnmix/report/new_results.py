@@ -91,7 +91,7 @@ def read_results(
         raise ValueError("This model predicts classes, so censoring and --error do not apply.")
     if errors and (len(errors) != len(names) or model.error_var_ is None):
         raise ValueError("Give --error once for each target, and only if the fit had error bars.")
-    levels = tuple(model.classes_) if classify else None
+    levels = tuple(map(str, model.classes_)) if classify else None
     labels = dict.fromkeys([*(status.column for status in statuses), *filter(None, [group])])
     fields = [Field(name, "category" if classify else "number", levels=levels) for name in names]
     fields += [Field(name, "number") for name in dict.fromkeys(errors)]
