@@ -145,7 +145,9 @@ def method_of_checking(task: Task, trials: list[Trial], model: Model) -> str:
 def health(model: Model) -> Part:
     posterior = model.posterior_
     rows = {"Method": f"{model.method}, effort {model.effort:g}, seed {model.random_state}"}
-    if isinstance(posterior, SampledPosterior):
+    if isinstance(posterior, SampledPosterior) and "prediction" not in posterior.draws.trace:
+        text = "The chains' records were not saved. Any doubt about them is in the verdict."
+    elif isinstance(posterior, SampledPosterior):
         found = posterior.diagnostics
         text = (
             "Several chains explore the networks that fit the data, and the prediction pools them. "
