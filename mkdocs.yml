@@ -20,7 +20,11 @@ plugins:
         python:
           paths: [src]
           options:
-            filters: ["!^_"]
+            filters:
+              - "!^_"
+              # Shared between our own modules, as tests/test_interface.py lists them.
+              - "!_state$|_data$|^(at|by|training)_rows$|^(check_inputs|components|draw_functions|draws|each_row)$"
+              - "!^(from_source|halves|latent_moments|members|misses|mixtures|scanner|source|weights_at|with_check)$"
             heading_level: 3
             members_order: source
             merge_init_into_class: true
@@ -35,15 +39,21 @@ nav:
   - index.md
   - Tutorials:
       - tutorial-table.md
+      - tutorial-campaign.md
       - tutorial-research.md
       - audit.md
   - Guides:
+      - targets.md
+      - report.md
+      - decisions.md
       - warnings.md
       - tables.md
+      - priors.md
       - scale.md
       - limits.md
   - Evidence:
       - benchmarks.md
+      - problems.md
       - fisher-marzouk.md
       - yao.md
   - Reference:
@@ -52,3 +62,4 @@ nav:
       - reference.md
       - format.md
       - architecture.md
+      - kernel.md

@@ -107,9 +107,9 @@ def without_wild_targets(
             low, high = np.nanmin(column[~far]), np.nanmax(column[~far])
             notes.append(
                 f"{name!r} runs from {low:g} to {high:g}, except on {index.name or 'row'} "
-                f"{', '.join(map(str, index[far][:8]))}, which has {column[far][0]:.10g}. That is left out, as it "
-                "would distort every prediction. Correct it or, if it is real, use the log "
-                "transform."
+                f"{', '.join(map(str, index[far][:8]))}, which has {column[far][0]:.10g}. "
+                "That is left out, as it would distort every prediction. Correct it or, if it is "
+                "real, use the log transform."
             )
             column[far] = np.nan
     kept = np.asarray(~np.isnan(Y).all(axis=1))
