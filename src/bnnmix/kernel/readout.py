@@ -66,8 +66,8 @@ class Regression:
 
     def _form_gram(self, G: Matrix) -> None:
         A, n, q = self.weighted, self._n, self._q
-        sizes = (n, n, q) if self.by_rows else (q, q + self._outputs, n)
-        multiply(self._program, Product(A, A, G, *sizes, upper=True))
+        rows, columns, depth = (n, n, q) if self.by_rows else (q, q + self._outputs, n)
+        multiply(self._program, Product(A, A, G, rows, columns, depth, upper=True))
 
     def form(self, terms: Matrix) -> None:
         """Write [G | targets] where the factor will be."""

@@ -61,7 +61,7 @@ class KernelPrediction:
         self._output, self._kept, self._shares = output, kept, shares
         self._predictors: dict[tuple[int, bool], Predictor] = {}
         ascending = np.sort(shares)
-        lightest = np.searchsorted(np.cumsum(ascending), rough_share, side="right")
+        lightest = int(np.searchsorted(np.cumsum(ascending), rough_share, side="right"))
         self._rough = shares < ascending[min(lightest, len(shares) - 1)]
         if self._rough.any() and not self._typical_condition() < _CONDITION_LIMITS[1] / 4:
             self._rough[:] = False

@@ -142,7 +142,7 @@ class Scan:
         how = self._how
         scorer = _Scorer(self._candidates, self._data, dtype, how.device, self._prefixes)
         size = int(_TASK_WORK / self._work)
-        if how.client is not None:
+        if not isinstance(how.client, str | None):  # an address has been connected to by now
             # Enough tasks to even out the load, and no more, to spare the scheduler.
             wanted = max(64, 8 * sum(how.client.nthreads().values()))
             size = int(np.clip(len(chosen) / wanted, *np.divide(_CLUSTER_TASK_WORK, self._work)))

@@ -37,7 +37,7 @@ class EvidenceFit:
 
 def _split(logs: Tensor, depth: int, xp: ModuleType) -> tuple[Variances, Tensor]:
     """The first layer's weight variance stays at 2, since the input scales do its job."""
-    values = xp.exp(logs)
+    values: Tensor = xp.exp(logs)
     weight_var = [2.0, *(2 * values[depth + 2 : 2 * depth + 1])]
     prior = Variances(weight_var, values[:depth], values[depth], values[depth + 1])
     return prior, values[2 * depth + 1 :]

@@ -6,7 +6,8 @@ covariance c. They are written over an array namespace, so that JAX can differen
 
 import functools
 import math
-from collections.abc import Callable, Sequence
+import operator
+from collections.abc import Callable, Iterable, Sequence
 from types import ModuleType
 from typing import Any, NamedTuple
 
@@ -93,9 +94,13 @@ def _logistic_rule() -> tuple[Array, Array]:
     return np.exp(-nodes) / 2, vectors[0] ** 2
 
 
+def _total(terms: Iterable[Tensor]) -> Tensor:
+    return functools.reduce(operator.add, terms)
+
+
 def _tanh(xp: ModuleType, a: Tensor, b: Tensor, c: Tensor) -> Tensor:
     rule = list(zip(*_logistic_rule(), strict=True))
-    return sum(
+    return _total(
         v * w * _signs(xp, 4 * s * s * a, 4 * t * t * b, 4 * s * t * c)
         for s, v in rule
         for t, w in rule
@@ -104,7 +109,7 @@ def _tanh(xp: ModuleType, a: Tensor, b: Tensor, c: Tensor) -> Tensor:
 
 def _silu(xp: ModuleType, a: Tensor, b: Tensor, c: Tensor) -> Tensor:
     rule = list(zip(*_logistic_rule(), strict=True))
-    return sum(
+    return _total(
         v * w / (s * t) * _gelu(xp, s * s * a, t * t * b, s * t * c)
         for s, v in rule
         for t, w in rule
@@ -152,7 +157,7 @@ def _through_layers(
     def gated(*moments: Tensor) -> Tensor:
         if gates == [(1.0, 1.0)]:
             return expect(*moments)
-        return sum(share * expect(*(gate**2 * m for m in moments)) for gate, share in gates)
+        return _total(share * expect(*(gate**2 * m for m in moments)) for gate, share in gates)
 
     def layer(number: int, gain: float, moments: Sequence[Tensor]) -> Sequence[Tensor]:
         a, b, c = (gain * prior.weight_var[number] * m + prior.bias_var[number] for m in moments)
@@ -162,7 +167,7 @@ def _through_layers(
     first, *others = scales = _input_scales(prior.weight_prior, inputs)
     moments = layer(0, 1.0, products(first))
     for row in others:
-        moments = [sum(pair) for pair in zip(moments, layer(0, 1.0, products(row)), strict=True)]
+        moments = [_total(pair) for pair in zip(moments, layer(0, 1.0, products(row)), strict=True)]
     if others:
         moments = [total / len(scales) for total in moments]
     for number in range(1, len(prior.weight_var)):
