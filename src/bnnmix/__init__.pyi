@@ -1,7 +1,7 @@
 from . import functions as functions
 from .assess import problems as problems
 from .assess.audit.compare import audit as audit
-from .assess.audit.compare import audit_functions as audit_functions
+from .assess.audit.joint import audit_functions as audit_functions
 from .assess.widths import compare_widths as compare_widths
 from .candidates.given import Candidates as Candidates
 from .candidates.imported import import_networks as import_networks

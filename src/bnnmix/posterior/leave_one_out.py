@@ -14,7 +14,8 @@ class LeaveOneOut:
     Attributes:
         log_densities: log p(yᵢ | the other rows), of shape (rows,).
         pareto_k: For sampled posteriors, the tail shape of each row's importance weights. Above
-            0.7 the row's score is unreliable, and usually too good. None where scores are exact.
+            min(1 − 1/log₁₀ draws, 0.7) the row's score is unreliable, and usually too good.
+            None where scores are exact.
     """
 
     log_densities: Array

@@ -7,7 +7,6 @@ from numpy.typing import ArrayLike
 
 from bnnmix.assess.audit import distances
 from bnnmix.assess.audit.classes import are_probabilities, audit_classes
-from bnnmix.assess.audit.joint import audit_functions as audit_functions
 from bnnmix.assess.audit.noise import cuts_of, noise_between, unmixed
 from bnnmix.assess.audit.result import Audit, ClassAudit
 from bnnmix.assess.audit.sides import Side, around, grid_of

@@ -156,7 +156,7 @@ class SampledPosterior(CandidatePosterior):
 
         trace = self._by_chain()
         names = [name for name in ("prediction", "log_l", "input_scale") if name in trace]
-        groups = {"posterior": {name: trace[name].copy() for name in names}}
+        groups: dict[str, dict[str, Array]] = {"posterior": {name: trace[name].copy() for name in names}}
         if "left_out" in trace:
             groups["log_likelihood"] = {"y": trace["left_out"].astype(np.float64)}
         return from_dict(
@@ -179,8 +179,8 @@ class SampledPosterior(CandidatePosterior):
         self, X: Array, output: int, noise: bool, known_noise: Array, groups: Array | None
     ) -> Source:
         source = super()._source(X, output, noise, known_noise, groups)
-        parts = vars(source) | {"sampler": (self.method, self._chains)}
-        return SampledSource(**parts, diagnostics=lambda: self.diagnostics)
+        source = replace(source, sampler=(self.method, self._chains))
+        return SampledSource(**vars(source), diagnostics=lambda: self.diagnostics)
 
     def mixtures(
         self, X: Array, noise: bool, known_noise: Array, batch: Array | None = None
