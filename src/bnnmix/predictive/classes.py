@@ -88,10 +88,6 @@ class ClassPrediction:
         within = np.minimum(within, total)
         return UncertaintySplit(total - within, within)
 
-    def halves(self) -> list["ClassPrediction"]:
-        halves = zip(*(source.halves() for source in self.sources), strict=True)
-        return [ClassPrediction(sources, self._scale) for sources in halves]
-
     def by_rows(self, function: Callable[[Array], Array]) -> Array:
         entries = max(_DRAWS, self.sources[0].members) * max(2, len(self.sources)) ** 2
         size = int(np.clip(2**22 / entries, 1, 128))

@@ -81,7 +81,10 @@ def _cells(side: Side, row: int, edges: Array, cdf: Array, counted: bool, tails:
         logs = curve.smoothed(row).logpdf(edges[:-1] + widths / 2) + np.log(widths)
         logs -= log_sum_exp(logs)
     elif isinstance(curve, Mixture) and tails and (faint := logs < np.log(_NEGLIGIBLE)).any():
-        z, whole = curve.support.z_at_most(edges), curve[row].components().gaussians().rows(slice(1))
+        z, whole = (
+            curve.support.z_at_most(edges),
+            curve[row].components().gaussians().rows(slice(1)),
+        )
         logs[faint] = whole.log_between(z[:-1][faint], z[1:][faint])
     # In a sliver that holds no point mass, the height is only rounding.
     sliver = (widths < 1e-7 * np.ptp(edges)) & (logs < np.log(1e-4))

@@ -1,15 +1,13 @@
 """`bnnmix predict`: a model's predictions beside each row of a table, as CSV."""
 
-import sys
-from collections.abc import Iterator
-from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, TextIO
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from bnnmix.cli import table_options as opt
+from bnnmix.cli.decision_options import text_output
 from bnnmix.cli.model_options import note
 
 if TYPE_CHECKING:
@@ -77,7 +75,7 @@ def predict(
     schema = replace(model.schema_, fields=model.schema_.fields + bars)
 
     rows, unusual, seen = 0, 0, 0
-    with _output(out) as stream, progress_bar("Predicting", None, show=bool(out)):
+    with text_output(out) as stream, progress_bar("Predicting", None, show=bool(out)):
         writer = CsvWriter(stream)
         for chunk in stream_table(path, schema, reading, _CHUNK_ROWS):
             columns = prediction_columns(model, chunk, request)
@@ -119,14 +117,3 @@ def _levels(text: str | None) -> list[float] | None:
             f"--quantiles takes levels between 0 and 1, such as 0.025,0.5,0.975, not {text!r}."
         )
     return levels
-
-
-@contextmanager
-def _output(path: Path | None) -> Iterator[TextIO]:
-    from bnnmix.runtime.atomic import replacing
-
-    if path is None:
-        yield sys.stdout
-        return
-    with replacing(path) as partial, partial.open("w", encoding="utf-8", newline="") as stream:
-        yield stream

@@ -9,9 +9,8 @@ from bnnmix.candidates.given import Candidates
 from bnnmix.inference.sampling.arguments import Outcome, build_measured
 from bnnmix.inference.sampling.draws import Draws, at_position
 from bnnmix.inference.sampling.job import Job
-from bnnmix.inference.sampling.posterior import scouted
 from bnnmix.inference.sampling.model import Arrays, Model
-from bnnmix.inference.sampling.posterior import Run, SampledPosterior
+from bnnmix.inference.sampling.posterior import Run, SampledPosterior, scouted
 from bnnmix.model.network import Network
 from bnnmix.model.noise import Noise
 from bnnmix.model.scales import Scales
@@ -108,7 +107,9 @@ class LogDensity:
         draws = Draws.join([one(row) for row in array.reshape(-1, self.dimension)])
         chains = len(array) if array.ndim == 3 else 1
         posterior = SampledPosterior(draws, Run.of(model, arrays, "given", chains), self._outcome)
-        posterior = scouted(posterior, Job("given", model, arrays, 0, len(draws.fitted) // chains, 0))
+        posterior = scouted(
+            posterior, Job("given", model, arrays, 0, len(draws.fitted) // chains, 0)
+        )
         announce(posterior.doubts if chains > 1 else ())
         return posterior
 

@@ -156,7 +156,9 @@ class SampledPosterior(CandidatePosterior):
 
         trace = self._by_chain()
         names = [name for name in ("prediction", "log_l", "input_scale") if name in trace]
-        groups: dict[str, dict[str, Array]] = {"posterior": {name: trace[name].copy() for name in names}}
+        groups: dict[str, dict[str, Array]] = {
+            "posterior": {name: trace[name].copy() for name in names}
+        }
         if "left_out" in trace:
             groups["log_likelihood"] = {"y": trace["left_out"].astype(np.float64)}
         return from_dict(

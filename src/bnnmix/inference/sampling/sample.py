@@ -95,7 +95,9 @@ def sample(
     how = Execution(n_jobs, progress, client, checkpoint, device)
     posterior = run_chains(model, arrays, method, seed, chains, steps, draws, how, outcome)
     job = Job(method, model, arrays, steps or DEFAULTS[method][0], 0, seed, device=device)
-    posterior = scouted(posterior, job, lambda job, count: _run_everywhere(job, count, how, lambda _: None))
+    posterior = scouted(
+        posterior, job, lambda job, count: _run_everywhere(job, count, how, lambda _: None)
+    )
     announce(posterior.doubts)
     return posterior
 
