@@ -20,9 +20,9 @@ def read(name):
     return X, X.pop("y")
 
 
-def fit(X, y, **settings):
+def fit(X, y, effort=0.2, **settings):
     with muted():
-        return bm.BNNRegressor(effort=0.2, **settings).fit(X, y)
+        return bm.BNNRegressor(effort=effort, **settings).fit(X, y)
 
 
 @pytest.mark.parametrize("seed", range(2))
@@ -35,13 +35,13 @@ def test_a_lognormals_means_and_deviations_are_of_the_datas_order(seed):
 
 
 def test_a_wild_target_is_named_and_barely_moves_the_other_rows(tmp_path):
-    options = ("--target", "y", "--effort", 0.2, "--out", tmp_path / "m.bnn")
+    """At full length, since short runs differ among themselves by more than these bounds."""
+    options = ("--target", "y", "--out", tmp_path / "m.bnn")
     said = run("fit", CASES / "wild-target.csv", *options).err
     assert re.search(r"warning: .*line '?9\b", said)
     X, y = (part.drop(WILD_ROW) for part in read("wild-target"))
-    found, clean = bm.load(tmp_path / "m.bnn").predict_dist(X), fit(X, y).predict_dist(X)
-    # These two short runs differ by about 0.16 deviations.
-    assert np.abs(found.mean() - clean.mean()).mean() < 0.5 * clean.std().mean()
+    found, clean = bm.load(tmp_path / "m.bnn").predict_dist(X), fit(X, y, 1).predict_dist(X)
+    assert np.abs(found.mean() - clean.mean()).mean() < 0.15 * clean.std().mean()
     assert found.std().mean() == pytest.approx(clean.std().mean(), rel=0.1)
     widths = [np.diff(dist.interval(0.9), axis=0).mean() for dist in (found, clean)]
     assert widths[0] == pytest.approx(widths[1], rel=0.1)
