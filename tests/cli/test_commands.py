@@ -122,8 +122,8 @@ def test_replicates_flatter_a_score_unless_grouped(tmp_path, rng):
     table.assign(batch=batch).to_csv(tmp_path / "t.csv", index=False)
     command = ("evaluate", tmp_path / "t.csv", "--target", "y", "--splits", 2, "--json", *QUICK)
     plain, grouped = run(*command, "--ignore", "batch"), run(*command, "--group", "batch")
-    assert "--group" in plain.err
-    assert "--group" not in grouped.err
+    assert "identifies them with --group" in plain.err
+    assert "identifies them with --group" not in grouped.err
     assert json.loads(grouped.out)["rmse"] > 4 * json.loads(plain.out)["rmse"]
 
 

@@ -38,7 +38,7 @@ def test_a_wild_target_is_named_and_barely_moves_the_other_rows(tmp_path):
     """At full length, since short runs differ among themselves by more than these bounds."""
     options = ("--target", "y", "--out", tmp_path / "m.bnn")
     said = run("fit", CASES / "wild-target.csv", *options).err
-    assert re.search(r"warning: .*line '?9\b", said)
+    assert re.search(r"warning: .*line 9\b", said)
     X, y = (part.drop(WILD_ROW) for part in read("wild-target"))
     found, clean = bm.load(tmp_path / "m.bnn").predict_dist(X), fit(X, y, 1).predict_dist(X)
     assert np.abs(found.mean() - clean.mean()).mean() < 0.15 * clean.std().mean()

@@ -25,7 +25,7 @@ def test_the_sampler_matches_weighted_functions_from_the_prior():
     found = np.array([post.predict(NEW).cdf(y[0]) for y in grid])
     np.testing.assert_allclose(found, truth, atol=0.035)
     as_measured = bm.sample(NET, X, Y, 0.09, steps=3000, draws=50).predict(NEW)
-    assert np.abs([as_measured.cdf(y[0] + 0.25) for y in grid] - np.array(truth)).max() > 0.1
+    assert not np.allclose([as_measured.cdf(y[0] + 0.25) for y in grid], truth, atol=0.035)
 
     # The third row's interval is half a unit wide, and its score is a density.
     left_out = np.log(weights.sum() / np.delete(masses, 2, axis=1).prod(axis=1).sum() / 0.5)

@@ -192,14 +192,17 @@ class NetworkEstimator(BaseEstimator):
         self.doubts_, self.notes_ = [], list(self.encoder_.notes)
         with muted():
             encoded = self.encoder_.transform(X)
-        self.input_map_ = InputMap.fit(encoded, self.encoder_.continuous, waves)
-        self.territory_ = Territory.fit(self.input_map_.standardise(encoded), encoded)
+        self._map_inputs(encoded, waves)
         if len(encoded) < _FEW_ROWS:
             self.doubts_.append(
                 f"With only {len(encoded)} row(s), predictions rest mostly on the prior. "
                 "Take them as a rough guide, and add rows."
             )
         return encoded
+
+    def _map_inputs(self, encoded: Array, waves: bool) -> None:
+        self.input_map_ = InputMap.fit(encoded, self.encoder_.continuous, waves)
+        self.territory_ = Territory.fit(self.input_map_.standardise(encoded), encoded)
 
     def _end_fit(self, posterior: Posterior) -> Self:
         self.posterior_ = posterior

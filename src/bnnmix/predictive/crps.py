@@ -6,7 +6,7 @@ import numpy as np
 from numpy.polynomial import chebyshev
 
 from bnnmix.predictive.gaussians import Gaussians
-from bnnmix.predictive.rough import COARSE, EXACT, FINE, RoughGaussians, Series
+from bnnmix.predictive.rough import COARSE, EXACT, RoughGaussians, Series
 from bnnmix.predictive.support import Support
 from bnnmix.runtime.checks import Array
 
@@ -40,8 +40,8 @@ class _Accuracy(NamedTuple):
     reach: float  # the integral covers this many deviations around each component
 
 
-# The scores then have about six digits, and three or four.
-_PRECISE, _QUICK = _Accuracy(FINE, 1e-5, 4.3), _Accuracy(COARSE, 4e-3, 3.3)
+# The scores then have about seven digits, and three or four.
+_PRECISE, _QUICK = _Accuracy(EXACT, 1e-6, 5.0), _Accuracy(COARSE, 4e-3, 3.3)
 
 
 class _Panels(NamedTuple):
