@@ -25,6 +25,7 @@ _GRID_FLOOR = 0.1
 # A grid is finer than matters if its step is below this many deviations of the noise.
 _FINE_STEP = 0.15
 # The model goes below zero if it gives that this chance on average, or ten times it at one row.
+# On a grid a tenth of it is enough, since counts and ratings are seldom negative.
 _BELOW_ZERO = 0.002
 _PROBES = 200
 
@@ -132,8 +133,8 @@ class Review:
                     own.without_step() if own.support.step < _FINE_STEP * np.median(noise) else own
                 )
             if own.may_stop_at_zero:
-                below = dist.cdf(zero[i])
-                own = own.with_zero() if max(below.mean(), below.max() / 10) > _BELOW_ZERO else own
+                below, limit = dist.cdf(zero[i]), _BELOW_ZERO / (10 if own.support.step else 1)
+                own = own.with_zero() if max(below.mean(), below.max() / 10) > limit else own
             settled.append(own)
         return settled
 
