@@ -10,6 +10,7 @@ from scipy import special
 from bnnmix.estimators.supports import Found
 from bnnmix.estimators.targets import TargetMap, copies, rounding_step
 from bnnmix.estimators.training import Training
+from bnnmix.model.likelihoods.intervals import middles
 from bnnmix.model.noise import Noise
 from bnnmix.predictive.gaussians import LOG_2PI
 from bnnmix.predictive.mixture import Mixture
@@ -50,9 +51,7 @@ class Targets:
         filled = np.where(gaps, np.nanmax(Y, axis=0), Y)
         ends = [own.support.intervals(filled[:, i], flags[:, i]) for i, own in enumerate(found)]
         lower, upper = np.where(gaps, np.nan, np.moveaxis(np.array(ends), 0, -1))
-        closed = [np.where(np.isinf(a), b, a) for a, b in ((lower, upper), (upper, lower))]
-        bounded = np.isfinite(closed[0])
-        points = np.where(bounded, closed[0], np.nan) / 2 + np.where(bounded, closed[1], 0) / 2
+        points = middles(lower, upper)
         target_map = TargetMap.of(points, found[0].support.transform)
         lower, upper, points = (
             (z - target_map.centre) / target_map.scale for z in (lower, upper, points)

@@ -1,9 +1,6 @@
 """What this machine can hold, and where compiled code is kept."""
 
-import ctypes
-import gc
 import os
-import sys
 from collections.abc import Iterator
 from pathlib import Path, PurePosixPath
 
@@ -50,13 +47,6 @@ def require_memory(needed: float, work: str, remedy: str) -> None:
             f"{work} needs about {needed / 1e9:,.1f} GB of memory, "
             f"and this machine has {available / 1e9:,.1f} GB. {remedy}"
         )
-
-
-def release_memory() -> None:
-    """Return what has been freed to the system, where glibc would otherwise keep it."""
-    gc.collect()
-    if sys.platform == "linux" and hasattr(library := ctypes.CDLL(None), "malloc_trim"):
-        library.malloc_trim(0)
 
 
 def cache_folder() -> Path:

@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike
 from bnnmix.inference.sampling.model import Arrays, Model
 from bnnmix.model.likelihoods.base import Likelihood, Observations
 from bnnmix.model.likelihoods.gaussian import Gaussian
-from bnnmix.model.likelihoods.intervals import OPEN, Intervals
+from bnnmix.model.likelihoods.intervals import OPEN, Intervals, middles
 from bnnmix.model.likelihoods.softmax import Softmax
 from bnnmix.model.network import Network
 from bnnmix.model.noise import Noise, NoiseLimits, noise_limits
@@ -124,10 +124,7 @@ def _intervals(lower: ArrayLike, upper: ArrayLike) -> tuple[Array, Array | None]
     checks.require("upper", high, ordered, "at least y", "Correct that interval.")
     if not (low < high).any():
         return low, None
-    closed = [np.where(np.isinf(a), b, a) for a, b in ((low, high), (high, low))]
-    points = (
-        np.nan_to_num(closed[0], nan=np.nan, posinf=0) / 2 + np.nan_to_num(closed[1], neginf=0) / 2
-    )
+    points = np.where(np.isinf(low) & np.isinf(high), 0.0, middles(low, high))
     ends = np.where(np.isnan(low), 0.0, np.clip([low, high], -OPEN, OPEN))
     return points, ends.reshape(2, len(low), -1).mT
 

@@ -4,7 +4,6 @@ The readout is integrated out. The latent state is each row's component, `labels
 batches their `effects` and `batch_stds`.
 """
 
-import math
 from dataclasses import dataclass
 from types import ModuleType
 from typing import ClassVar, NamedTuple
@@ -197,7 +196,7 @@ class Gaussian(Likelihood):
         own = noise.of(latent["labels"], np)
         regression, readout = self._regression(view, data, latent, own)
         each_row = data.seen * (own.log_weights - np.log(own.variances) / 2)
-        gaps = (1 - data.seen).sum() * math.log(2 * math.pi) / 2
+        gaps = (1 - data.seen).sum() * LOG_2PI / 2
         log_l = regression.log_likelihood().sum() + gaps + each_row.sum()
 
         # A row that is left out takes its latent state with it, so sum over the components.

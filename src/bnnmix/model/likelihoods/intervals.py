@@ -17,6 +17,13 @@ from bnnmix.runtime.checks import Array
 OPEN = 1e100
 
 
+def middles(lower: Array, upper: Array) -> Array:
+    """Each interval's middle, or its one finite end. NaN if it has neither."""
+    low, high = np.where(np.isinf(lower), upper, lower), np.where(np.isinf(upper), lower, upper)
+    bounded = np.isfinite(low)
+    return np.where(bounded, low, np.nan) / 2 + np.where(bounded, high, 0) / 2
+
+
 def _lower_tail(lower: Array, upper: Array, xp: ModuleType) -> tuple[Array, Array, Array]:
     """Mirror standardised intervals into the lower tail, where the normal CDF keeps its digits.
 
