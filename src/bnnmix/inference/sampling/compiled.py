@@ -48,3 +48,11 @@ class CompiledEngine(Engine):
         network.forward(self._net, position)
         hidden = network.last_hidden(self._net).astype(float)
         return self.model.view(position, self.arrays, np, hidden)
+
+    def gibbs(self, latent: Latent, position: Array, rng: np.random.Generator) -> Latent:
+        likelihood = self.model.likelihood
+        if not likelihood.explicit_size:
+            return latent
+        network.forward(self._net, position)
+        given = (self._term, self._net, likelihood, self.arrays.data, position, latent, rng)
+        return self._twin.gibbs(*given) or super().gibbs(latent, position, rng)

@@ -5,7 +5,7 @@ that one product gives AᵀA and Aᵀy, and a second gives A B⁻¹ and the resi
 """
 
 import math
-from typing import NamedTuple
+from typing import NamedTuple, TypeAlias
 
 import numpy as np
 
@@ -23,7 +23,7 @@ from bnnmix.kernel.chain.network import (
 from bnnmix.kernel.chain.vectors import DOUBLES, TILE_ROWS, aligned, dot, mix, padded, product
 from bnnmix.kernel.simd import compiled
 from bnnmix.model.likelihoods.base import Latent, Observations
-from bnnmix.model.likelihoods.gaussian import Gaussian
+from bnnmix.model.likelihoods.gaussian import Gaussian, RowNoise
 from bnnmix.model.network import weight_count
 from bnnmix.model.noise import EXTRA_LOGIT
 from bnnmix.model.scales import ScaleTable
@@ -31,6 +31,7 @@ from bnnmix.predictive.gaussians import LOG_2PI
 from bnnmix.runtime.checks import Array
 
 _STEP = max(TILE_ROWS, DOUBLES)
+Limits: TypeAlias = tuple[float, float, float, float]  # see `NoiseLimits`
 
 
 class Term(NamedTuple):
@@ -41,7 +42,7 @@ class Term(NamedTuple):
     batch: Array  # (rows,); empty for none
     effects: Array  # (outputs, batches, width + 1), flat, on the unscaled hidden layer
     components: int  # 0 when no noise is inferred
-    limits: tuple[float, float, float, float]  # see `NoiseLimits`
+    limits: Limits
     spread: float
     weight_std: float  # of the readout
     bias_std: float
@@ -108,13 +109,35 @@ def given(term: Term, likelihood: Gaussian, latent: Latent) -> Term:
     return term._replace(effects=(latent["effects"] * units).ravel())
 
 
+def gibbs(
+    term: Term,
+    net: Net,
+    likelihood: Gaussian,
+    data: Observations,
+    position: Array,
+    latent: Latent,
+    rng: np.random.Generator,
+) -> Latent | None:
+    """The likelihood's own step, after `forward`. None leaves it to NumPy, as batches need."""
+    if likelihood.batches:
+        return None
+    function = np.empty(term.z.shape)
+    noise = np.empty((3, likelihood.readouts, likelihood.components, net.rows))
+    for _ in range(likelihood.sweeps):
+        normals = rng.standard_normal((len(function), likelihood.network.hidden[-1] + 1))
+        _draw_function(given(term, likelihood, latent), net, position, normals, function, noise)
+        if not np.isfinite(function).all():  # NumPy's QR copes where the Gram matrix does not
+            return None
+        latent = latent | likelihood.draw_rows(function, RowNoise(*noise), data, rng)
+    return latent
+
+
 @implements(Term)
 def _add_term(term: Term, net: Net, position: Array, gradient: Array) -> float:
-    readouts, maps, value = len(term.labels), max(3 * term.components - 2, 0), 0.0
-    for s in range(readouts):
-        size_at = len(position) - (readouts - s) * maps if maps else 0  # the main map's bias
+    value = 0.0
+    for s in range(len(term.labels)):
+        size_at, unit = _place(term, position, s)
         value += _gather(term, net, s, position[size_at])
-        unit = term.weight_std * math.exp(term.load * position[term.drivers[s]])
         shared, in_unit = _solve(term, net.layers[-1, FAN_IN], unit)
         own, in_size = _scatter(term, net, s, position[size_at])
         value += shared + own
@@ -123,16 +146,84 @@ def _add_term(term: Term, net: Net, position: Array, gradient: Array) -> float:
     return value
 
 
+@compiled()
+def _draw_function(
+    term: Term, net: Net, position: Array, normals: Array, function: Array, noise: Array
+) -> None:
+    """Write the rows' values under one draw of the readout, and `RowNoise` with log odds."""
+    H, G, F, ld, p = net.values, term.gram, term.factor, term.stride, net.layers[-1, FAN_IN]
+    outputs, extra = len(term.z) // len(term.labels), term.components - 1
+    for s in range(len(term.labels)):
+        size_at, unit = _place(term, position, s)
+        _gather(term, net, s, position[size_at])
+        _solve(term, p, unit)
+        for k in range(outputs):
+            for j in range(p + 1):  # m + L⁻ᵀ z, in the hidden layer's own units
+                normal, row = normals[s + k, j], (2 * j + 1) * ld
+                mix(G, k * ld, 1.0, G, k * ld, unit * normal, F, row, min(j + 1, p))
+            G[k * ld + p] += term.bias_std * normal * F[row + p]
+            for i in range(net.rows):
+                h = net.layers[-1, IN] + i * net.layers[-1, LD_IN]
+                value = dot(H, h, G, k * ld, p) + G[k * ld + p]
+                function[s + k, i] = value * math.sqrt(term.temperature)
+        size, shift = _size(term, position[size_at])
+        for i in range(net.rows):
+            at = net.layers[-1, OUT] + s * (3 * extra + 1) + i * net.layers[-1, LD_OUT]
+            for c in range(noise.shape[2]):
+                log_odds, offset, inferred = 0.0, 0.0, 0.0
+                if term.components:
+                    log_odds, offset, inferred = _component(
+                        H, at, extra, c, size, shift, term.limits
+                    )[:3]
+                noise[0, s, c, i], noise[1, s, c, i] = log_odds, offset
+                noise[2, s, c, i] = term.known[s, i] + inferred
+
+
+@compiled(inline="always")
+def _place(term: Term, position: Array, s: int) -> tuple[int, float]:
+    """Where the bias of readout s's main noise map is, and the deviation of its weights."""
+    maps = max(3 * term.components - 2, 0)
+    size_at = len(position) - (len(term.labels) - s) * maps if maps else 0
+    return size_at, term.weight_std * math.exp(term.load * position[term.drivers[s]])
+
+
+@compiled(inline="always")
+def _size(term: Term, size_normal: float) -> tuple[float, float]:
+    """The noise's typical size, and the part of its logarithm that the head leaves out."""
+    return term.limits[0] * math.exp(term.spread * size_normal), (term.spread - 1) * size_normal
+
+
+@compiled(fastmath={"arcp", "contract"})
+def _component(
+    H: Array, at: int, extra: int, label: int, size: float, shift: float, limits: Limits
+) -> tuple[float, float, float, float, float, float]:
+    """A component's log odds, offset and variance, from one row of the head.
+
+    Then the factors by which its variance, offset and contrast have levelled off.
+    """
+    scale, ceiling, log_contrast, reach = limits
+    log_odds, offset, log_std, of_offset, of_contrast = 0.0, 0.0, H[at] + shift, 1.0, 1.0
+    if label:
+        log_odds = min(H[at + label] + EXTRA_LOGIT, 80.0)
+        raw, relative = H[at + extra + label] * size, H[at + 2 * extra + label]
+        of_offset = 1 / math.sqrt(1 + (raw / reach) ** 2)
+        of_contrast = 1 / math.sqrt(1 + (relative / log_contrast) ** 2)
+        offset, log_std = raw * of_offset, log_std + relative * of_contrast
+    ratio = math.exp(2 * min(max(log_std, -30.0), 11.0))
+    levelled = 1 / (1 + ratio / ceiling**2)
+    return log_odds, offset, scale**2 * ratio * levelled, levelled, of_offset, of_contrast
+
+
 @compiled(fastmath={"arcp", "contract"})
 def _gather(term: Term, net: Net, s: int, size_normal: float) -> float:
     """Whiten the rows for readout s, add up their Gram matrix, and return their own terms."""
-    scale, ceiling, log_contrast, reach = term.limits
     H, D, A, G, notes, ld = net.values, net.slopes, term.white, term.gram, term.notes, term.stride
     p, ld_hidden, hidden = net.layers[-1, FAN_IN], net.layers[-1, LD_IN], net.layers[-1, IN]
     outputs, extra = len(term.z) // len(term.labels), term.components - 1
     head, ld_head = net.layers[-1, OUT] + s * (3 * extra + 1), net.layers[-1, LD_OUT]
     each_output, heat = len(term.effects) // len(term.z), 1 / term.temperature
-    size, value = scale * math.exp(term.spread * size_normal), 0.0
+    size, shift = _size(term, size_normal)
+    value = 0.0
     for i in range(len(G)):
         G[i] = 0.0
     for top in range(0, net.rows, BLOCK):
@@ -141,22 +232,15 @@ def _gather(term: Term, net: Net, s: int, size_normal: float) -> float:
             label, seen, variance = term.labels[s, i], term.seen[s, i], term.known[s, i]
             at, offset, log_weight, total = head + i * ld_head, 0.0, 0.0, 1.0
             if term.components:
-                log_std = H[at] + (term.spread - 1) * size_normal
                 for k in range(at + 1, at + 1 + extra):
                     odds = math.exp(min(max(H[k] + EXTRA_LOGIT, -30.0), 80.0))
                     D[k], D[k + extra], D[k + 2 * extra] = odds, 0.0, 0.0
                     total += odds
                 for k in range(at + 1, at + 1 + extra):
                     D[k] = seen * heat * ((k == at + label) - D[k] / total)
-                if label:
-                    log_weight = min(H[at + label] + EXTRA_LOGIT, 80.0)
-                    raw, relative = H[at + extra + label] * size, H[at + 2 * extra + label]
-                    notes[i, 2] = 1 / math.sqrt(1 + (raw / reach) ** 2)
-                    notes[i, 3] = 1 / math.sqrt(1 + (relative / log_contrast) ** 2)
-                    offset, log_std = raw * notes[i, 2], log_std + relative * notes[i, 3]
-                ratio = math.exp(2 * min(max(log_std, -30.0), 11.0))
-                levelled = 1 / (1 + ratio / ceiling**2)
-                inferred = scale**2 * ratio * levelled
+                log_weight, offset, inferred, levelled, notes[i, 2], notes[i, 3] = _component(
+                    H, at, extra, label, size, shift, term.limits
+                )
                 variance += inferred
                 notes[i, 1] = inferred * levelled / variance  # ∂ log deviation / ∂ log_std
             std, h = math.sqrt(variance), hidden + i * ld_hidden
@@ -236,7 +320,7 @@ def _scatter(term: Term, net: Net, s: int, size_normal: float) -> tuple[float, f
     q, outputs, extra = p + 1, len(term.z) // len(term.labels), term.components - 1
     head, ld_head = net.layers[-1, OUT] + s * (3 * extra + 1), net.layers[-1, LD_OUT]
     each_output, heat = len(term.effects) // len(term.z), 1 / term.temperature
-    size, cooled = term.limits[0] * math.exp(term.spread * size_normal), math.sqrt(heat)
+    size, cooled = _size(term, size_normal)[0], math.sqrt(heat)
     spare, zeros, value, in_size = BLOCK * ld, (BLOCK + 1) * ld, 0.0, 0.0
     plain = s == 0 and outputs == 1 and not each_output
     for top in range(0, net.rows, BLOCK):
