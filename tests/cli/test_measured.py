@@ -11,7 +11,7 @@ from scipy import stats
 
 import bnnmix as bm
 from bnnmix.assess import evaluation
-from bnnmix.cli.model_options import make_estimator, read_task
+from bnnmix.cli.modelling import Modelling
 from bnnmix.tables import ReadOptions
 
 SHORT = ("--effort", 0.25)
@@ -26,8 +26,8 @@ TABLE = """load,lot,status,life,lead
 
 def task_of(tmp_path, targets, above=None, below=None, group=None):
     (tmp_path / "t.csv").write_text(TABLE, "utf-8")
-    path = str(tmp_path / "t.csv")
-    return read_task(path, ReadOptions(), targets, None, None, group, None, above, below)[1]
+    modelling = Modelling(group=group, censored_above=above, censored_below=below)
+    return modelling.read(str(tmp_path / "t.csv"), ReadOptions(), targets)[1]
 
 
 def predicted(model, table, *options):
@@ -59,7 +59,7 @@ def test_status_columns_and_cells_become_flags_and_no_inputs(tmp_path):
 )
 def test_bounds_and_steps_as_typed(bounds, step, expected, tmp_path):
     task = task_of(tmp_path, ["life"])
-    model = make_estimator(task, "mclmc", 1, 0, 1, None, "cpu", bounds, step, smooth=True)
+    model = Modelling(bounds=bounds, step=step, smooth=True).estimator(task)
     assert (model.bounds, model.step, model.smooth) == (*expected, True)
 
 
@@ -128,7 +128,7 @@ def test_predict_uses_a_column_of_batches_if_it_is_there(tmp_path, rng):
 @pytest.mark.parametrize(("target", "method"), [("life", "smc"), ("status", "mclmc")])
 def test_a_note_says_when_batches_only_govern_the_split(target, method, tmp_path, capsys):
     task = task_of(tmp_path, [target], group="lot")
-    make_estimator(task, method, 1, 0, 1, None, "cpu")
+    Modelling(method=method).estimator(task)
     assert "no model of batches" in capsys.readouterr().err
     assert "no model of batches" in task.notes[-1]
 

@@ -26,7 +26,6 @@ Out = Annotated[
 Plot = Annotated[
     Path | None, typer.Option("--plot", metavar="FILE.png", help="Also draw a picture.")
 ]
-Seed = Annotated[int, typer.Option("--seed", min=0, help="The same seed gives the same answer.")]
 
 _PICTURES = (".png", ".pdf", ".svg", ".jpg")
 

@@ -1,12 +1,14 @@
 """The options that every command shares for reading a table."""
 
 from collections.abc import Callable
-from inspect import Parameter, Signature, signature
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-Command = Callable[..., None]
+from bnnmix.cli.bundles import Command, bundle
+
+if TYPE_CHECKING:
+    from bnnmix.tables import ReadOptions
 
 TablePath = Annotated[
     str,
@@ -78,26 +80,13 @@ _READING = {
 }
 
 
+def _read_options(**given: Any) -> "ReadOptions":
+    from bnnmix.tables import ReadOptions
+
+    return ReadOptions(**{name: value for name, value in given.items() if value is not None})
+
+
 def with_reading_options(*, without: tuple[str, ...] = ()) -> Callable[[Command], Command]:
     """Give a command these options. It receives them as one `ReadOptions`, named `reading`."""
-    options = {name: option for name, option in _READING.items() if name not in without}
-
-    def decorate(command: Command) -> Command:
-        def run(**arguments: object) -> None:
-            from bnnmix.tables import ReadOptions
-
-            given = {name: arguments.pop(name) for name in options}
-            chosen: dict = {name: value for name, value in given.items() if value is not None}
-            command(reading=ReadOptions(**chosen), **arguments)
-
-        own = [p for p in signature(command).parameters.values() if p.name != "reading"]
-        added = [
-            Parameter(name, Parameter.KEYWORD_ONLY, default=None, annotation=option)
-            for name, option in options.items()
-        ]
-        run.__name__, run.__doc__ = command.__name__, command.__doc__
-        run.__signature__ = Signature(own + added)  # type: ignore[attr-defined]
-        run.__annotations__ = {parameter.name: parameter.annotation for parameter in own + added}
-        return run
-
-    return decorate
+    options = {name: (option, None) for name, option in _READING.items() if name not in without}
+    return bundle("reading", options, _read_options)

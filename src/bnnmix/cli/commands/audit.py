@@ -8,6 +8,7 @@ import typer
 
 from bnnmix.cli import model_options as model
 from bnnmix.cli import table_options as opt
+from bnnmix.cli.modelling import read_numeric_task
 
 if TYPE_CHECKING:
     from bnnmix.tables import ReadOptions
@@ -45,7 +46,7 @@ def audit(
     if reference and not reference.exists():
         atomic.check_writable(reference, path)
     widths = model.whole_numbers("--hidden", hidden)
-    task = model.read_numeric_task(path, reading, target, group)
+    task = read_numeric_task(path, reading, target, group)
     train, test = next(standard_splits(len(task), 1, task.groups))
     X, y = task.scaled(train)
     network = Network(X.shape[1], widths, activation, 2.0, 1.0, 1.0, 1.0)

@@ -8,6 +8,7 @@ import typer
 
 from bnnmix.cli import model_options as model
 from bnnmix.cli import table_options as opt
+from bnnmix.cli.modelling import Modelling, with_model_options
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -25,26 +26,14 @@ _LABELS = {
 
 
 @opt.with_reading_options()
+@with_model_options()
 def evaluate(
     path: opt.TablePath,
     target: model.Target,
     reading: "ReadOptions",
+    modelling: Modelling,
     splits: Annotated[int, typer.Option(min=1, help="How many 90:10 splits to fit.")] = 20,
     as_json: Annotated[bool, typer.Option("--json", help="Print JSON.")] = False,
-    task: model.Kind = None,
-    method: model.Method = "mclmc",
-    effort: model.Effort = 1.0,
-    transform: model.Transform = None,
-    error: model.Error = None,
-    group: model.Group = None,
-    censored_above: model.CensoredAbove = None,
-    censored_below: model.CensoredBelow = None,
-    bounds: model.Bounds = "auto",
-    step: model.Step = "auto",
-    smooth: model.Smooth = False,
-    seed: model.Seed = 0,
-    jobs: model.Jobs = None,
-    device: model.Device = "cpu",
     scheduler: model.Scheduler = None,
 ) -> None:
     """Score the model on rows that it was not fitted to."""
@@ -56,12 +45,8 @@ def evaluate(
     from bnnmix.runtime.parallel import map_cluster
     from bnnmix.runtime.progress import progress_bar
 
-    _, job = model.read_task(
-        path, reading, target, task, error, group, transform, censored_above, censored_below
-    )
-    estimator = model.make_estimator(
-        job, method, effort, seed, jobs, transform, device, bounds, step, smooth
-    )
+    _, job = modelling.read(path, reading, target)
+    estimator = modelling.estimator(job)
     chosen = list(evaluation.standard_splits(len(job), splits, job.groups))
     # With groups the scores are of new batches, which may well be run at the old inputs.
     share = evaluation.repeated_share(job.encoded(), chosen) if job.groups is None else 0.0

@@ -6,6 +6,7 @@ import typer
 
 from bnnmix.cli import decision_options as decide
 from bnnmix.cli import table_options as opt
+from bnnmix.cli.model_options import Seed
 
 if TYPE_CHECKING:
     from bnnmix.tables import ReadOptions
@@ -27,7 +28,7 @@ def explain(
     ] = None,
     out: decide.Out = None,
     plot: decide.Plot = None,
-    seed: decide.Seed = 0,
+    seed: Seed = 0,
 ) -> None:
     """Split each row's prediction among the inputs."""
     from bnnmix.cli.sheets import read_rows, write_rows

@@ -8,6 +8,7 @@ import typer
 
 from bnnmix.cli import model_options as model
 from bnnmix.cli import table_options as opt
+from bnnmix.cli.modelling import Modelling, with_model_options
 
 if TYPE_CHECKING:
     from bnnmix.tables import ReadOptions
@@ -17,11 +18,13 @@ _PLACES = ("path", "out", "report", "jobs", "scheduler", "checkpoint")
 
 
 @opt.with_reading_options()
+@with_model_options()
 def fit(
     context: typer.Context,
     path: opt.TablePath,
     target: model.Target,
     reading: "ReadOptions",
+    modelling: Modelling,
     out: Annotated[
         Path | None,
         typer.Option(
@@ -39,20 +42,6 @@ def fit(
     no_data: Annotated[
         bool, typer.Option("--no-data", help="Leave the training rows out of the model file.")
     ] = False,
-    task: model.Kind = None,
-    method: model.Method = "mclmc",
-    effort: model.Effort = 1.0,
-    transform: model.Transform = None,
-    error: model.Error = None,
-    group: model.Group = None,
-    censored_above: model.CensoredAbove = None,
-    censored_below: model.CensoredBelow = None,
-    bounds: model.Bounds = "auto",
-    step: model.Step = "auto",
-    smooth: model.Smooth = False,
-    seed: model.Seed = 0,
-    jobs: model.Jobs = None,
-    device: model.Device = "cpu",
     scheduler: model.Scheduler = None,
     checkpoint: Annotated[
         Path | None,
@@ -66,12 +55,8 @@ def fit(
     atomic.check_writable(out, path)
     if report:
         atomic.check_writable(report, path, out)
-    table, job = model.read_task(
-        path, reading, target, task, error, group, transform, censored_above, censored_below
-    )
-    estimator = model.make_estimator(
-        job, method, effort, seed, jobs, transform, device, bounds, step, smooth
-    )
+    table, job = modelling.read(path, reading, target)
+    estimator = modelling.estimator(job)
     if report:
         from bnnmix.report.held_out import plan_splits
 

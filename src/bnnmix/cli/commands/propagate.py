@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from bnnmix.cli import decision_options as decide
-from bnnmix.cli.model_options import note
+from bnnmix.cli.model_options import Seed, note
 
 if TYPE_CHECKING:
     from bnnmix.decide.tolerances import Tolerance
@@ -38,7 +38,7 @@ def propagate(
     ] = True,
     level: Annotated[float, typer.Option(help="Of the intervals.")] = 0.9,
     plot: decide.Plot = None,
-    seed: decide.Seed = 0,
+    seed: Seed = 0,
 ) -> None:
     """The chance of passing a limit when the inputs vary."""
     from bnnmix.decide import propagation

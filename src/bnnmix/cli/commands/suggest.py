@@ -8,9 +8,9 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from bnnmix.cli import decision_options as decide
-from bnnmix.cli import model_options as model
 from bnnmix.cli import table_options as opt
 from bnnmix.cli.model_options import note
+from bnnmix.cli.modelling import Modelling, with_model_options
 
 if TYPE_CHECKING:
     from bnnmix.decide.axes import Range
@@ -28,8 +28,10 @@ Texts = list[str] | None
 
 
 @opt.with_reading_options()
+@with_model_options(without=("device",))
 def suggest(
     reading: "ReadOptions",
+    modelling: Modelling,
     path: Annotated[
         str | None,
         typer.Argument(
@@ -57,19 +59,6 @@ def suggest(
     where: Annotated[Texts, _repeated("--where", "TEXT", "As 'a + b <= 1'.")] = None,
     out: decide.Out = None,
     plot: decide.Plot = None,
-    task: model.Kind = None,
-    method: model.Method = "mclmc",
-    effort: model.Effort = 1.0,
-    transform: model.Transform = None,
-    error: model.Error = None,
-    group: model.Group = None,
-    censored_above: model.CensoredAbove = None,
-    censored_below: model.CensoredBelow = None,
-    bounds: model.Bounds = "auto",
-    step: model.Step = "auto",
-    smooth: model.Smooth = False,
-    seed: decide.Seed = 0,
-    jobs: model.Jobs = None,
 ) -> None:
     """Choose the next experiments."""
     import pandas as pd
@@ -107,16 +96,12 @@ def suggest(
             waiting.append(read_rows(str(path), schema, reading)[0])
     else:
         reading = replace(reading, categorical=(*reading.categorical, *labelled))
-        table, job = model.read_task(
-            path, reading, targets, task, error, group, transform, censored_above, censored_below
-        )
+        table, job = modelling.read(path, reading, targets)
         note(f"Inputs: {listed(job.X.columns, 30)}. If one is an outcome, name it with --target.")
         # A column that has been constant so far is not modelled, but may be given a range.
         unused = [table.find(name) for name in wanted if table.find(name) not in table.frame]
         job = replace(job, X=job.X.assign(**dict.fromkeys(unused, 0.0)))
-        fitted = model.make_estimator(
-            job, method, effort, seed, jobs, transform, "cpu", bounds, step, smooth
-        )
+        fitted = modelling.estimator(job)
         job.fit(fitted)
         schema = table.schema.select(fitted.schema_.names)
         names = sheet.names if sheet else [column.name for column in table.columns]
@@ -136,7 +121,7 @@ def suggest(
             ranges=wanted,  # type: ignore[arg-type]
             constraints=where,
             pending=pd.concat(part[schema.names] for part in waiting) if waiting else None,
-            seed=seed,
+            seed=modelling.seed,
             ax=figure.subplots() if figure else None,
         )
     if plot and not fitted:

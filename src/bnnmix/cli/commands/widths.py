@@ -7,6 +7,7 @@ import typer
 
 from bnnmix.cli import model_options as model
 from bnnmix.cli import table_options as opt
+from bnnmix.cli.modelling import read_numeric_task
 
 if TYPE_CHECKING:
     from bnnmix.tables import ReadOptions
@@ -40,7 +41,7 @@ def widths(
 
     atomic.check_writable(out, path)
     chosen = model.whole_numbers("--widths", tried)
-    task = model.read_numeric_task(path, reading, target, group)
+    task = read_numeric_task(path, reading, target, group)
     X, y = task.scaled(np.arange(len(task)))
     network = Network(X.shape[1], (1,) * depth, activation, 2.0, 2.0, 2.0, 2.0)
     found = compare_widths(

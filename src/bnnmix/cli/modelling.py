@@ -1,0 +1,141 @@
+"""From the options as typed to a task and its estimator."""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass, fields, replace
+from typing import TYPE_CHECKING
+
+from bnnmix.cli import model_options as option
+from bnnmix.cli.bundles import Command, bundle
+from bnnmix.cli.model_options import note
+
+if TYPE_CHECKING:
+    from bnnmix.assess.task import Task
+    from bnnmix.estimators.classifier import BNNClassifier
+    from bnnmix.estimators.regressor import BNNRegressor
+    from bnnmix.tables import ReadOptions, Table
+
+_WORDS = {"auto": "auto", "none": None}
+
+
+@dataclass(frozen=True)
+class Modelling:
+    """The options of every command that fits the default estimators."""
+
+    task: option.Kind = None
+    method: option.Method = "mclmc"
+    effort: option.Effort = 1.0
+    transform: option.Transform = None
+    error: option.Error = None
+    group: option.Group = None
+    censored_above: option.CensoredAbove = None
+    censored_below: option.CensoredBelow = None
+    bounds: option.Bounds = "auto"
+    step: option.Step = "auto"
+    smooth: option.Smooth = False
+    seed: option.Seed = 0
+    jobs: option.Jobs = None
+    device: option.Device = "cpu"
+
+    def read(self, path: str, reading: "ReadOptions", targets: list[str]) -> tuple["Table", "Task"]:
+        """Read a table, and print what was decided."""
+        from bnnmix.assess.measurements import Status
+        from bnnmix.assess.task import make_task
+        from bnnmix.tables import read_table
+
+        statuses = [Status.parse(text, 1, targets) for text in self.censored_above or ()]
+        statuses += [Status.parse(text, -1, targets) for text in self.censored_below or ()]
+        labels = [*(status.column for status in statuses), *filter(None, [self.group])]
+        # As categories, labels such as 007 keep their spelling.
+        as_typed = [*labels, *(targets if self.task == "classification" else ())]
+        reading = replace(reading, categorical=(*reading.categorical, *as_typed))
+        errors = self.error or ()
+        table = read_table(path, reading, keep=[*targets, *errors, *labels])
+        task = make_task(table, targets, self.task, errors, self.group, self.transform, statuses)
+        for message in table.notes + task.notes:
+            note(message)
+        return table, task
+
+    def estimator(self, task: "Task") -> "BNNRegressor | BNNClassifier":
+        """A note joins the task's if the estimator cannot use its batches."""
+        from bnnmix.assess.task import models_batches
+        from bnnmix.estimators.classifier import BNNClassifier
+        from bnnmix.estimators.regressor import BNNRegressor
+
+        numeric = ("bounds", "step", "smooth")
+        asked = [name for name in numeric if getattr(self, name) != getattr(Modelling, name)]
+        estimator: BNNRegressor | BNNClassifier
+        if not task.classify:
+            estimator = BNNRegressor(
+                transform=self.transform,
+                bounds=_bounds(self.bounds),
+                step=_step(self.step),
+                smooth=self.smooth,
+            )
+        elif asked:
+            raise ValueError(
+                f"--{asked[0]} applies to regression, but the task is classes. Leave it "
+                "out, or pass --task regression."
+            )
+        else:
+            estimator = BNNClassifier()
+        # The reader has decided which columns are categories, so the estimator must not guess.
+        categorical = list(task.X.select_dtypes("category").columns) or None
+        estimator.set_params(method=self.method, categorical=categorical, effort=self.effort)
+        estimator.set_params(random_state=self.seed, n_jobs=self.jobs, device=self.device)
+        if task.groups is not None and not models_batches(estimator):
+            lacking = "A classifier" if task.classify else f"--method {self.method}"
+            task.notes.append(
+                f"{lacking} has no model of batches, so --group only keeps each batch on one side "
+                "of a held-out split. The model takes the rows as independent, and may be too sure."
+            )
+            note(task.notes[-1])
+        return estimator
+
+
+def with_model_options(*, without: tuple[str, ...] = ()) -> Callable[[Command], Command]:
+    """Give a command these options. It receives them as one `Modelling`, named `modelling`."""
+    options = {f.name: (f.type, f.default) for f in fields(Modelling) if f.name not in without}
+    return bundle("modelling", options, Modelling)
+
+
+def read_numeric_task(path: str, reading: "ReadOptions", target: str, group: str | None) -> "Task":
+    """For the commands that take a target as plain numbers."""
+    task = Modelling(task="regression", group=group).read(path, reading, [target])[1]
+    if task.censored is not None or task.errors is not None:
+        raise ValueError(
+            f"This command takes plain numbers, and {target!r} has limits or error bars in its "
+            "cells. Use bnnmix fit or bnnmix evaluate for it."
+        )
+    return task
+
+
+def _bounds(text: str) -> tuple[float | None, ...] | str | None:
+    if (word := text.strip().lower()) in _WORDS:
+        return _WORDS[word]
+    parts = [part.strip() for part in text.split(",")]
+    if len(parts) == 2 and any(parts):
+        ends = _number(parts[0] or "-inf"), _number(parts[1] or "inf")
+        if ends[0] < ends[1]:
+            return tuple(end if math.isfinite(end) else None for end in ends)
+    raise ValueError(
+        f"--bounds takes LOW,HIGH, such as 0,100, not {text!r}. Leave an open end empty, as in "
+        "'0,', or pass none."
+    )
+
+
+def _step(text: str) -> float | str | None:
+    if (word := text.strip().lower()) in _WORDS:
+        return _WORDS[word]
+    if not 0 < _number(text) < math.inf:
+        raise ValueError(
+            f"--step takes a positive number, such as 1 or 0.5, or none, not {text!r}."
+        )
+    return _number(text)
+
+
+def _number(text: str) -> float:
+    try:
+        return float(text)
+    except ValueError:
+        return math.nan
