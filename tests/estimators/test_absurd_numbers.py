@@ -34,6 +34,21 @@ def test_a_lognormals_means_and_deviations_are_of_the_datas_order(seed):
     assert 0.6 < mean.mean() / y.mean() < 1.6
 
 
+def test_a_mean_that_a_far_tail_sets_is_warned_of(tmp_path):
+    X, y = read("lognormal")
+    model = fit(X, y, transform="log")
+    far = X[:20] * 100
+    with pytest.warns(bm.TrustWarning, match="far tail"):
+        mean = model.predict(far)
+    assert np.any(mean > model.predict_dist(far).ppf(0.99))
+    model.save(tmp_path / "m.bnn")
+    for rows, warned in ((far, True), (X, False)):
+        rows.to_csv(tmp_path / "new.csv", index=False)
+        assert (
+            "far tail" in run("predict", tmp_path / "m.bnn", tmp_path / "new.csv").err
+        ) == warned
+
+
 def test_a_wild_target_is_named_and_barely_moves_the_other_rows(tmp_path):
     """At full length, since short runs differ among themselves by more than these bounds."""
     options = ("--target", "y", "--out", tmp_path / "m.bnn")

@@ -99,8 +99,9 @@ def _number_columns(
             "negative. Correct it, or leave out --error."
         )
     levels, groups = request.quantiles or _QUANTILES, []
-    for dist in as_list(model.predict_dist(frame, request.noise, y_std=bars, groups=batches)):
-        columns = {"mean": dist.mean(), "std": dist.std()}
+    dists = as_list(model.predict_dist(frame, request.noise, y_std=bars, groups=batches))
+    for output, dist in enumerate(dists):
+        columns = {"mean": model.target_map_.checked_mean(output, dist), "std": dist.std()}
         columns |= zip(map(_quantile_name, levels), dist.quantiles(levels), strict=True)
         columns |= {f"p_above_{limit:.15g}": dist.sf(limit) for limit in request.above}
         columns |= {f"p_below_{limit:.15g}": dist.cdf(limit) for limit in request.below}

@@ -271,7 +271,8 @@ class BNNRegressor(RegressorMixin, NetworkEstimator):
     def predict(self, X: Inputs, return_std: bool = False) -> Any:
         """The predictive mean, and on request its deviation, noise included."""
         mixtures = self._mixtures(X, True, None, None)
-        mean = _squeezed(np.column_stack([mixture.mean() for mixture in mixtures]))
+        means = [self.target_map_.checked_mean(k, dist) for k, dist in enumerate(mixtures)]
+        mean = _squeezed(np.column_stack(means))
         if not return_std:
             return mean
         return mean, _squeezed(np.column_stack([mixture.std() for mixture in mixtures]))

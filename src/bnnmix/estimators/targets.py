@@ -5,12 +5,15 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import ArrayLike
 
+from bnnmix.predictive.mixture import Mixture
 from bnnmix.predictive.warps import WARPS
 from bnnmix.runtime import checks
 from bnnmix.runtime.checks import Array
+from bnnmix.runtime.notices import TrustWarning, warn
 from bnnmix.runtime.storage import State
 
 _DOMAINS = {"log": "above 0", "logit": "strictly between 0 and 1"}
+_FAR_MEAN = 3.0  # deviations of the logarithm
 
 
 @dataclass(frozen=True)
@@ -58,6 +61,19 @@ class TargetMap:
 
     def restore(self, standard: Array) -> Array:
         return WARPS[self.transform].to_y(standard * self.scale + self.centre)
+
+    def checked_mean(self, output: int, dist: Mixture) -> Array:
+        """With a warning if one is far above the data only because of a lognormal's tail."""
+        mean = dist.mean()
+        if self.transform == "log":
+            far = mean > np.exp(self.centre[output] + _FAR_MEAN * self.scale[output])
+            if far.any() and (dist[far].sf(mean[far]) < 0.01).any():
+                warn(
+                    "Some means lie above 99 % of their distribution, since under the log "
+                    "transform a far tail sets them. Use the median and the other quantiles.",
+                    TrustWarning,
+                )
+        return mean
 
     def stretch(self, standard: Array) -> Array:
         """How many of y's units one standardised unit is worth, at each value."""
