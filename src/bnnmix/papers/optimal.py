@@ -119,7 +119,8 @@ def _contraction(run: Run) -> Result:
         tables.append(records(_predictives(run, reading, counts, 10, **shapes)))
         for d, rows in tables[-1].groupby("d"):
             drawing.mean_curve(ax, rows, "p_over_n", "median_variance", label=f"d = {d}")
-        ax.set(xlabel="p / n", ylabel="median predictive variance", ylim=0)
+        ax.set(xlabel="p / n", ylabel="median predictive variance")
+        ax.set_ylim(0, 1.1 * ax.get_ylim()[1])
         ax.set_title(f"{reading}, {_members(run, reading)}", fontsize=10)
     axes[0].legend()
     return Result(sizes, pd.concat(tables), {"contraction": figure})

@@ -18,7 +18,8 @@ _PRIORS = {
     "Laplace": bm.priors.Laplace(),
     "sparse": bm.priors.SparseUnits(keep=0.5),
 }
-_SHAPE, _POINTS = (100, 70, 100), 30
+# Modes can survive only where the Gaussian prior has them, and at d = 100 it seldom does.
+_SHAPE, _POINTS = (10, 10, 10), 30
 
 
 def _network(prior: str, d: int, p: int) -> bm.Network:
@@ -55,7 +56,7 @@ def _growth_of_prior(prior: str, n: int, seed: int) -> State:
 
 
 def _other_priors(run: Run) -> Result:
-    size, count = run.size, max(run.size.count // 10, 20)
+    size, count = run.size, run.size.count
     cases = combinations(
         seed=range(size.seeds), prior=_PRIORS, count=[count], teacher=[size.teacher]
     )
@@ -100,9 +101,9 @@ EXPERIMENTS = [
             Claim(
                 "other-priors",
                 "Do the modes and the failure to contract survive heavy-tailed and sparse priors?",
-                "Under each prior, a scan has several modes at more than a quarter of 30 test "
-                "points; and for a teacher, the sampled posterior's log variance against log n "
-                "has a slope above −0.25. The chains must have converged.",
+                "Under each prior, a scan at d = n = p = 10 has several modes at more than a "
+                "quarter of 30 test points; and for a teacher, the sampled posterior's log "
+                "variance against log n has a slope above −0.25. The chains must have converged.",
                 each(["prior", "method"], "{}, {}", _survives),
                 answers=(
                     "Yes. Under each prior the scan has several modes, and the variance stays.",
