@@ -144,6 +144,8 @@ def one_of_each():
             f"classifier-{kind}",
             bm.BNNClassifier(likelihood=kind, **small).fit(targets, BEAMS["timber"]),
         )
+    spans = pd.DataFrame({"span_m": np.linspace(1, 6, 60)})
+    yield "classifier-ramps", bm.BNNClassifier(**small).fit(spans, spans["span_m"] % 2 < 1)
 
 
 if __name__ == "__main__":

@@ -44,9 +44,8 @@ def test_a_mean_that_a_far_tail_sets_is_warned_of(tmp_path):
     model.save(tmp_path / "m.bnn")
     for rows, warned in ((far, True), (X, False)):
         rows.to_csv(tmp_path / "new.csv", index=False)
-        assert (
-            "far tail" in run("predict", tmp_path / "m.bnn", tmp_path / "new.csv").err
-        ) == warned
+        said = run("predict", tmp_path / "m.bnn", tmp_path / "new.csv").err
+        assert ("far tail" in said) == warned
 
 
 def test_a_wild_target_is_named_and_barely_moves_the_other_rows(tmp_path):

@@ -1,8 +1,9 @@
 import numpy as np
 import pytest
-from scipy import special
+from scipy import special, stats
 
 import bnnmix as bm
+from bnnmix.estimators.inputs import InputMap
 
 
 def small(**options):
@@ -31,10 +32,26 @@ def test_separable_labels_come_back_as_given_with_finite_confidence(labels, rng)
     y = np.array(labels)[np.arange(306) % 2]
     model = small().fit(X, y)
     np.testing.assert_array_equal(model.predict(X), y, strict=True)
+    assert not model.doubts_
     assert 0 < model.predict_proba(X).min(axis=1).mean() < 0.01
     between = model.predict_dist([[6.0, 0.0], [0.0, 0.0]])
     assert 0.1 < between.probabilities()[0, 0] < 0.9
     assert between.uncertainty().reducible[0] > 10 * between.uncertainty().reducible[1]
+
+
+def test_thresholds_in_a_skewed_input_are_found_and_saved(rng, tmp_path):
+    X = rng.lognormal(0, 1, (1400, 2))
+    y = np.digitize(X[:, 0], [0.35, 0.6, 1.0, 2.0]) % 2
+    small().fit(X[:400], y[:400]).save(tmp_path / "m.bnn")
+    assert np.mean(bm.load(tmp_path / "m.bnn").predict(X[400:]) == y[400:]) > 0.95
+
+
+def test_ramps_add_up_to_an_inputs_rank(rng):
+    X = np.c_[rng.lognormal(0, 1, 2000), rng.integers(0, 2, 2000)]
+    plain = InputMap.fit(X, np.array([True, True]), waves=False)
+    ramps = plain.with_ramps(X, np.array([True, True])).apply(X)[:, 2:]
+    rank = stats.rankdata(X[:, 0]) / 2000
+    np.testing.assert_allclose((ramps.mean(axis=1) + 1) / 2, rank, atol=0.04)
 
 
 def test_imbalance_without_signal_gives_the_base_rate(rng):

@@ -41,8 +41,7 @@ Seed: TypeAlias = int | np.random.Generator | np.random.RandomState | None
 METHODS = ("mclmc", "nuts", "smc", "exact", "infinite")
 # These have one noise level for all targets, and take the inputs without waves.
 CLOSED_FORM = ("exact", "infinite")
-CHAINS = 4
-_DRAWS = 32
+_CHAINS, _DRAWS_IN_ALL = 4, 128
 # At effort 1: steps a chain for the samplers, candidates for the scan, and optimiser steps.
 _WORK = {"mclmc": 3000, "nuts": 400, "smc": 3, "exact": 20_000, "infinite": 100}
 # Longer tables get fewer steps, down to a third, since each step learns more from them.
@@ -53,6 +52,8 @@ _LEAST_EFFORT = 0.2
 
 class NetworkEstimator(BaseEstimator):
     kind: ClassVar[str]  # names the class in a file
+    # Work that would give each chain twice this many steps goes to twice the chains instead.
+    _enough_steps: ClassVar[float] = math.inf
 
     method: str
     hidden: Sequence[int]
@@ -259,11 +260,14 @@ class NetworkEstimator(BaseEstimator):
         **model: Any,
     ) -> SampledPosterior:
         """What `sample` gives with these arguments, before its warnings."""
-        steps = self._work(len(inputs))
-        draws = int(np.clip(steps // 30, 8, _DRAWS)) if self.method == "mclmc" else _DRAWS
+        chains, steps = _CHAINS, self._work(len(inputs))
+        if steps >= 2 * self._enough_steps and self.method == "mclmc":
+            chains, steps = 2 * chains, steps // 2
+        most = _DRAWS_IN_ALL // chains
+        draws = int(np.clip(steps // 30, 8, most)) if self.method == "mclmc" else most
         built, arrays = build_model(network, inputs, Y, noise_var, **model)
         data = arrays.data._replace(X=np.ascontiguousarray(inputs))  # frees a long table's copy
-        run = (self.method, self.seed_, CHAINS, steps, draws, how)
+        run = (self.method, self.seed_, chains, steps, draws, how)
         return run_chains(built, arrays._replace(data=data), *run, compact=True)
 
 

@@ -1,7 +1,8 @@
-"""From an encoded table to a network's inputs: scaling, and waves for fine structure."""
+"""From an encoded table to a network's inputs: scaling, and waves and ramps for fine structure."""
 
+import itertools
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field, fields, replace
 
 import numpy as np
 
@@ -25,10 +26,16 @@ _BASE_FREQUENCY = 2 * np.pi / 12**0.5
 # The prior of a wave's log scale: it starts almost off, and the data may switch it on.
 _WAVE_LOG_MEDIAN, _WAVE_SPREAD, _WAVES_SHARED_SPREAD = -4.0, 1.5, 3.0
 
+# Ramps rise between a column's quantiles, and give the network the thresholds that trees have.
+# A table gets about this many, within these counts a column.
+_USUAL_RAMPS, _RAMPS_A_COLUMN, _MAX_RAMPS = 96, (4, 12), 256
+_ROWS_A_RAMP = 20
+_RAMP_LOG_MEDIAN, _RAMP_SPREAD, _RAMPS_SHARED_SPREAD = -2.2, 1.5, 1.0
+
 
 @dataclass(frozen=True)
 class InputMap:
-    """Standardises each encoded column, then appends sines and cosines of the continuous ones."""
+    """Standardises each encoded column, then appends waves and ramps of the continuous ones."""
 
     origin: Array
     unit: Array
@@ -38,6 +45,8 @@ class InputMap:
     wave_columns: Array
     wave_frequencies: Array
     gains: Array | float = 1.0  # input scales that were fitted outside the posterior
+    ramp_columns: Array = field(default_factory=lambda: np.zeros(0, int))
+    ramp_ends: Array = field(default_factory=lambda: np.zeros((2, 0)))  # standardised
 
     @staticmethod
     def fit(encoded: Array, continuous: Array, waves: bool) -> "InputMap":
@@ -64,26 +73,35 @@ class InputMap:
         frequencies = _BASE_FREQUENCY * 2.0**octave
         return InputMap(origin, unit, compressed, centre, scale, column, frequencies)
 
+    def with_ramps(self, encoded: Array, continuous: Array) -> "InputMap":
+        """A table too wide to have them all gets none, since no column has a better claim."""
+        each = np.clip(_USUAL_RAMPS // max(continuous.sum(), 1), *_RAMPS_A_COLUMN)
+        levels = np.linspace(0.02, 0.98, min(each, len(encoded) // _ROWS_A_RAMP) + 1)
+        columns: list[int] = []
+        ends: list[tuple[float, float]] = []
+        for column in np.flatnonzero(continuous):
+            edges = np.unique(np.quantile(encoded[:, column], levels, method="nearest"))
+            if len(edges) > 2:
+                columns += [int(column)] * (len(edges) - 1)
+                ends += itertools.pairwise(edges)
+        if not 0 < len(columns) <= _MAX_RAMPS:
+            return self
+        parts = (self.origin, self.unit, self.compressed)
+        shaped = _shape(np.transpose(ends), *(part[columns] for part in parts))
+        standard = (shaped - self.centre[columns]) / self.scale[columns]
+        rises = standard[1] > standard[0]  # rounding can merge two edges
+        return replace(self, ramp_columns=np.array(columns)[rises], ramp_ends=standard[:, rises])
+
     def to_state(self) -> State:
-        return {
-            "origin": self.origin,
-            "unit": self.unit,
-            "compressed": self.compressed,
-            "centre": self.centre,
-            "scale": self.scale,
-            "wave_columns": self.wave_columns,
-            "wave_frequencies": self.wave_frequencies,
-            "gains": self.gains,
-        }
+        return dict(vars(self))
 
     @staticmethod
     def from_state(state: State) -> "InputMap":
-        names = "origin unit compressed centre scale wave_columns wave_frequencies gains"
-        return InputMap(*(state[name] for name in names.split()))
+        return InputMap(**{f.name: state[f.name] for f in fields(InputMap) if f.name in state})
 
     @property
     def width(self) -> int:
-        return len(self.centre) + 2 * len(self.wave_columns)
+        return len(self.centre) + 2 * len(self.wave_columns) + len(self.ramp_columns)
 
     def standardise(self, encoded: Array) -> Array:
         shaped = _shape(encoded, self.origin, self.unit, self.compressed)
@@ -92,7 +110,9 @@ class InputMap:
     def apply(self, encoded: Array) -> Array:
         standard = self.standardise(encoded)
         angles = standard[:, self.wave_columns] * self.wave_frequencies
-        return np.hstack([standard, np.sin(angles), np.cos(angles)]) * self.gains
+        low, high = self.ramp_ends
+        ramps = np.clip(2 * (standard[:, self.ramp_columns] - low) / (high - low) - 1, -1, 1)
+        return np.hstack([standard, np.sin(angles), np.cos(angles), ramps]) * self.gains
 
     def scales(
         self,
@@ -101,20 +121,26 @@ class InputMap:
         input_spread: float,
         layer_spread: Sequence[float] | float = 0.0,
     ) -> Scales:
-        """A scale for each source column, and one for each wave."""
-        plain, waves = len(self.centre), len(self.wave_columns)
+        """A scale for each source column, wave and ramp."""
+        plain, waves, ramps = len(self.centre), len(self.wave_columns), len(self.ramp_columns)
         groups = np.arange(plain)
         for source in encoder.inputs:
             if source.levels:
                 groups[source.columns] = source.start
-        is_wave = np.arange(self.width) >= plain
-        # The prior divides by the fan-in, which waves and one-hot columns would inflate.
+        priors = [
+            (0.0, input_spread, 0.0),
+            (_WAVE_LOG_MEDIAN, _WAVE_SPREAD, _WAVES_SHARED_SPREAD),
+            (_RAMP_LOG_MEDIAN, _RAMP_SPREAD, _RAMPS_SHARED_SPREAD),
+        ]
+        log_medians, spreads, shared = np.repeat(priors, [plain, 2 * waves, ramps], axis=0).T
+        # The prior divides by the fan-in, which waves, ramps and one-hot columns would inflate.
         undiluted = np.sqrt(self.width / len(np.unique(groups)))
+        later = plain + np.r_[np.arange(waves), np.arange(waves + ramps)]
         return Scales(
-            input_median=(undiluted * np.exp(_WAVE_LOG_MEDIAN * is_wave)).tolist(),
-            input_spread=np.where(is_wave, _WAVE_SPREAD, input_spread).tolist(),
-            shared_spread=(_WAVES_SHARED_SPREAD * is_wave).tolist(),
-            groups=[*groups, *2 * list(range(plain, plain + waves))],
+            input_median=(undiluted * np.exp(log_medians)).tolist(),
+            input_spread=spreads.tolist(),
+            shared_spread=shared.tolist(),
+            groups=[*groups, *later],
             readout_spread=readout_spread,
             layer_spread=layer_spread,
         )

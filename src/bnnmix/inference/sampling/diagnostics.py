@@ -22,6 +22,8 @@ _STILL = 0.05
 # by less than the second share of what weights that the data hold so tightly would give.
 _JITTER, _QUIET = 0.02, 0.2
 _FEWEST_DRAWS = 8
+# Where classes separate, log L stays this close below 0 however far the weights move.
+_CERTAIN = 0.5
 
 
 class Check(NamedTuple):
@@ -144,7 +146,8 @@ def _stuck_chains(trace: dict[str, Array]) -> tuple[int, ...]:
         return ()
     movement, stuck = log_l.std(axis=1), np.ptp(log_l, axis=1) == 0
     if log_l.shape[1] >= _FEWEST_DRAWS:
-        stuck |= movement < _STILL * max(np.median(movement), min(log_l.std(), 1.0))
+        still = movement < _STILL * max(np.median(movement), min(log_l.std(), 1.0))
+        stuck |= still & ~((log_l > -_CERTAIN) & (log_l <= 0)).all(axis=1)
     if log_l.shape[1] >= _FEWEST_DRAWS and "weights" in trace:
         weights = trace["weights"][:, :: log_l.shape[1] // _FEWEST_DRAWS]
         weights = weights.reshape(*weights.shape[:2], -1)

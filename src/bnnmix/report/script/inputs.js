@@ -34,7 +34,12 @@ export function networkInputs(model, setting) {
   const standard = standardise(model.map, encode(model.columns, setting));
   const { wave_columns: columns, wave_frequencies: frequencies } = model.map;
   const angles = columns.map((column, k) => standard[column] * frequencies[k]);
-  return Float64Array.from([...standard, ...angles.map(Math.sin), ...angles.map(Math.cos)]);
+  const [lows, highs] = model.map.ramp_ends;
+  const ramps = model.map.ramp_columns.map((column, k) =>
+    clamp((2 * (standard[column] - lows[k])) / (highs[k] - lows[k]) - 1, -1, 1),
+  );
+  const waves = [...angles.map(Math.sin), ...angles.map(Math.cos)];
+  return Float64Array.from([...standard, ...waves, ...ramps]);
 }
 
 /** Why the setting is unlike the training rows, or null. */
