@@ -21,6 +21,17 @@ def test_the_probability_is_the_predictive_averaged_over_the_inputs(reactor):
     assert risk.doubts == []
 
 
+def test_rare_collapses_keep_the_predictives_tails(fit, rng):
+    X = rng.uniform(-1, 1, (40, 2))
+    y = np.where(np.arange(40) % 5 == 0, 5.0, 40.0) + rng.normal(0, 1, 40)
+    model = fit(X, y, effort=0.5)
+    dist = model.predict_dist([[0.2, 0.3]])
+    # Sound parts scatter so little that another draw's noise would carry many over this limit.
+    risk = bm.propagate(model, {0: 0.2, 1: 0.3}, above=dist.ppf(0.97)[0])
+    assert risk.probability == pytest.approx(0.03, abs=0.02)
+    assert np.median(risk.values) == pytest.approx(dist.ppf(0.5)[0], abs=0.3)
+
+
 def test_a_planted_probability_is_found(reactor):
     risk = bm.propagate(reactor, DESIGN, below=52, noise=False, level=0.999)
     truth = DESIGN["celsius"].cdf(62 - 8 * 6**0.5)

@@ -97,10 +97,9 @@ class Beliefs:
         self.model, self.count = model, count
         rng, groups = np.random.default_rng(seed), spans(count, -(-count // _GROUPS))
         self._seeds = rng.integers(2**31, size=len(groups)).tolist()
-        self._functions = [
-            model.posterior_.sample_functions(group.stop - group.start, own)
-            for group, own in zip(groups, self._seeds, strict=True)
-        ]
+        draws = [(g.stop - g.start, own) for g, own in zip(groups, self._seeds, strict=True)]
+        self._functions = [model.posterior_.sample_functions(*group) for group in draws]
+        self.members = np.concatenate([model.posterior_.members_drawn(*group) for group in draws])
 
     def __call__(self, rows: pd.DataFrame) -> Array:
         return self.as_values(self.latent(rows))

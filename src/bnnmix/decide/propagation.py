@@ -22,7 +22,7 @@ from bnnmix.runtime.progress import progress_bar
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
-_DRAWS, _NOISE_DRAWS, _ROWS = 256, 32, 2048
+_DRAWS, _ROWS = 256, 2048
 _MOST_UNUSUAL, _MOST_ROUGH = 0.02, 0.5
 
 
@@ -127,8 +127,8 @@ def propagate(
         if not isinstance(model, BNNRegressor):
             chances = values
         elif noise:
-            mixture = mixtures(model, rows)[output]
-            chances, outcomes = _with_noise(mixture, latent[..., output], below, above, rng)
+            mixture, own = mixtures(model, rows)[output], latent[..., output]
+            chances, outcomes = _with_noise(mixture, own, beliefs.members, below, above, rng)
         else:
             chances = (values < _or(below, -np.inf)) | (values > _or(above, np.inf))
         advance(2)
@@ -177,22 +177,21 @@ def _check_limits(model: Model, below: float | None, above: float | None) -> Non
 def _with_noise(
     mixture: Mixture,
     latent: Array,
+    members: Array,
     below: float | None,
     above: float | None,
     rng: np.random.Generator,
 ) -> tuple[Array, Array]:
-    """For each draw and row: the chance of a value beyond the limits, and one value."""
+    """For each draw and row: the chance of a value beyond the limits, and one value.
+
+    A function takes its own member's noise, since a heavier lower tail goes with a lower mean.
+    """
     source, support, rows = mixture.source, mixture.support, np.arange(len(mixture))
     low = -np.inf if below is None else support.z_below(np.array(below, float))
     high = np.inf if above is None else support.z_at_most(np.array(above, float))
-    weights = source.load(rows[:1], slice(0, source.members)).weights.reshape(source.members, -1)
-    members = rng.choice(
-        source.members, _NOISE_DRAWS, p=checks.probabilities("weights", weights.sum(axis=1))
-    )
     chances, outcomes = np.empty_like(latent), np.empty_like(latent)
-    for member, draws in zip(
-        members, np.array_split(np.arange(len(latent)), _NOISE_DRAWS), strict=True
-    ):
+    for member in np.unique(members):
+        draws = np.flatnonzero(members == member)
         noise = source.load(rows, slice(member, member + 1))
         shares = noise.weights / noise.weights.sum(axis=1, keepdims=True)
         centres, stds = latent[draws, :, None] + noise.offsets, np.sqrt(noise.noise_var) + 1e-300

@@ -113,6 +113,10 @@ class Posterior(ABC):
 
         return functions
 
+    def members_drawn(self, count: int, seed: int) -> Array:
+        """For each of `sample_functions`' draws, the member of a `source` that holds its noise."""
+        return np.zeros(count, int)
+
     def save(self, path: PathLike, data: bool = True) -> None:
         """Write a file that `bnnmix.load` reads. With `data=False` it holds no training row."""
         storage.write(path, self.tagged_state(data))

@@ -60,9 +60,14 @@ class CandidatePosterior(Posterior):
         batches = self._batches(slice(0, len(self.shares)), len(X))
         return mean, sum(map_threads(run, batches), np.zeros((len(X), len(X))))
 
+    def members_drawn(self, count: int, seed: int) -> Array:
+        return self._choose(count, np.random.default_rng(seed))
+
+    def _choose(self, count: int, rng: np.random.Generator) -> Array:
+        return rng.choice(len(self.shares), count, p=self.shares)
+
     def draw_functions(self, count: int, rng: np.random.Generator) -> Callable[[Array], Array]:
-        chosen = rng.choice(len(self.shares), count, p=self.shares)
-        drawn = []
+        chosen, drawn = self._choose(count, rng), []  # first, so that `members_drawn` repeats it
         for batch in spans(count, batch_size(self.network, max(self.network.hidden))):
             members = self.members(chosen[batch])
             readout = members.readout
