@@ -70,15 +70,15 @@ def test_the_prior_and_the_best_candidate_fail_the_same_comparison(oracle):
         assert (misses(wrong, oracle) > ALLOWED).all()
 
 
-def test_smoothed_leave_one_out_matches_the_exact_one(chains):
-    exact = bm.exact(bm.PriorDraws(NET, 100_000), X, Y, NOISE).leave_one_out()
-    with warnings.catch_warnings(action="ignore", category=bm.TrustWarning):
-        found = chains.leave_one_out()
-    reliable = found.pareto_k < 0.5
-    assert reliable.sum() >= 2
-    np.testing.assert_allclose(
-        found.log_densities[reliable], exact.log_densities[reliable], atol=0.1
-    )
+@pytest.mark.filterwarnings("ignore::bnnmix.TrustWarning")
+def test_smoothed_leave_one_out_matches_the_exact_one(oracle, rng):
+    # Independent draws, since a chain would need minutes to be as precise. Over 12 seeds the worst
+    # row's error had a deviation of 0.025, and scores without leaving out are off by 0.27 to 4.
+    exact = oracle[0]
+    chosen = rng.choice(len(exact.weights), 20_000, p=exact.weights)
+    found = bm.from_draws(bm.PriorDraws(NET, 1_000_000)[chosen], X, Y, NOISE).leave_one_out()
+    np.testing.assert_allclose(found.log_densities, exact.leave_one_out().log_densities, atol=0.1)
+    assert found.pareto_k.argmax() == 4
 
 
 def test_export_to_arviz(chains):
