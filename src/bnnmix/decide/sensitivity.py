@@ -7,6 +7,7 @@ from scipy import stats
 
 from bnnmix.decide.beliefs import Beliefs, Model
 from bnnmix.decide.tolerances import Variation
+from bnnmix.estimators.regressor import BNNRegressor
 from bnnmix.runtime.notices import muted
 from bnnmix.runtime.progress import Advance
 
@@ -57,11 +58,12 @@ def roughness(
 
     Each input moves alone, from the middle of the rows. Only a narrow tolerance can be rough.
     """
-    if not len(model.input_map_.wave_columns):
+    inputs = model.input_map_
+    if not isinstance(model, BNNRegressor) or inputs.width == len(inputs.centre):  # as if smooth
         return pd.Series(dtype=float)
     beliefs, total, rough = Beliefs(model, 2 * _DRAWS, seed), 0.0, {}
     with muted():
-        spreads = model.input_map_.standardise(model.encoder_.transform(rows)).std(axis=0)
+        spreads = inputs.standardise(model.encoder_.transform(rows)).std(axis=0)
     numbers = [name for name in names if rows[name].dtype.kind == "f"]
     middle = rows.iloc[[0] * _LINE_POINTS].assign(**rows[numbers].median())
     for source in (source for source in model.encoder_.inputs if source.name in names):

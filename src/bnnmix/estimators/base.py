@@ -39,7 +39,7 @@ from bnnmix.tables.schema import Schema
 Seed: TypeAlias = int | np.random.Generator | np.random.RandomState | None
 
 METHODS = ("mclmc", "nuts", "smc", "exact", "infinite")
-# These have one noise level for all targets, and take the inputs without waves.
+# These have one noise level for all targets, and take the inputs without waves or ramps.
 CLOSED_FORM = ("exact", "infinite")
 _CHAINS, _DRAWS_IN_ALL = 4, 128
 # At effort 1: steps a chain for the samplers, candidates for the scan, and optimiser steps.
@@ -177,7 +177,7 @@ class NetworkEstimator(BaseEstimator):
         if encoder.named:
             self.feature_names_in_ = np.array(encoder.source_names, dtype=object)
 
-    def _begin_fit(self, X: Inputs, y: ArrayLike, waves: bool) -> Array:
+    def _begin_fit(self, X: Inputs, y: ArrayLike, waves: bool, ramps: bool) -> Array:
         """Check the settings, learn the inputs, and return them encoded but not yet scaled."""
         for stale in ("posterior_", "feature_names_in_"):
             self.__dict__.pop(stale, None)
@@ -193,7 +193,7 @@ class NetworkEstimator(BaseEstimator):
         self.doubts_, self.notes_ = [], list(self.encoder_.notes)
         with muted():
             encoded = self.encoder_.transform(X)
-        self._map_inputs(encoded, waves)
+        self._map_inputs(encoded, waves, ramps)
         if len(encoded) < _FEW_ROWS:
             self.doubts_.append(
                 f"With only {len(encoded)} row(s), predictions rest mostly on the prior. "
@@ -201,8 +201,9 @@ class NetworkEstimator(BaseEstimator):
             )
         return encoded
 
-    def _map_inputs(self, encoded: Array, waves: bool) -> None:
-        self.input_map_ = InputMap.fit(encoded, self.encoder_.continuous, waves)
+    def _map_inputs(self, encoded: Array, waves: bool, ramps: bool) -> None:
+        plain = InputMap.fit(encoded, self.encoder_.continuous, waves)
+        self.input_map_ = plain.with_ramps(encoded, self.encoder_.continuous) if ramps else plain
         self.territory_ = Territory.fit(self.input_map_.standardise(encoded), encoded)
 
     def _end_fit(self, posterior: Posterior) -> Self:

@@ -87,23 +87,23 @@ class BNNClassifier(ClassifierMixin, NetworkEstimator):
         checks.choice("likelihood", self.likelihood, ("auto", "softmax", "coded"))
         if self.method in CLOSED_FORM and self.likelihood == "softmax":
             raise ValueError(f"The softmax has no closed form, so {self.method!r} needs 'coded'.")
-        encoded = self._begin_fit(X, y, waves=False)
-        how = self._execution(client, checkpoint)
-        self.classes_, codes, labels = _check_labels(y, len(encoded))
+        is_coded = self.likelihood == "coded" or self.method in CLOSED_FORM
+        encoded = self._begin_fit(X, y, waves=False, ramps=not is_coded)
+        inputs, how = self.input_map_.apply(encoded), self._execution(client, checkpoint)
+        self.classes_, codes, labels = _check_labels(y, len(inputs))
         self.target_names_ = target_names(y, 1)
         self.training_ = Training(self.encoder_.frame(X), labels)
         self.doubts_ += _rare_classes(self.classes_, labels)
-        if self.likelihood == "coded" or self.method in CLOSED_FORM:
-            posterior = self._fit_coded(how, self.input_map_.apply(encoded), codes)
+        if is_coded:
+            posterior = self._fit_coded(how, inputs, codes)
             inputs = self.input_map_.apply(encoded)  # the limit fits their scales
             self.logit_scale_: float | None = leave_one_out_scale(posterior, inputs, codes, labels)
         else:
-            posterior, self.logit_scale_ = self._fit_softmax(how, encoded, labels), None
+            posterior, self.logit_scale_ = self._fit_softmax(how, inputs, labels), None
         return self._end_fit(posterior)
 
-    def _fit_softmax(self, how: Execution, encoded: Array, labels: Array) -> Posterior:
-        self.input_map_ = self.input_map_.with_ramps(encoded, self.encoder_.continuous)
-        inputs, one_hot = self.input_map_.apply(encoded), np.eye(len(self.classes_))[labels]
+    def _fit_softmax(self, how: Execution, inputs: Array, labels: Array) -> Posterior:
+        one_hot = np.eye(len(self.classes_))[labels]
         scales = self.input_map_.scales(self.encoder_, _LOGIT_SPREAD, _INPUT_SPREAD)
         network = self._network(_LOGIT_VAR, "relu")
         return self._sample(how, network, inputs, one_hot, scales=scales, likelihood="softmax")

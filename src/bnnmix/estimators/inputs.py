@@ -29,8 +29,8 @@ _WAVE_LOG_MEDIAN, _WAVE_SPREAD, _WAVES_SHARED_SPREAD = -4.0, 1.5, 3.0
 # Ramps rise between a column's quantiles, and give the network the thresholds that trees have.
 # A table gets about this many, within these counts a column.
 _USUAL_RAMPS, _RAMPS_A_COLUMN, _MAX_RAMPS = 96, (4, 12), 256
-_ROWS_A_RAMP = 20
-_RAMP_LOG_MEDIAN, _RAMP_SPREAD, _RAMPS_SHARED_SPREAD = -2.2, 1.5, 1.0
+_ROWS_A_RAMP, _MAX_RAMP_CELLS = 20, 5_000_000
+_RAMP_LOG_MEDIAN, _RAMP_SPREAD, _RAMPS_SHARED_SPREAD = -3.5, 1.5, 2.0
 
 
 @dataclass(frozen=True)
@@ -74,7 +74,7 @@ class InputMap:
         return InputMap(origin, unit, compressed, centre, scale, column, frequencies)
 
     def with_ramps(self, encoded: Array, continuous: Array) -> "InputMap":
-        """A table too wide to have them all gets none, since no column has a better claim."""
+        """A table too large to have them all gets none, since no column has a better claim."""
         each = np.clip(_USUAL_RAMPS // max(continuous.sum(), 1), *_RAMPS_A_COLUMN)
         levels = np.linspace(0.02, 0.98, min(each, len(encoded) // _ROWS_A_RAMP) + 1)
         columns: list[int] = []
@@ -84,7 +84,7 @@ class InputMap:
             if len(edges) > 2:
                 columns += [int(column)] * (len(edges) - 1)
                 ends += itertools.pairwise(edges)
-        if not 0 < len(columns) <= _MAX_RAMPS:
+        if not 0 < len(columns) <= min(_MAX_RAMPS, _MAX_RAMP_CELLS / len(encoded)):
             return self
         parts = (self.origin, self.unit, self.compressed)
         shaped = _shape(np.transpose(ends), *(part[columns] for part in parts))

@@ -163,8 +163,8 @@ class BNNRegressor(RegressorMixin, NetworkEstimator):
         """
         sampled = self.method not in CLOSED_FORM
         checks.choice("transform", self._transform, WARPS)
-        waves = sampled and not self.smooth
-        encoded = self._begin_fit(X, y, waves)
+        fine = sampled and not self.smooth
+        encoded = self._begin_fit(X, y, waves=fine, ramps=fine)
         how, inputs = self._execution(client, checkpoint), self.encoder_.frame(X)
         given = measurements.read_training(inputs, X, y, y_std, censored, groups, sampled)
         names = self.target_names_ = target_names(y, given.y.shape[1])
@@ -176,7 +176,7 @@ class BNNRegressor(RegressorMixin, NetworkEstimator):
             self.group_name_ = getattr(groups, "name", None) and str(groups.name)  # type: ignore[union-attr]
         Y, encoded, found = training.y, encoded[tame], self._find_supports(training)
         if not tame.all():
-            self._map_inputs(encoded, waves)
+            self._map_inputs(encoded, waves=fine, ramps=fine)
         if len(Y) > 1 and np.any(np.nanmax(Y, axis=0) == np.nanmin(Y, axis=0)):
             self.doubts_.append(
                 "The target is constant, so its scale is unknown. Check the column."
