@@ -107,7 +107,8 @@ class Encoder:
                 notes.append(
                     f"Column {input_.name!r} has categories that were not in the training data: "
                     f"{listed(pd.unique(values[unseen]))}. They count as an average of the known "
-                    "ones; check their spelling."
+                    "ones, and those rows' intervals do not allow for a difference; check their "
+                    "spelling."
                 )
             if input_.name in flags and input_.new_limits(flags[input_.name]).any():
                 notes.append(
