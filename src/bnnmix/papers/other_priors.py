@@ -20,6 +20,7 @@ _PRIORS = {
 }
 # Modes can survive only where the Gaussian prior has them, and at d = 100 it seldom does.
 _SHAPE, _POINTS = (10, 10, 10), 30
+_MORE_SEEDS = 6  # these scans are cheap, and their share of modes varies greatly between seeds
 
 
 def _network(prior: str, d: int, p: int) -> bm.Network:
@@ -56,10 +57,8 @@ def _growth_of_prior(prior: str, n: int, seed: int) -> State:
 
 
 def _other_priors(run: Run) -> Result:
-    size, count = run.size, run.size.count
-    cases = combinations(
-        seed=range(size.seeds), prior=_PRIORS, count=[count], teacher=[size.teacher]
-    )
+    size, count, seeds = run.size, run.size.count, _MORE_SEEDS * run.size.seeds
+    cases = combinations(seed=range(seeds), prior=_PRIORS, count=[count], teacher=[size.teacher])
     scans = run.cells(_scan_of_prior, cases, "scan")
     ends = size.growth[0], size.growth[-1]
     cases = combinations(prior=_PRIORS, n=ends, seed=range(size.sampled_seeds))
@@ -76,12 +75,12 @@ def _other_priors(run: Run) -> Result:
         drawing.mean_curve(left, modes[modes["prior"] == name], "prior", "multimodal_share")
         drawing.mean_curve(right, grown[grown["prior"] == name], "n", "variance", name)
     left.set(ylabel="share of test points with several modes", ylim=(0, 1), xlim=(-0.5, 3.5))
-    left.set_title(f"scans: {scanned}; {size.seeds} seeds", fontsize=10)
+    left.set_title(f"scans: {scanned}; {seeds} seeds", fontsize=10)
     drawing.log_x(right, ends, "n")
     right.set(ylabel="median variance of f", ylim=0)
     right.set_title(f"sampled: d = n / 0.7, p = 2n; {size.sampled_seeds} seeds", fontsize=10)
     right.legend()
-    sizes = f"scans at {scanned} with {size.seeds} seeds; {size.sampled_seeds} seeds sampled"
+    sizes = f"scans at {scanned} with {seeds} seeds; {size.sampled_seeds} seeds sampled"
     figures = {"other-priors": figure, "other-priors-densities": densities}
     return Result(sizes, pd.concat([modes, grown], ignore_index=True), figures)
 
