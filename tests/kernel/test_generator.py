@@ -11,7 +11,10 @@ def threefry(key, counter):
     return [np.asarray(word) for word in threefry2x32_p.bind(*words)]
 
 
-@pytest.mark.parametrize(("seed", "candidate"), [(0, 0), (7, 123), (2**63 + 5, 2**40 + 9)])
+# Candidate 100,221 of seed 3 draws the word 0, as one pair in four billion does.
+@pytest.mark.parametrize(
+    ("seed", "candidate"), [(0, 0), (7, 123), (2**63 + 5, 2**40 + 9), (3, 100_221)]
+)
 def test_is_box_muller_on_jax_threefry(seed, candidate):
     key = threefry(divmod(seed, 2**32)[::-1], divmod(candidate, 2**32)[::-1])
     a, b = threefry(key, (np.arange(6400), 0))

@@ -50,14 +50,15 @@ def threefry(key: tuple[Lanes, Lanes], a: Lanes, b: Lanes) -> tuple[Lanes, Lanes
 
 def _radius(word: Lanes) -> Lanes:
     """√(−2 log u) for u uniform on (0, 1], at most 6.8."""
-    bits = (word.convert("uitofp", SINGLE) + 0.5).convert("bitcast", WORD)
+    # 2³³u, and not 2³²u, so that the unsigned exponent of the least word is not negative.
+    bits = (word.convert("uitofp", SINGLE) * 2 + 1).convert("bitcast", WORD)
     # Split into 2^exponent · m with m in [√½, √2); then log m = 2 atanh((m − 1) / (m + 1)).
     exponent = (bits - _ROOT_HALF_BITS) >> 23
     m = (bits - (exponent << 23)).convert("bitcast", SINGLE)
     s = (m - 1) / (m + 1)
     t = s * s
     log_m_squared = s * (4 + t * (4 / 3 + t * (4 / 5 + t * (4 / 7))))
-    return ((32 - exponent).convert("sitofp", SINGLE) * math.log(4) - log_m_squared).call("sqrt")
+    return ((33 - exponent).convert("sitofp", SINGLE) * math.log(4) - log_m_squared).call("sqrt")
 
 
 def _direction(word: Lanes) -> tuple[Lanes, Lanes]:
