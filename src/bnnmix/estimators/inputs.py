@@ -112,7 +112,9 @@ class InputMap:
         angles = standard[:, self.wave_columns] * self.wave_frequencies
         low, high = self.ramp_ends
         ramps = np.clip(2 * (standard[:, self.ramp_columns] - low) / (high - low) - 1, -1, 1)
-        return np.hstack([standard, np.sin(angles), np.cos(angles), ramps]) * self.gains
+        inputs = np.hstack([standard, np.sin(angles), np.cos(angles), ramps])
+        inputs *= self.gains
+        return inputs
 
     def scales(
         self,

@@ -18,8 +18,13 @@ from bnnmix.runtime.storage import State
 
 
 def _silu(xp: ModuleType, z: Tensor) -> Tensor:
-    half = z / 2  # z·sigmoid(z) through tanh, which is vectorised and cannot overflow
-    return half * xp.tanh(half) + half
+    if xp is not np:  # tanh cannot overflow, which would spoil a gradient
+        return z / 2 * (xp.tanh(z / 2) + 1)
+    divisor = np.asarray(-z)
+    with np.errstate(over="ignore"):
+        np.exp(divisor, out=divisor)
+    divisor += 1
+    return np.divide(z, divisor, out=divisor)
 
 
 ACTIVATIONS: dict[str, Callable] = {
@@ -192,7 +197,12 @@ def last_hidden(
 
     def forward(hidden: Tensor) -> Tensor:
         for weights, bias in zip(layers, biases, strict=True):
-            hidden = activate(xp, hidden @ weights + bias[..., None, :])
+            if xp is np and (hidden.ndim, weights.ndim) == (2, 3):  # one large product is quicker
+                sums = np.tensordot(hidden, weights, (1, 1)).swapaxes(0, 1)
+            else:
+                sums = hidden @ weights
+            sums += bias[..., None, :]
+            hidden = activate(xp, sums)
         return hidden
 
     return network.at_rows(forward, X, xp)

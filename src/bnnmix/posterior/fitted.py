@@ -79,8 +79,11 @@ class Fitted:
 
         The noise, (C, M, rows), is centred: what it would add to the mean is part of the mean.
         """
-        layers = [layer.astype(float, copy=False) for layer in self.layers]
-        hidden = last_hidden(self.network, layers, self.biases, X)
+        layers, biases = (
+            [array.astype(float, copy=False) for array in part]
+            for part in (self.layers, self.biases)
+        )
+        hidden = last_hidden(self.network, layers, biases, X)
         features = readout_features(self.network, hidden)
         means = (features @ self.readout_of(output).mean[..., None])[..., 0]
         constant = self.noise_var[:, output % self.noise_var.shape[1], None, None]

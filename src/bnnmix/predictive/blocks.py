@@ -2,13 +2,12 @@
 
 import functools
 from collections.abc import Callable, Iterator
-from dataclasses import replace
 from typing import TypeVar
 
 import numpy as np
 
 from bnnmix.predictive.gaussians import Gaussians
-from bnnmix.predictive.source import Components, Rescaled, Source
+from bnnmix.predictive.source import Components, Source
 from bnnmix.runtime.checks import Array
 from bnnmix.runtime.parallel import map_threads, spans
 
@@ -70,25 +69,26 @@ class Blocks:
 
     @functools.cached_property
     def _ready(self) -> Source:
-        source, load = self.source, self.source.load
+        source = self.source
         if source.rows * source.size > _HELD_SIZE:
             return source
-        if isinstance(load, Rescaled):  # the original may be single precision, and half the size
-            original = replace(source, load=load.original)
-            return original.held_as(self._load_all(original)).rescale(load.scale, load.shift)
         return source.held_as(self._load_all(source))
 
     def _load_all(self, source: Source) -> Components:
-        members, blocks = slice(0, source.members), self._row_blocks(256)
-        loaded = map_threads(
-            lambda rows: source.load(np.arange(rows.start, rows.stop), members), blocks
-        )
-        whole: list[Array] = []
-        for rows, block in zip(blocks, loaded, strict=True):
-            whole = whole or [np.empty((source.rows, a.shape[1]), a.dtype) for a in block]
+        def load(rows: slice) -> Components:
+            return source.load(np.arange(rows.start, rows.stop), slice(0, source.members))
+
+        def store(rows: slice, block: Components) -> None:
             for array, part in zip(whole, block, strict=True):
                 array[rows] = part
-        return Components(*whole)
+
+        first, *others = self._row_blocks(256)
+        block = load(first)
+        whole = Components(*(np.empty((source.rows, a.shape[1]), a.dtype) for a in block))
+        store(first, block)
+        # Each thread stores its own block, since touching new memory is slow.
+        list(map_threads(lambda rows: store(rows, load(rows)), others))
+        return whole
 
     def _row_blocks(self, at_least: int) -> list[slice]:
         return spans(self.source.rows, max(at_least, _BLOCK_SIZE // self.source.size))

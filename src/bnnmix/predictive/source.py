@@ -35,7 +35,7 @@ Load = Callable[[Array, slice], Components]
 
 @dataclass(frozen=True)
 class Rescaled:
-    """Components in other units. Double precision keeps the digits of a target far from zero."""
+    """Components in other units."""
 
     original: Load
     scale: float
