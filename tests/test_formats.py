@@ -96,6 +96,13 @@ def test_an_exact_posterior_pickles_whole_and_saves_without_its_rows(tmp_path):
     )
 
 
+@pytest.mark.filterwarnings("ignore::bnnmix.TrustWarning")
+def test_a_pickled_exact_estimator_can_still_leave_rows_out():
+    model = bm.BNNRegressor(method="exact", effort=0.01).fit(X, Y)
+    copy = pickle.loads(pickle.dumps(model))
+    assert copy.posterior_.leave_one_out().mean == model.posterior_.leave_one_out().mean
+
+
 def test_every_kind_has_a_file_in_the_current_format():
     current = DATA.glob(f"format-{storage.FORMAT_VERSION}/*.bnn")
     assert {storage.read(path)["kind"] for path in current} == {*_KINDS, "regressor", "classifier"}

@@ -47,3 +47,13 @@ def test_the_sampler_matches_weighted_functions_from_the_prior():
 def test_what_cannot_be_done_is_refused(change, message):
     with pytest.raises(ValueError, match=message):
         bm.sample(NET, X, Y, 0.1, **change)
+
+
+@pytest.mark.filterwarnings("ignore::bnnmix.TrustWarning")
+def test_a_batch_keeps_its_level_when_its_number_comes_as_a_float():
+    rng, lots = np.random.default_rng(0), np.arange(60) % 6
+    X, y = rng.normal(size=(60, 1)), (lots - 2.5) / 2 + rng.normal(0, 0.05, 60)
+    post = bm.sample(bm.Network(1, (4,), "tanh", 2, 1, 1, 1), X, y, 0.05**2, groups=lots)
+    found = post.predict(np.zeros((3, 1)), groups=[0.0, 5.0, np.nan])
+    np.testing.assert_allclose(found.mean()[:2], [-1.25, 1.25], atol=0.15)
+    assert found.std()[2] > 3 * found.std()[:2].max()

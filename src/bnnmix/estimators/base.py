@@ -141,6 +141,8 @@ class NetworkEstimator(BaseEstimator):
             return super().__reduce_ex__(protocol)
         # Settings keep their own types, and scikit-learn's routing of metadata stays.
         unfitted = {name: value for name, value in vars(self).items() if not name.endswith("_")}
+        if self.method == "exact":  # its own pickle keeps what leave-one-out needs
+            unfitted["posterior_"] = self.posterior_
         return *storage.reduce(self._state(True)), unfitted
 
     @classmethod

@@ -28,6 +28,11 @@ class Outcome:
     batches: list[str] | None = None
 
 
+def batch_names(groups: ArrayLike) -> list[str]:
+    """A gap turns a column of whole numbers into floats, and 7.0 is still batch 7."""
+    return [label.removesuffix(".0") for label in np.asarray(groups).astype(str).tolist()]
+
+
 def build_measured(
     network: Network,
     X: ArrayLike,
@@ -58,7 +63,7 @@ def build_measured(
             raise ValueError(
                 f"groups must have a label for each row, not shape {np.shape(groups)}."
             )
-        distinct, batch = np.unique(np.asarray(groups).astype(str), return_inverse=True)
+        distinct, batch = np.unique(batch_names(groups), return_inverse=True)
         labels = distinct.tolist()
     given = (network, X, y, noise_var, noise, scales, temperature, likelihood, upper, batch)
     return *build_model(*given), Outcome(support, labels)

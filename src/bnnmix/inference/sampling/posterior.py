@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike
 
 from bnnmix.candidates.given import Candidates
 from bnnmix.inference.sampling.agreement import Forecasts
-from bnnmix.inference.sampling.arguments import Outcome, build_model
+from bnnmix.inference.sampling.arguments import Outcome, batch_names, build_model
 from bnnmix.inference.sampling.diagnostics import (
     Check,
     Diagnostics,
@@ -78,7 +78,7 @@ class SampledPosterior(CandidatePosterior):
             if self._outcome.batches is None or np.shape(groups) != (len(inputs),):
                 raise ValueError("groups needs a label for each row, and a fit that had groups.")
             known = {label: number for number, label in enumerate(self._outcome.batches)}
-            batch = np.array([known.get(label, -1) for label in np.asarray(groups).astype(str)])
+            batch = np.array([known.get(label, -1) for label in batch_names(groups)])
         mixtures = self.mixtures(
             inputs, noise, self._known_noise(len(inputs), noise, noise_var), batch
         )
