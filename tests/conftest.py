@@ -28,5 +28,13 @@ def _move_the_chains():
 
 
 @pytest.fixture
+def unmoved_chains(monkeypatch):
+    """For comparing a chain with its twin in another process, which the seed above cannot reach."""
+    from bnnmix.inference.sampling import runner
+
+    monkeypatch.setattr(runner, "SeedSequence", np.random.SeedSequence)
+
+
+@pytest.fixture
 def rng():
     return np.random.default_rng(0)

@@ -22,7 +22,7 @@ def call(kind, folder):
 
 
 @pytest.mark.parametrize("kind", ["scan", "mclmc", "nuts"])
-def test_a_killed_run_continues_to_the_same_result(kind, tmp_path):
+def test_a_killed_run_continues_to_the_same_result(kind, tmp_path, unmoved_chains):
     environment = os.environ | {"BNNMIX_CHECKPOINT_SECONDS": "0"}
     process = subprocess.Popen(
         [sys.executable, __file__, kind, tmp_path], env=environment, start_new_session=True

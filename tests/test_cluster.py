@@ -37,7 +37,7 @@ def worked_on(client, tasks):
     assert sum("run_on_cluster" in str(task["key"]) for task in stream.data) >= tasks
 
 
-def test_chains_equal_those_run_here(client):
+def test_chains_equal_those_run_here(client, unmoved_chains):
     given = (bm.Network(1, (3,), "tanh", 2.0, 1.0, 1.0, 0.5), *problem(5, 1)[:2], 0.1)
     with worked_on(client, 4):
         here, there = (bm.sample(*given, steps=300, draws=10, client=c) for c in (None, client))

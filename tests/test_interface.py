@@ -36,9 +36,9 @@ INTERNAL = set(
     re.findall(
         r"\w+",
         """at_rows by_rows check_inputs components draw_functions draws each_row from_source
-        from_state gives_logits halves kind latent_moments members misses mixes_rows mixtures
-        noise_by_row scanner shares source sources tagged_state to_state training_rows weights_at
-        with_check without_data gate_corner gate_quadrature gates squared_scales""",
+        from_state gives_logits halves kind latent_moments members members_drawn misses mixes_rows
+        mixtures noise_by_row scanner shares source sources tagged_state to_state training_rows
+        weights_at with_check without_data gate_corner gate_quadrature gates squared_scales""",
     )
 )
 RELEASED = {"Diagnostics.draws", "Noise.components", "Risk.shares"}

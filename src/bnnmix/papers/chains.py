@@ -11,7 +11,7 @@ from bnnmix.inference.exact.posterior import ExactPosterior
 from bnnmix.inference.sampling import mclmc
 from bnnmix.inference.sampling.arguments import build_model
 from bnnmix.inference.sampling.job import Chain, Job
-from bnnmix.inference.sampling.runner import run_chain, runs_compiled
+from bnnmix.inference.sampling.runner import chain_generator, run_chain, runs_compiled
 from bnnmix.model.network import unpack
 from bnnmix.runtime.checks import Array
 
@@ -23,7 +23,7 @@ def _weights_of_chain(job: Job, number: int) -> tuple[Array, Array]:
     from bnnmix.inference.sampling.compiled import CompiledEngine
 
     engine = CompiledEngine(job.model, job.arrays)
-    rng = np.random.default_rng(np.random.SeedSequence(job.seed, spawn_key=(number,)))
+    rng = chain_generator(job, number)
     chain = Chain(mclmc.begin(job, engine, rng, lambda _: None))
     while mclmc.advance(job, engine, chain, rng) < 1:
         chain.rounds += 1

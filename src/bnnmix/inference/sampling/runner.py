@@ -64,9 +64,13 @@ def run_chain(
     return replace(chain, state={}, positions=[], latents=[]), Draws.join(parts)
 
 
+def chain_generator(job: Job, number: int) -> np.random.Generator:
+    return np.random.default_rng(SeedSequence(job.seed, spawn_key=(number,)))
+
+
 def _run_to_end(job: Job, engine: Engine, number: int, tell: Callable[[float], None]) -> Chain:
     sampler = importlib.import_module(f"bnnmix.inference.sampling.{job.method}")
-    rng = np.random.default_rng(SeedSequence(job.seed, spawn_key=(number,)))
+    rng = chain_generator(job, number)
     name, starting = f"chain-{number}", sampler.start_share(job)
     if saved := job.checkpoint.load(name):
         chain, rng.bit_generator.state = Chain(**saved["chain"]), saved["rng"]
