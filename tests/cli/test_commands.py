@@ -1,3 +1,4 @@
+import importlib.metadata
 import io
 import json
 import re
@@ -187,3 +188,7 @@ def test_the_demos_picture_has_several_modes(tmp_path, capsys):
     _draw_modes(tmp_path / "demo.png")
     assert int(re.search(r"several modes at (\d+) of", capsys.readouterr().out)[1]) >= 3
     assert (tmp_path / "demo.png").read_bytes().startswith(b"\x89PNG")
+
+
+def test_the_version_is_the_installed_one():
+    assert run("--version").out.split() == ["bnnmix", importlib.metadata.version("bnnmix")]

@@ -8,9 +8,11 @@ import sys
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
+from typing import Annotated
 
 import typer
 
+from bnnmix import __version__
 from bnnmix.cli import commands
 from bnnmix.runtime.atomic import NO_ROOM
 from bnnmix.runtime.terminal import printable
@@ -26,6 +28,21 @@ for module in pkgutil.iter_modules(commands.__path__):
     app.command()(
         getattr(importlib.import_module(f"{commands.__name__}.{module.name}"), module.name)
     )
+
+
+def _show_version(asked: bool) -> None:
+    if asked:
+        print(f"bnnmix {__version__}")
+        raise typer.Exit
+
+
+@app.callback()
+def _program(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_show_version, help="Show the version and exit.")
+    ] = False,
+) -> None:
+    pass
 
 
 def main(arguments: list[str] | None = None) -> None:
