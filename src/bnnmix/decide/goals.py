@@ -18,6 +18,9 @@ from bnnmix.tables.origin import listed
 Aim: TypeAlias = str | float
 Goal: TypeAlias = Aim | Mapping[Hashable, Aim]
 
+# A gain below this share of the results' deviation is not worth having.
+WORTHWHILE = 0.05
+
 _WORDS = ("max", "min", "explore")
 # In deviations of the results: how far behind the trade-off front its volume is counted from.
 _FRONT_MARGIN = 0.5

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from bnnmix.decide.beliefs import Model, expected, mixtures
-from bnnmix.decide.goals import Objective
+from bnnmix.decide.goals import WORTHWHILE, Objective
 from bnnmix.decide.selection import Judge
 from bnnmix.estimators.regressor import BNNRegressor
 from bnnmix.runtime.checks import Array
@@ -16,8 +16,7 @@ from bnnmix.tables.origin import listed
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
-# A gain below this share of the results' deviation is not worth having, nor one this unlikely.
-_WORTHWHILE, _UNLIKELY = 0.05, 0.1
+_UNLIKELY = 0.1
 
 
 def describe(
@@ -40,7 +39,7 @@ def describe(
         columns["p_feasible"] = met.mean(axis=0)
     columns["unusual"] = unusual.astype(int)
 
-    chance = judge.merit.beats(values, typed, _WORTHWHILE).any(axis=1).mean()
+    chance = judge.merit.beats(values, typed, WORTHWHILE).any(axis=1).mean()
     if met.any(axis=1).mean() < _UNLIKELY:
         doubts.append(
             f"The chance that any of these meets {listed(c.text for c in objective.constraints)} "

@@ -1,12 +1,14 @@
 """Choosing a batch of experiments by their expected gain over whole drawn functions."""
 
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 import pandas as pd
 
 from bnnmix.decide.beliefs import Beliefs, Model
-from bnnmix.decide.goals import Merit, Objective
+from bnnmix.decide.goals import WORTHWHILE, Merit, Objective
+from bnnmix.decide.leftover import beliefs_with_leftover
 from bnnmix.decide.space import Space
 from bnnmix.runtime.checks import Array
 from bnnmix.runtime.parallel import spans
@@ -29,6 +31,7 @@ class Judge:
     beliefs: Beliefs
     merit: Merit
     held: Array  # (draws, rows): the merits of the experiments that are done or pending
+    margin: float  # a smaller gain counts for nothing
 
     @staticmethod
     def of(
@@ -38,10 +41,13 @@ class Judge:
         pending: pd.DataFrame,
         draws: int,
         seed: int,
+        climbing: bool = False,
     ) -> "Judge":
-        beliefs = Beliefs(model, draws, seed + draws)
+        """`climbing` is for one aim over ranges, which a search could polish for ever."""
+        beliefs = (beliefs_with_leftover if climbing else Beliefs)(model, draws, seed + draws)
         merit = Merit(objective, beliefs(done), done, seed)
-        return Judge(beliefs, merit, np.hstack([merit.done, merit(beliefs(pending), pending)]))
+        held = np.hstack([merit.done, merit(beliefs(pending), pending)])
+        return Judge(beliefs, merit, held, WORTHWHILE * climbing)
 
     def __call__(self, rows: pd.DataFrame) -> Array:
         blocks = (rows.iloc[block] for block in spans(len(rows), _BLOCK))
@@ -62,12 +68,14 @@ class Judge:
         likeness = (_patterns(pending).T @ patterns).max(axis=0, initial=0.0)
         chosen: list[int] = []
         for _ in range(min(count, merits.shape[1])):
-            gains = np.maximum(merits - best[:, :1], 0).mean(axis=0)
+            lead = merits - best[:, :1] - self.margin
+            gains = np.maximum(lead, 0).mean(axis=0)
             if rank > 1:  # or one good setting's twins would fill all the ranks
                 gains *= np.clip((1 - likeness) / (1 - _TWINS), 0, 1)
             gains[chosen] = -np.inf
-            if gains.max() <= 0:
-                gains = _promise(merits, chosen)
+            if gains.max() <= 0:  # no draw shows a gain
+                gains = _nearness(lead, chosen) if self.margin else _promise(merits, chosen)
+                gains[chosen] = -np.inf
             chosen.append(int(np.argmax(gains)))
             likeness = np.maximum(likeness, patterns[:, chosen[-1]] @ patterns)
             best[:, 0] = np.maximum(best[:, 0], merits[:, chosen[-1]])
@@ -81,15 +89,23 @@ def _patterns(merits: Array) -> Array:
     return np.asarray(deviations / (np.linalg.norm(deviations, axis=0) + 1e-300))
 
 
-def _promise(merits: Array, chosen: list[int]) -> Array:
-    """For when no draw shows a gain: an upper bound, from what the chosen rows will not reveal."""
+def _unrevealed(merits: Array, chosen: list[int]) -> Array:
+    """Each row's deviation over the draws, less what the chosen rows will reveal."""
     deviations = merits - merits.mean(axis=0)
     basis = np.linalg.qr(deviations[:, chosen])[0]
-    bound = merits.mean(axis=0) + 3 * (deviations - basis @ (basis.T @ deviations)).std(axis=0)
-    # On a bound of the target, what no draw reaches cannot be hoped for.
-    bound = np.minimum(bound, merits.max(axis=0)) + 0.1 * merits.mean(axis=0)
-    bound[chosen] = -np.inf
-    return np.asarray(bound)
+    return np.asarray((deviations - basis @ (basis.T @ deviations)).std(axis=0))
+
+
+def _nearness(lead: Array, chosen: list[int]) -> Array:
+    """Highest where a gain is fewest deviations away."""
+    return np.asarray(lead.mean(axis=0) / (_unrevealed(lead, chosen) + 1e-12))
+
+
+def _promise(merits: Array, chosen: list[int]) -> Array:
+    """An upper bound. On a bound of the target, what no draw reaches cannot be hoped for."""
+    mean = merits.mean(axis=0)
+    bound = np.minimum(mean + 3 * _unrevealed(merits, chosen), merits.max(axis=0))
+    return np.asarray(bound + 0.1 * mean)
 
 
 class Selector:
@@ -100,6 +116,7 @@ class Selector:
         done: pd.DataFrame,
         pending: pd.DataFrame,
         seed: int,
+        searches: bool,
     ) -> None:
         self._rng = np.random.default_rng(seed)
         if len(done) > 2 * _FINALISTS:  # only the best results need beating
@@ -108,9 +125,14 @@ class Selector:
             done = pd.concat([done.iloc[sieve.shortlist(sieve(done), _FINALISTS)], some])
             done = done[~done.index.duplicated()]
         self._done = done
-        self._rank = _RANKS if len(objective.aims) == 1 and not objective.explores else 1
-        self._judge = lambda draws: Judge.of(model, objective, done, pending, draws, seed)
-        self.final = self._judge(_FINAL_DRAWS)
+        one_aim = len(objective.aims) == 1 and not objective.explores
+        # A continuum has no end of settings that are nearly the best.
+        self._rank, climbing = _RANKS if one_aim and not searches else 1, one_aim and searches
+        judge = partial(Judge.of, model, objective, done, pending, seed=seed)
+        self._judge = partial(judge, climbing=climbing)
+        self._final = self._judge(_FINAL_DRAWS)
+        # What is reported of a batch is the model's own belief.
+        self.reporter = judge(_FINAL_DRAWS) if climbing else self._final
 
     def among(self, rows: pd.DataFrame, count: int, advance: Advance) -> Array:
         """The positions of the batch."""
@@ -122,12 +144,11 @@ class Selector:
                 judge = self._judge(draws)
                 kept = kept[judge.shortlist(judge(rows.iloc[kept]), size)]
             advance(stage / 3)
-        return kept[self.final.batch(self.final(rows.iloc[kept]), count, self._rank)]
+        return kept[self._final.batch(self._final(rows.iloc[kept]), count, self._rank)]
 
     def search(self, space: Space, count: int, advance: Advance) -> pd.DataFrame:
         """Promising settings: an even sample, and ever smaller steps from the best found."""
         judge, rng = self._judge(_SEARCH_DRAWS), self._rng
-        self._rank = 1  # a continuum has no end of settings that are nearly the best
         points = space.sample(max(_FIRST_POINTS, 4 * count), rng)
         merits = judge(space.frame(points))
         best_done = space.points(self._done.iloc[np.argsort(-judge.merit.done.mean(axis=0))[:3]])

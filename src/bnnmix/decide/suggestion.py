@@ -81,7 +81,7 @@ def suggest(
         objective, runs, selector = _choose(
             model, count, goal, candidates, ranges or {}, texts, pending, seed, notes
         )
-        added = outlook.describe(model, objective, selector.final, runs, notes, doubts, ax)
+        added = outlook.describe(model, objective, selector.reporter, runs, notes, doubts, ax)
     runs = runs.assign(**added)
     runs.attrs = {"notes": notes, "doubts": doubts, "predictions": list(added)}
     announce(doubts, notes)
@@ -122,7 +122,8 @@ def _choose(
         aims, output_names(model), np.where(scales > 0, scales, 1), region.on_targets
     )
     waiting = seen[:0] if pending is None or not len(pending) else encoder.frame(pending)  # type: ignore[arg-type]
-    selector = Selector(model, objective, training.X.drop_duplicates(), waiting, seed)
+    done = training.X.drop_duplicates()
+    selector = Selector(model, objective, done, waiting, seed, region.space is not None)
     with progress_bar("Choosing", 1, model.progress) as advance:
         if region.space is not None:
             given = selector.search(region.space, count + len(waiting), advance)
