@@ -198,7 +198,7 @@ def last_hidden(
     def forward(hidden: Tensor) -> Tensor:
         for weights, bias in zip(layers, biases, strict=True):
             if xp is np and (hidden.ndim, weights.ndim) == (2, 3):  # one large product is quicker
-                sums = np.tensordot(hidden, weights, (1, 1)).swapaxes(0, 1)
+                sums = xp.tensordot(hidden, weights, (1, 1)).swapaxes(0, 1)
             else:
                 sums = hidden @ weights
             sums += bias[..., None, :]
