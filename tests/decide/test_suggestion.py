@@ -117,6 +117,21 @@ def test_results_are_repeated_only_when_nothing_else_is_left(reactor, reactions)
         bm.suggest(reactor, 4, candidates=candidates, pending=GRID[:1])
 
 
+def test_a_design_that_was_run_in_full_repeats_its_best(reactor, reactions):
+    with pytest.warns(bm.DataWarning, match="2 of these were run before"):
+        runs = bm.suggest(reactor, 2, candidates=reactions[INPUTS])
+    assert true_yield(runs).min() > true_yield(reactions).quantile(0.85)
+
+
+def test_a_search_of_a_grid_finds_the_few_untried_settings_however_poor(fit):
+    grid = pd.DataFrame(itertools.product(range(6), range(8), range(8)), columns=list("abc"))
+    tried = grid[grid.sum(axis=1) > 3]
+    model = fit(tried, tried.sum(axis=1) + np.cos(tried.index) / 10)
+    assert (bm.suggest(model, 5)[list("abc")].sum(axis=1) <= 3).all()
+    top = bm.suggest(model, 2, ranges={"a": 5, "b": 7})
+    assert top["c"].tolist() == [7, 6]
+
+
 def test_an_untried_category_is_uncertain_enough_to_explore(reactor):
     candidates = pd.DataFrame({"celsius": 50, "hours": 4, "solvent": ["DMF", "THF", "DMSO"]})
     runs = bm.suggest(reactor, 1, "explore", candidates=candidates)

@@ -118,7 +118,7 @@ class Selector:
         seed: int,
         searches: bool,
     ) -> None:
-        self._rng = np.random.default_rng(seed)
+        self._rng, self._tried = np.random.default_rng(seed), len(done)
         if len(done) > 2 * _FINALISTS:  # only the best results need beating
             some = done.iloc[self._rng.permutation(len(done))[:_FINALISTS]]
             sieve = Judge.of(model, objective, some, pending, _SIFTING_DRAWS, seed)
@@ -137,6 +137,8 @@ class Selector:
     def among(self, rows: pd.DataFrame, count: int, advance: Advance) -> Array:
         """The positions of the batch."""
         kept = self._rng.permutation(len(rows))
+        if not len(rows):
+            return kept
         stages = (_SIFTING_DRAWS, _AFTER_SIFTING), (_SEARCH_DRAWS, _FINALISTS)
         for stage, (draws, size) in enumerate(stages, 1):
             size = max(size, 4 * count)
@@ -145,6 +147,10 @@ class Selector:
                 kept = kept[judge.shortlist(judge(rows.iloc[kept]), size)]
             advance(stage / 3)
         return kept[self._final.batch(self._final(rows.iloc[kept]), count, self._rank)]
+
+    def worth_repeating(self, rows: pd.DataFrame, count: int) -> Array:
+        """The positions of the best of these, since no result can gain on itself."""
+        return np.argsort(-self.reporter(rows).mean(axis=0))[:count]
 
     def search(self, space: Space, count: int, advance: Advance) -> pd.DataFrame:
         """Promising settings: an even sample, and ever smaller steps from the best found."""
@@ -156,13 +162,15 @@ class Selector:
             advance(stage / (len(_REACHES) + 1))
             leaders = [*judge.batch(merits, 2 * count), *judge.shortlist(merits, 8)]
             new = space.near(np.vstack([points[leaders], best_done]), reach, _POINTS_A_ROUND, rng)
+            new = new[~pd.DataFrame(np.vstack([points, new])).duplicated()[len(points) :]]
             if len(new):
                 points, merits = (
                     np.vstack([points, new]),
                     np.hstack([merits, judge(space.frame(new))]),
                 )
+        # The best points of a grid may all have been tried.
         finalists = [
             *judge.batch(merits, 4 * count),
-            *judge.shortlist(merits, max(_FINALISTS, 4 * count)),
+            *judge.shortlist(merits, max(_FINALISTS, 4 * count + self._tried)),
         ]
         return space.frame(points[finalists]).drop_duplicates(ignore_index=True)

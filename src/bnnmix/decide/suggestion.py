@@ -133,7 +133,7 @@ def _choose(
         new, repeats = _untried(typed[inputs].iloc[allowed], seen, waiting[inputs], count)
         chosen = allowed[new][selector.among(typed.iloc[allowed[new]], count, advance)]
         if (short := count - len(chosen)) > 0:
-            again = selector.among(typed.iloc[allowed[repeats]], short, advance)
+            again = selector.worth_repeating(typed.iloc[allowed[repeats]], short)
             chosen = np.r_[chosen, allowed[repeats][again]]
             notes.append(f"Too few settings are untried, so {short} of these were run before.")
     runs = given.iloc[chosen]
