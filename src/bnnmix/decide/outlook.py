@@ -16,6 +16,7 @@ from bnnmix.tables.origin import listed
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
+# Below this chance, a batch is said not to pay, or not to meet its constraints.
 _UNLIKELY = 0.1
 
 

@@ -9,7 +9,7 @@ import pandas as pd
 from bnnmix.decide.beliefs import Beliefs, Model
 from bnnmix.decide.goals import WORTHWHILE, Merit, Objective
 from bnnmix.decide.leftover import beliefs_with_leftover
-from bnnmix.decide.space import Space
+from bnnmix.decide.space import Space, distinct
 from bnnmix.runtime.checks import Array
 from bnnmix.runtime.parallel import spans
 from bnnmix.runtime.progress import Advance
@@ -127,7 +127,8 @@ class Selector:
         self._done = done
         one_aim = len(objective.aims) == 1 and not objective.explores
         # A continuum has no end of settings that are nearly the best.
-        self._rank, climbing = _RANKS if one_aim and not searches else 1, one_aim and searches
+        self._rank = _RANKS if one_aim and not searches else 1
+        climbing = one_aim and searches
         judge = partial(Judge.of, model, objective, done, pending, seed=seed)
         self._judge = partial(judge, climbing=climbing)
         self._final = self._judge(_FINAL_DRAWS)
@@ -162,7 +163,7 @@ class Selector:
             advance(stage / (len(_REACHES) + 1))
             leaders = [*judge.batch(merits, 2 * count), *judge.shortlist(merits, 8)]
             new = space.near(np.vstack([points[leaders], best_done]), reach, _POINTS_A_ROUND, rng)
-            new = new[~pd.DataFrame(np.vstack([points, new])).duplicated()[len(points) :]]
+            new = distinct(np.vstack([points, new]))[len(points) :]
             if len(new):
                 points, merits = (
                     np.vstack([points, new]),

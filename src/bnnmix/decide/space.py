@@ -31,7 +31,7 @@ class Space:
             points = self._from_unit(sobol.random(size))
             if len(corners):
                 points = self._within(points, corners, rng)
-            before, found = len(found), _distinct(np.vstack([found, self._allowed(points, rng)]))
+            before, found = len(found), distinct(np.vstack([found, self._allowed(points, rng)]))
             if len(found) >= count or (attempt > 4 and 0 < before == len(found)):
                 break
         if not len(found):
@@ -55,7 +55,7 @@ class Space:
         coarse = [not axis.continuous for axis in self.axes]
         redrawn = (rng.random(unit.shape) < min(1 / width, 0.3)) & coarse
         unit = np.where(redrawn, rng.random(unit.shape), np.clip(unit, 0, 1))
-        return _distinct(self._allowed(self._polytope.pull_in(self._from_unit(unit)), rng))
+        return distinct(self._allowed(self._polytope.pull_in(self._from_unit(unit)), rng))
 
     def frame(self, points: Array) -> pd.DataFrame:
         pairs = zip(self.axes, points.T, strict=True)
@@ -101,5 +101,6 @@ class Space:
         return points[missed == 0]
 
 
-def _distinct(points: Array) -> Array:
+def distinct(points: Array) -> Array:
+    """The first of each, in their order."""
     return points[np.sort(np.unique(points, axis=0, return_index=True)[1])]
