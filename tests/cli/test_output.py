@@ -44,8 +44,8 @@ def test_escape_codes_reach_a_file_but_not_a_terminal(table):
 
 @needs_full_device
 def test_a_full_disk_is_named_with_the_file(table, monkeypatch, capsys):
-    with pytest.raises(OSError, match="/dev/full") as error, atomic.replacing("/dev/full") as path:
-        path.write_bytes(b"x")
+    with pytest.raises(OSError, match="/dev/full") as error, atomic.replacing("/dev/full") as file:
+        file.write(b"x")
     assert error.value.errno == errno.ENOSPC
     with open("/dev/full", "w") as full:
         monkeypatch.setattr(sys, "stdout", full)
@@ -59,8 +59,8 @@ def test_a_killed_runs_partial_file_goes_and_a_live_ones_stays(tmp_path):
     for left in (tmp_path / ".m[1].bnn.0123abcd.partial", other):
         left.write_text("half")
     with atomic.replacing(final) as slow:
-        slow.write_text("slow")
+        slow.write(b"slow")
         with atomic.replacing(final) as quick:
-            quick.write_text("quick")
-        assert set(tmp_path.iterdir()) == {final, slow, other}
+            quick.write(b"quick")
+        assert set(tmp_path.iterdir()) == {final, tmp_path / slow.name, other}
     assert final.read_text() == "slow"

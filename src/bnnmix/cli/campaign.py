@@ -3,13 +3,13 @@
 import re
 from dataclasses import dataclass, replace
 from decimal import Decimal
-from pathlib import Path
 
 import pandas as pd
 
 from bnnmix.cli.decision_options import number
 from bnnmix.cli.sheets import read_rows, write_rows
 from bnnmix.decide.axes import Range
+from bnnmix.runtime.outputs import OutputFile
 from bnnmix.tables import ReadOptions, Schema
 from bnnmix.tables.cells import GAPS, as_text, tidy
 from bnnmix.tables.formats import open_grid
@@ -90,7 +90,7 @@ def read_candidates(path: str, schema: Schema) -> tuple[pd.DataFrame, pd.DataFra
 
 
 def write_sheet(
-    out: Path | None, names: list[str], cells: pd.DataFrame, results: pd.DataFrame
+    out: OutputFile | None, names: list[str], cells: pd.DataFrame, results: pd.DataFrame
 ) -> None:
     """The table's own columns come first, so that the sheet can be appended to it."""
     own = {name: next(iter(matches(name, list(cells.columns))), None) for name in names}

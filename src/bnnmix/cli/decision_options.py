@@ -1,17 +1,12 @@
-"""What the commands suggest, propagate and explain share: typed values, models, and their files."""
+"""What the commands suggest, propagate and explain share: typed values and models."""
 
 import math
-import sys
-from collections.abc import Iterator
-from contextlib import contextmanager
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, TextIO
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 if TYPE_CHECKING:
-    from matplotlib.figure import Figure
-
     from bnnmix.decide.beliefs import Model
 
 ModelPath = Annotated[Path, typer.Argument(metavar="MODEL", help="A file from bnnmix fit.")]
@@ -19,15 +14,6 @@ Output = Annotated[
     str | None,
     typer.Option("--target", metavar="NAME", help="Which of several targets, or which class."),
 ]
-Out = Annotated[
-    Path | None,
-    typer.Option("--out", metavar="FILE.csv", help="Write here, not to standard output."),
-]
-Plot = Annotated[
-    Path | None, typer.Option("--plot", metavar="FILE.png", help="Also draw a picture.")
-]
-
-_PICTURES = (".png", ".pdf", ".svg", ".jpg")
 
 
 def load_model(path: Path) -> "Model":
@@ -64,40 +50,3 @@ def number(text: str) -> float | None:
     if not math.isfinite(value):
         return None
     return int(text) if text.strip().lstrip("+-").isdecimal() else value
-
-
-def check_outputs(out: Path | None, plot: Path | None, *inputs: str | Path | None) -> None:
-    from bnnmix.runtime.atomic import check_writable
-
-    if out:
-        check_writable(out, *inputs)
-        if out.suffix.lower() in (".xlsx", ".xls", ".ods", ".parquet", ".gz"):
-            raise ValueError(f"The output is CSV, so {out} would not open. Name it .csv.")
-    if plot:
-        check_writable(plot, out, *inputs)
-        if plot.suffix.lower() not in _PICTURES:
-            raise ValueError(
-                f"--plot takes a name that ends in {', '.join(_PICTURES)}, not {plot}."
-            )
-
-
-@contextmanager
-def text_output(path: Path | None) -> Iterator[TextIO]:
-    from bnnmix.runtime.atomic import replacing
-
-    if path is None:
-        yield sys.stdout
-        return
-    with replacing(path) as partial, partial.open("w", encoding="utf-8", newline="") as stream:
-        yield stream
-
-
-@contextmanager
-def picture(path: Path, width: float = 6.4, height: float = 4) -> Iterator["Figure"]:
-    from matplotlib.figure import Figure
-
-    from bnnmix.predictive.plots import save_figure
-
-    figure = Figure(figsize=(width, height), layout="constrained")
-    yield figure
-    save_figure(figure, path)

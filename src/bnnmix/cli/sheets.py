@@ -1,10 +1,9 @@
 """Short tables read whole and written back, with their cells as they were typed."""
 
-from pathlib import Path
-
 import pandas as pd
 
-from bnnmix.cli.decision_options import text_output
+from bnnmix.cli.output_options import text_output
+from bnnmix.runtime.outputs import OutputFile
 from bnnmix.tables import Chunk, CsvWriter, ReadOptions, Schema, stream_table
 
 
@@ -16,7 +15,7 @@ def read_rows(
     return pd.concat(chunk.frame for chunk in chunks), pd.concat(chunk.cells for chunk in chunks)
 
 
-def write_rows(out: Path | None, cells: pd.DataFrame, results: pd.DataFrame) -> None:
+def write_rows(out: OutputFile | None, cells: pd.DataFrame, results: pd.DataFrame) -> None:
     while {str(name).casefold() for name in cells} & {str(name).casefold() for name in results}:
         results = results.add_prefix("predicted_")
     columns = {str(name): column.to_numpy() for name, column in results.items()}

@@ -80,5 +80,5 @@ class DiskCache(caching.NullCache):
         path = self._path(sig, cres.codegen)
         with contextlib.suppress(OSError, ValueError):  # with nowhere to write, every run compiles
             path.parent.mkdir(parents=True, exist_ok=True)
-            with replacing(path) as partial:
-                partial.write_bytes(hashlib.sha256(payload).digest() + payload)
+            with replacing(path) as file:
+                file.write(hashlib.sha256(payload).digest() + payload)

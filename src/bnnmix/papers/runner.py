@@ -2,6 +2,7 @@
 
 import difflib
 import json
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from types import ModuleType
 
@@ -27,6 +28,7 @@ from bnnmix.papers.sizes import Size
 from bnnmix.predictive.plots import save_figure
 from bnnmix.runtime import atomic
 from bnnmix.runtime.notices import TrustWarning, muted
+from bnnmix.runtime.outputs import OutputFile
 from bnnmix.runtime.parallel import connected, worker_count
 from bnnmix.runtime.storage import State
 
@@ -69,16 +71,25 @@ def cost(chosen: list[Experiment], size: Size, folder: Path) -> str:
     )
 
 
-def run(chosen: list[Experiment], size: Size, folder: Path, client: str | None) -> list[State]:
+def run(
+    chosen: list[Experiment], size: Size, folder: Path, client: str | None, force: bool = False
+) -> list[State]:
     """Returns the chosen experiments' claims. The folder keeps those of earlier runs too."""
-    (folder / "cells").mkdir(parents=True, exist_ok=True)
-    atomic.check_writable(folder / "index.html")
+    folder.mkdir(parents=True, exist_ok=True)
+
+    def output(name: str) -> OutputFile:
+        kind = "a picture" if name.endswith(".png") else "a result of reproduce"
+        return OutputFile(folder / name, kind, force)
+
+    for name in ["index.html", "claims.json", *_expected_files(chosen, folder)]:
+        output(name).checked()
+    (folder / "cells").mkdir(exist_ok=True)
     claims = []
     # Collapsed weights are the subject here, and convergence is a column of the results.
     with connected(client) as cluster, muted(TrustWarning):
         for experiment in chosen:
-            claims += _run_one(experiment, Run(size, folder, cluster))
-            _write_index(folder)
+            claims += _run_one(experiment, Run(size, folder, cluster), output)
+            _write_index(folder, output)
     return claims
 
 
@@ -86,18 +97,29 @@ def _summary_path(folder: Path, experiment: Experiment) -> Path:
     return folder / "cells" / f"{experiment.name}.json"
 
 
-def _write_text(path: Path, text: str) -> None:
-    with atomic.replacing(path) as partial:
-        partial.write_text(text, encoding="utf-8")
+def _summaries(experiments: list[Experiment], folder: Path) -> list[State]:
+    paths = (_summary_path(folder, experiment) for experiment in experiments)
+    return [json.loads(path.read_text("utf-8")) for path in paths if path.exists()]
 
 
-def _run_one(experiment: Experiment, context: Run) -> list[State]:
+def _expected_files(chosen: list[Experiment], folder: Path) -> Iterator[str]:
+    """Further names are known only once an experiment has run, and are checked then."""
+    for experiment in chosen:
+        yield from (f"{experiment.name}.png", f"{experiment.name}.csv")
+    for summary in _summaries(chosen, folder):
+        yield from (f"{name}.png" for name in summary["figures"])
+        yield from (f"{name}.csv" for name in summary["tables"])
+
+
+def _run_one(
+    experiment: Experiment, context: Run, output: Callable[[str], OutputFile]
+) -> list[State]:
     result, folder = experiment.make(context), context.folder
     for name, figure in result.figures.items():
-        save_figure(figure, folder / f"{name}.png")
+        save_figure(figure, output(f"{name}.png"))
     tables = {experiment.name: result.table, **result.more_tables}
     for name, table in tables.items():
-        _write_text(folder / f"{name}.csv", table.to_csv(index=False, lineterminator="\n"))
+        output(f"{name}.csv").write(table.to_csv(index=False, lineterminator="\n").encode())
     claims = [claim.judge(result.table) for claim in experiment.claims]
     summary = {
         "name": experiment.name,
@@ -107,17 +129,17 @@ def _run_one(experiment: Experiment, context: Run) -> list[State]:
         "figures": list(result.figures),
         "tables": list(tables),
     }
-    _write_text(_summary_path(folder, experiment), json.dumps(summary))
+    with atomic.replacing(_summary_path(folder, experiment)) as file:
+        file.write(json.dumps(summary).encode())
     return claims
 
 
-def _write_index(folder: Path) -> None:
-    paths = (_summary_path(folder, experiment) for experiment in EXPERIMENTS)
-    results = [json.loads(path.read_text("utf-8")) for path in paths if path.exists()]
+def _write_index(folder: Path, output: Callable[[str], OutputFile]) -> None:
+    results = _summaries(EXPERIMENTS, folder)
     claims = [claim for result in results for claim in result["claims"]]
-    _write_text(folder / "claims.json", json.dumps(claims, indent=1))
+    output("claims.json").write(json.dumps(claims, indent=1).encode())
     loader = jinja2.ChoiceLoader(
         [jinja2.PackageLoader(f"bnnmix.{p}") for p in ("papers", "report")]
     )
     pages = jinja2.Environment(loader=loader, autoescape=True, undefined=jinja2.StrictUndefined)
-    _write_text(folder / "index.html", pages.get_template("verdicts.html").render(results=results))
+    output("index.html").write(pages.get_template("verdicts.html").render(results=results).encode())

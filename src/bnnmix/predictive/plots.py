@@ -1,6 +1,6 @@
 """Pictures of predictive distributions."""
 
-from pathlib import Path
+import io
 
 import numpy as np
 from matplotlib import colormaps
@@ -12,8 +12,8 @@ from matplotlib.ticker import MaxNLocator
 from bnnmix.predictive.cells import Cells
 from bnnmix.predictive.density import Density
 from bnnmix.predictive.gaussians import Gaussians
-from bnnmix.runtime import atomic
 from bnnmix.runtime.checks import Array
+from bnnmix.runtime.outputs import OutputFile
 
 _MOST_BARS, _MOST_CURVES = 150, 200
 
@@ -26,10 +26,11 @@ def axes_or_current(ax: Axes | None) -> Axes:
     return ax
 
 
-def save_figure(figure: Figure, path: atomic.PathLike) -> None:
-    """In the format that the name's ending asks for, and atomically."""
-    with atomic.replacing(path) as partial:
-        figure.savefig(partial, format=Path(path).suffix[1:] or "png", dpi=110)
+def save_figure(figure: Figure, output: OutputFile) -> None:
+    """In the format that the name's ending asks for."""
+    drawn = io.BytesIO()  # Some formats seek, which a pipe cannot.
+    figure.savefig(drawn, format=output.path.suffix[1:] or "png", dpi=110)
+    output.write(drawn.getvalue())
 
 
 def plot_overlay(ax: Axes | None, y: Array, reference: Array, other: Array) -> Axes:

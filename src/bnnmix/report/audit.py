@@ -8,7 +8,7 @@ from bnnmix.assess.audit.result import Audit
 from bnnmix.assess.audit.table import FAR, LABELS, Comparison, readable
 from bnnmix.inference.reference import NAMES
 from bnnmix.report.pages import Section, picture, write_page
-from bnnmix.runtime import atomic
+from bnnmix.runtime.outputs import OutputFile
 
 
 def _closeness_against_score(ax: Axes, scores: pd.DataFrame) -> None:
@@ -31,7 +31,7 @@ def _overlay(ax: Axes, found: Audit, row: int) -> None:
     found.plot(row, ax).set(xlabel="standardised target")
 
 
-def write_audit(path: atomic.PathLike, title: str, found: Comparison) -> None:
+def write_audit(output: OutputFile, title: str, found: Comparison) -> None:
     network, health = found.reference.network, found.reference.diagnostics
     sections = [
         Section(
@@ -77,5 +77,5 @@ def write_audit(path: atomic.PathLike, title: str, found: Comparison) -> None:
             f"at most {health.gap:.3f}."
         )
     write_page(
-        path, "sections.html", title=title, lead=model, doubts=found.doubts, sections=sections
+        output, "sections.html", title=title, lead=model, doubts=found.doubts, sections=sections
     )

@@ -21,8 +21,8 @@ from bnnmix.report.profiler import can_profile, make_profiler
 from bnnmix.report.scores import Check
 from bnnmix.report.verdict import Verdict, judge
 from bnnmix.report.writing import series
-from bnnmix.runtime import atomic
 from bnnmix.runtime.notices import DataWarning, muted
+from bnnmix.runtime.outputs import OutputFile
 from bnnmix.tables.origin import counted
 
 _LARGEST_PAGE = 9_900_000
@@ -31,7 +31,7 @@ _SHOWN_ROWS = 15
 
 
 def report_on_fit(
-    path: atomic.PathLike,
+    output: OutputFile,
     task: Task,
     estimator: Model,
     *,
@@ -47,7 +47,7 @@ def report_on_fit(
     """
     task, wild = _without_wild_targets(task, estimator)
     subject = Subject(estimator, task, None, source, scope.typed(options or {}), notes, wild)
-    return write_report(path, subject, profiler)
+    return write_report(output, subject, profiler)
 
 
 def _without_wild_targets(task: Task, estimator: Model) -> tuple[Task, list[int]]:
@@ -73,7 +73,7 @@ class Subject:
     wild_lines: Sequence[int] = ()
 
 
-def write_report(path: atomic.PathLike, subject: Subject, profiler: bool = True) -> list[Verdict]:
+def write_report(output: OutputFile, subject: Subject, profiler: bool = True) -> list[Verdict]:
     with muted(DataWarning):
         report = _Report(subject)
         verdicts, chapters = report.verdicts(), report.chapters()
@@ -85,7 +85,7 @@ def write_report(path: atomic.PathLike, subject: Subject, profiler: bool = True)
             script = make_profiler(subject.model, report.domain, report.task.y, report.ranked, room)
             place = [chapter.anchor for chapter in chapters].index("limits")
             chapters.insert(place, report.what_if(script is not None))
-    write_page(path, "report.html", chapters=chapters, profiler=script, **values)
+    write_page(output, "report.html", chapters=chapters, profiler=script, **values)
     return verdicts
 
 

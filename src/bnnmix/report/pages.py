@@ -13,7 +13,7 @@ import pandas as pd
 from matplotlib.figure import Figure
 
 from bnnmix.report.writing import cell
-from bnnmix.runtime import atomic
+from bnnmix.runtime.outputs import OutputFile
 
 _STYLE = {
     "text.parse_math": False,  # a column called "$ cost $" is text
@@ -64,10 +64,8 @@ def render(template: str, **values: object) -> str:
     return _environment().get_template(template).render(**values)
 
 
-def write_page(path: atomic.PathLike, template: str, **values: object) -> None:
-    page = render(template, **values)
-    with atomic.replacing(path) as partial:
-        partial.write_bytes(page.encode())
+def write_page(output: OutputFile, template: str, **values: object) -> None:
+    output.write(render(template, **values).encode())
 
 
 @functools.cache

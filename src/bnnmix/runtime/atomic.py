@@ -4,6 +4,7 @@ import errno
 import os
 import re
 import secrets
+import stat
 import sys
 import tempfile
 from collections.abc import Iterator
@@ -15,21 +16,26 @@ PathLike: TypeAlias = str | os.PathLike[str]
 
 NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
 
+_MOST_LINKS = 40
+_NAME_LETTERS = 56  # of four bytes each, so that a partial file's name is never too long
+
 
 def check_writable(path: PathLike, *inputs: PathLike | None) -> None:
     """Fail before long work if `path` cannot be written, or is one of `inputs`."""
     path = Path(path)
     if path.is_dir():
         raise ValueError(f"{path} is a folder. Give the name of a file.")
-    for other in inputs:
-        if other is None:
-            continue
-        linked = path.exists() and Path(other).exists() and path.samefile(other)
-        if linked or path.resolve() == Path(other).resolve():
-            raise ValueError(f"Writing {path} would overwrite {other}. Choose another name.")
-    if _is_stream(path):
+    for other in filter(None, inputs):
+        if _overwrites(path, other):
+            name = "the file on standard input" if other == "-" else other
+            raise ValueError(f"Writing {path} would overwrite {name}. Choose another name.")
+    if is_stream(path):
         return
     try:
+        # The system lets root write anything, and lets anyone rename over a read-only file.
+        with suppress(FileNotFoundError):
+            if not (path.stat().st_mode & stat.S_IWUSR and os.access(path, os.W_OK)):
+                raise ValueError(f"{path} is read-only. Choose another name, or make it writable.")
         tempfile.TemporaryFile(dir=path.resolve().parent).close()
     except OSError as error:
         raise ValueError(
@@ -37,17 +43,38 @@ def check_writable(path: PathLike, *inputs: PathLike | None) -> None:
         ) from None
 
 
-def _is_stream(path: Path) -> bool:
-    return path.exists() and not path.is_file()
+def _overwrites(path: Path, other: PathLike) -> bool:
+    try:
+        ours, theirs = path.stat(), os.fstat(0) if other == "-" else Path(other).stat()
+    except OSError:  # Two outputs can clash before either exists.
+        return os.path.realpath(path) == os.path.realpath(other)
+    return stat.S_ISREG(ours.st_mode) and os.path.samestat(ours, theirs)
+
+
+def descriptor(path: PathLike) -> int | None:
+    """The open descriptor that a name such as /dev/stdout stands for."""
+    link, folders = Path(path), ("/dev/fd", os.path.realpath("/proc/self/fd"))
+    for _ in range(_MOST_LINKS):
+        if link.name.isdecimal() and os.path.realpath(link.parent) in folders:
+            return int(link.name)
+        if not link.is_symlink():
+            break
+        link = link.parent / link.readlink()
+    return None
+
+
+def is_stream(path: Path) -> bool:
+    """A pipe, a device or an open descriptor, which is written to and never replaced."""
+    return path.exists() and (not path.is_file() or descriptor(path) is not None)
 
 
 @contextmanager
-def replacing(path: PathLike) -> Iterator[Path]:
-    """Yield a temporary name that replaces `path` only once it is whole."""
+def replacing(path: PathLike) -> Iterator[IO[bytes]]:
+    """Yield a file that replaces `path` only once it is whole. The caller must not close it."""
     check_writable(path)
     try:
-        if _is_stream(Path(path)):  # a pipe or device must be written to, never replaced
-            yield Path(path)
+        if is_stream(Path(path)):
+            yield from _to_stream(Path(path))
         else:
             yield from _through_partial(Path(path).resolve())
     except OSError as error:
@@ -56,23 +83,46 @@ def replacing(path: PathLike) -> Iterator[Path]:
         raise
 
 
-def _through_partial(final: Path) -> Iterator[Path]:
+def _to_stream(path: Path) -> Iterator[IO[bytes]]:
+    # Opening /dev/stdout by name would empty a file that the shell appends to.
+    number = descriptor(path)
+    if number == 1:
+        sys.stdout.flush()
+    with path.open("wb") if number is None else os.fdopen(os.dup(number), "wb") as file:
+        yield file
+
+
+def _through_partial(final: Path) -> Iterator[IO[bytes]]:
     _remove_abandoned(final)
-    partial = final.with_name(f".{final.name}.{secrets.token_hex(4)}.partial")
+    partial = final.with_name(f".{final.name[:_NAME_LETTERS]}.{secrets.token_hex(4)}.partial")
     try:
-        with partial.open("wb") as file:
+        # All goes through this one descriptor, since an SMB share refuses any but the locked one.
+        with partial.open("x+b") as file:
             with suppress(OSError):  # Some network drives have no locks.
                 _lock(file)
-            yield partial
+            _keep_access(final, file)
+            yield file
+            file.flush()
             os.fsync(file.fileno())
         partial.replace(final)
     finally:
         partial.unlink(missing_ok=True)
 
 
+def _keep_access(final: Path, file: IO[bytes]) -> None:
+    """Before any content is written, so that a private file is never open to others."""
+    if sys.platform != "win32" and final.exists():
+        before = final.stat()
+        for owner, group in ((-1, before.st_gid), (before.st_uid, -1)):
+            with suppress(OSError):  # Only root may give a file away.
+                os.fchown(file.fileno(), owner, group)
+        with suppress(OSError):  # Some drives have no modes.
+            os.fchmod(file.fileno(), stat.S_IMODE(before.st_mode))
+
+
 def _remove_abandoned(final: Path) -> None:
     """A killed run leaves its partial file behind, but loses the lock that a live one holds."""
-    ours = re.compile(rf"\.{re.escape(final.name)}\.[0-9a-f]{{8}}\.partial")
+    ours = re.compile(rf"\.{re.escape(final.name[:_NAME_LETTERS])}\.[0-9a-f]{{8}}\.partial")
     for partial in final.parent.glob(".*.partial"):
         if ours.fullmatch(partial.name):
             with suppress(OSError):

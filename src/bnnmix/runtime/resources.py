@@ -1,4 +1,4 @@
-"""What this machine can hold, and where compiled code is kept."""
+"""What this machine can hold, and where its cache is."""
 
 import os
 from collections.abc import Iterator

@@ -71,8 +71,8 @@ def write(path: PathLike, state: State) -> None:
         "state": text,
         "sha256": _checksum(text, arrays),
     }
-    with replacing(path) as partial:
-        partial.write_bytes(save(arrays, metadata))
+    with replacing(path) as file:
+        file.write(save(arrays, metadata))
 
 
 def read(path: PathLike) -> State:

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from bnnmix.cli import model_options as model
+from bnnmix.cli import output_options as files
 from bnnmix.cli import table_options as opt
 from bnnmix.cli.modelling import read_numeric_task
 
@@ -33,6 +34,7 @@ def audit(
     group: model.Group = None,
     effort: model.Effort = 1.0,
     seed: model.Seed = 0,
+    force: files.Force = False,
 ) -> None:
     """Rank the usual approximations by their distance from the full posterior."""
     from bnnmix import Network
@@ -41,8 +43,9 @@ def audit(
     from bnnmix.report.audit import write_audit
     from bnnmix.runtime import atomic, checks
     from bnnmix.runtime.notices import TrustWarning, warn
+    from bnnmix.runtime.outputs import OutputFile
 
-    atomic.check_writable(report, path, reference)
+    page = OutputFile(report, "an audit", force).checked(path, reference)
     if reference and not reference.exists():
         atomic.check_writable(reference, path)
     widths = model.whole_numbers("--hidden", hidden)
@@ -54,8 +57,9 @@ def audit(
     truth = reference_for(network, X[train], y[train], effort, seed, reference)
     seconds = time.perf_counter() - start
     found = compare_approximations(*truth, (X[train], y[train]), (X[test], y[test]), seed, seconds)
-    print(readable(found.scores).to_string(index=False))
-    for doubt in found.doubts:
-        warn(doubt, TrustWarning)
-    write_audit(report, f"Approximate posteriors for {task.y.columns[0]}", found)
-    print(f"Wrote {report}.")
+    with files.printing_beside(report):
+        print(readable(found.scores).to_string(index=False))
+        for doubt in found.doubts:
+            warn(doubt, TrustWarning)
+        write_audit(page, f"Approximate posteriors for {task.y.columns[0]}", found)
+        print(f"Wrote {report}.")

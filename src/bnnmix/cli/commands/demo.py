@@ -6,20 +6,22 @@ from typing import Annotated
 
 import typer
 
+from bnnmix.cli import output_options as files
 from bnnmix.runtime.notices import muted
+from bnnmix.runtime.outputs import OutputFile
 
 
 def demo(
     out: Annotated[
         Path, typer.Option(metavar="FILE.png", help="Where to save the picture.")
     ] = Path("bnnmix-demo.png"),
+    force: files.Force = False,
 ) -> None:
     """Fit the diabetes data, and draw a predictive with several modes."""
-    from bnnmix.runtime import atomic
-
-    atomic.check_writable(out)
-    _score_diabetes()
-    _draw_modes(out)
+    output = files.picture_file(out, force)
+    with files.printing_beside(out):
+        _score_diabetes()
+        _draw_modes(output)
 
 
 def _score_diabetes() -> None:
@@ -48,8 +50,7 @@ def _score_diabetes() -> None:
         print(f"{name:18}{score:16.3f}{rmse:8.1f}{crps:8.1f}{coverage:18.0%}")
 
 
-def _draw_modes(out: Path) -> None:
-
+def _draw_modes(output: OutputFile) -> None:
     import numpy as np
     from matplotlib.figure import Figure
 
@@ -78,5 +79,5 @@ def _draw_modes(out: Path) -> None:
         *ax.get_legend_handles_labels(), loc="outside lower center", ncols=2, frameon=False
     )
     figure.suptitle(f"The exact predictive over {count:,} prior draws (d = {d}, n = {n}, p = {p})")
-    save_figure(figure, out)
-    print(f"Saved the three with the most to {out}.")
+    save_figure(figure, output)
+    print(f"Saved the three with the most to {output.path}.")

@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from bnnmix.cli import decision_options as decide
+from bnnmix.cli import output_options as files
 from bnnmix.cli import table_options as opt
 from bnnmix.cli.model_options import Seed
 
@@ -26,15 +27,17 @@ def explain(
         int | None,
         typer.Option(min=1, help="Explain only this row, counted from 1. --plot draws the first."),
     ] = None,
-    out: decide.Out = None,
-    plot: decide.Plot = None,
+    out: files.Out = None,
+    plot: files.Plot = None,
     seed: Seed = 0,
+    force: files.Force = False,
 ) -> None:
     """Split each row's prediction among the inputs."""
     from bnnmix.cli.sheets import read_rows, write_rows
     from bnnmix.decide import explanation
 
-    decide.check_outputs(out, plot, model_path, path, background)
+    output = files.table_file(out, "an explanation", force, model_path, path, background)
+    drawing = files.plot_file(plot, force, out, model_path, path, background)
     model = decide.load_model(model_path)
     rows, cells = read_rows(path, model.schema_, reading)
     if row is not None:
@@ -50,7 +53,7 @@ def explain(
     for name, values in found.contributions.items():
         results[f"from_{name}"], results[f"from_{name}_std"] = values, found.std[name]
     results["prediction"] = found.baseline + found.contributions.sum(axis="columns")
-    write_rows(out, cells, results)
-    if plot:
-        with decide.picture(plot) as figure:
+    write_rows(output, cells, results)
+    if drawing:
+        with files.picture(drawing) as figure:
             found.plot(0, figure.subplots())

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from bnnmix.cli import model_options as model
+from bnnmix.cli import output_options as files
 from bnnmix.cli import table_options as opt
 from bnnmix.cli.modelling import Modelling, with_model_options
 
@@ -14,7 +15,7 @@ if TYPE_CHECKING:
     from bnnmix.tables import ReadOptions
 
 # These say where the work was done, which does not change it and is no business of a reader's.
-_PLACES = ("path", "out", "report", "jobs", "scheduler", "checkpoint")
+_PLACES = ("path", "out", "report", "jobs", "scheduler", "checkpoint", "force")
 
 
 @opt.with_reading_options()
@@ -47,15 +48,17 @@ def fit(
         Path | None,
         typer.Option(metavar="FOLDER", help="Keep progress here; the same command continues it."),
     ] = None,
+    force: files.Force = False,
 ) -> None:
     """Fit a model to a table."""
+    from bnnmix.cli.model_file import ModelFile
     from bnnmix.runtime import atomic
 
     out = out or Path("model" if path == "-" else Path(path).name).with_suffix(".bnn")
     atomic.check_writable(out, path)
-    if report:
-        atomic.check_writable(report, path, out)
+    page = files.report_file(report, force, path, out) if report else None
     table, job = modelling.read(path, reading, target)
+    file = ModelFile(out, "a model", force, tuple(job.y.columns)).checked()
     estimator = modelling.estimator(job)
     if report:
         from bnnmix.report.held_out import plan_splits
@@ -66,21 +69,22 @@ def fit(
     job.fit(estimator, client=scheduler, checkpoint=checkpoint)
     estimator.schema_ = table.schema.select(estimator.schema_.names)
     estimator.source_ = Path(table.source).name
-    estimator.save(out, data=not no_data)
-    print(f"Fitted {len(job):,} rows in {time.perf_counter() - start:.1f} s, and saved {out}.")
+    estimator.save(file.checked().path, data=not no_data)
+    with files.printing_beside(out, report):
+        print(f"Fitted {len(job):,} rows in {time.perf_counter() - start:.1f} s, and saved {out}.")
 
-    if report:
-        from bnnmix.report.page import report_on_fit
+        if page:
+            from bnnmix.report.page import report_on_fit
 
-        verdicts = report_on_fit(
-            report,
-            job,
-            estimator,
-            source=estimator.source_,
-            notes=table.notes + job.notes,
-            options=model.typed_options(context, _PLACES),
-            profiler=not no_profiler,
-        )
-        for verdict in verdicts:
-            print(f"{verdict.target}: {verdict.headline}", *verdict.concerns, sep="\n  ")
-        print(f"Wrote {report}.")
+            verdicts = report_on_fit(
+                page,
+                job,
+                estimator,
+                source=estimator.source_,
+                notes=table.notes + job.notes,
+                options=model.typed_options(context, _PLACES),
+                profiler=not no_profiler,
+            )
+            for verdict in verdicts:
+                print(f"{verdict.target}: {verdict.headline}", *verdict.concerns, sep="\n  ")
+            print(f"Wrote {report}.")

@@ -6,8 +6,8 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from bnnmix.cli import output_options as files
 from bnnmix.cli import table_options as opt
-from bnnmix.cli.decision_options import text_output
 from bnnmix.cli.model_options import note
 
 if TYPE_CHECKING:
@@ -47,20 +47,17 @@ def predict(
         bool,
         typer.Option("--uncertainty", help="Add its sources, and for classes 90 % intervals."),
     ] = False,
+    force: files.Force = False,
 ) -> None:
     """Predict every row of a table."""
     from bnnmix.cli.columns import Model, Request, count_seen, prediction_columns
     from bnnmix.estimators.regressor import BNNRegressor
     from bnnmix.files.loading import load
-    from bnnmix.runtime import atomic
     from bnnmix.runtime.notices import TrustWarning, warn
     from bnnmix.runtime.progress import progress_bar
     from bnnmix.tables import CsvWriter, Field, stream_table
 
-    if out:
-        atomic.check_writable(out, path, model_path)
-        if out.suffix.lower() in (".xlsx", ".xls", ".parquet", ".gz"):
-            raise ValueError(f"predict writes CSV, so {out} would not open. Name it .csv.")
+    output = files.table_file(out, "predictions", force, path, model_path)
     model = load(model_path)
     if not isinstance(model, Model):
         raise ValueError(
@@ -75,7 +72,7 @@ def predict(
     schema = replace(model.schema_, fields=model.schema_.fields + bars)
 
     rows, unusual, seen = 0, 0, 0
-    with text_output(out) as stream, progress_bar("Predicting", None, show=bool(out)):
+    with files.text_output(output) as stream, progress_bar("Predicting", None, show=bool(out)):
         writer = CsvWriter(stream)
         for chunk in stream_table(path, schema, reading, _CHUNK_ROWS):
             columns = prediction_columns(model, chunk, request)

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from bnnmix.cli import decision_options as decide
+from bnnmix.cli import output_options as files
 from bnnmix.cli.model_options import Seed, note
 
 if TYPE_CHECKING:
@@ -37,14 +38,15 @@ def propagate(
         bool, typer.Option(help="Include the scatter between runs of one setting, or not.")
     ] = True,
     level: Annotated[float, typer.Option(help="Of the intervals.")] = 0.9,
-    plot: decide.Plot = None,
+    plot: files.Plot = None,
     seed: Seed = 0,
+    force: files.Force = False,
 ) -> None:
     """The chance of passing a limit when the inputs vary."""
     from bnnmix.decide import propagation
     from bnnmix.decide.beliefs import find_input
 
-    decide.check_outputs(None, plot, model_path)
+    drawing = files.plot_file(plot, force, model_path)
     fixed = decide.assignments("--at", at, "solvent=DMF")
     spreads = decide.assignments("--vary", vary, "celsius=60+-2")
     if not (fixed or spreads):
@@ -66,8 +68,8 @@ def propagate(
     options = {"target": target, "noise": noise, "level": level, "seed": seed}
     risk = propagation.propagate(model, inputs, below, above, **options)  # type: ignore[arg-type]
     print(risk.summary())
-    if plot:
-        with decide.picture(plot, 9, 3.4) as figure:
+    if drawing:
+        with files.picture(drawing, 9, 3.4) as figure:
             risk.plot(figure)
 
 

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from bnnmix.cli import model_options as options
+from bnnmix.cli import output_options as files
 from bnnmix.cli import table_options as opt
 
 if TYPE_CHECKING:
@@ -32,6 +33,7 @@ def report(
     censored_above: options.CensoredAbove = None,
     censored_below: options.CensoredBelow = None,
     jobs: options.Jobs = None,
+    force: files.Force = False,
 ) -> None:
     """Write the report for a saved model, and check it against any new results."""
     from bnnmix.assess.measurements import Status
@@ -41,10 +43,9 @@ def report(
     from bnnmix.report.new_results import NewResults, read_results, training_task
     from bnnmix.report.page import Subject, write_report
     from bnnmix.report.scope import changed_settings
-    from bnnmix.runtime import atomic
 
     out = out or Path(model_path.name).with_suffix(".html")
-    atomic.check_writable(out, model_path, *filter(None, [path]))
+    page = files.report_file(out, force, model_path, path)
     if not path and (error or group or censored_above or censored_below):
         raise ValueError("Those options describe a table of new results. Name it after the model.")
     model = load(model_path)
@@ -73,8 +74,10 @@ def report(
         options.note(message)
 
     subject = Subject(model, training, new, model.source_, changed_settings(model), notes)
-    for verdict in write_report(out, subject, not no_profiler):
-        print(f"{verdict.target}: {verdict.headline}", *verdict.concerns, sep="\n  ")
-        if new:
-            print(f"  {verdict.findings[0]}")
-    print(f"Wrote {out}.")
+    verdicts = write_report(page, subject, not no_profiler)
+    with files.printing_beside(out):
+        for verdict in verdicts:
+            print(f"{verdict.target}: {verdict.headline}", *verdict.concerns, sep="\n  ")
+            if new:
+                print(f"  {verdict.findings[0]}")
+        print(f"Wrote {out}.")

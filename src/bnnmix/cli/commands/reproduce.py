@@ -6,6 +6,7 @@ from typing import Annotated, Literal
 import typer
 
 from bnnmix.cli import model_options as model
+from bnnmix.cli import output_options as files
 
 
 def reproduce(
@@ -40,6 +41,7 @@ def reproduce(
     seeds: Annotated[
         int | None, typer.Option(min=2, help="Repeats of each experiment that has no --data-sets.")
     ] = None,
+    force: files.Force = False,
 ) -> None:
     """Rerun both papers: figures, numbers, and a verdict on each claim."""
     from dataclasses import replace
@@ -54,7 +56,7 @@ def reproduce(
     scale = sizes.SIZES[size].changed(count, large_count, seeds, data_sets)
     scale = replace(scale, teacher=teacher, device=device)
     model.note(runner.cost(chosen, scale, out))
-    for claim in runner.run(chosen, scale, out, scheduler):
+    for claim in runner.run(chosen, scale, out, scheduler, force):
         # An open question is nobody's claim, so it gets an answer in place of a verdict.
         word = "answer" if "answer" in claim else claim["verdict"]
         print(f"{word:9}{claim['id']:28}{claim['statement']} {claim.get('answer', '')}".rstrip())

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from bnnmix.cli import decision_options as decide
+from bnnmix.cli import output_options as files
 from bnnmix.cli import table_options as opt
 from bnnmix.cli.model_options import note
 from bnnmix.cli.modelling import Modelling, with_model_options
@@ -57,8 +58,9 @@ def suggest(
         Texts, _repeated("--range", "COLUMN=RANGE", "As 20:90, 20:90:5, DMF,THF or 2.")
     ] = None,
     where: Annotated[Texts, _repeated("--where", "TEXT", "As 'a + b <= 1'.")] = None,
-    out: decide.Out = None,
-    plot: decide.Plot = None,
+    out: files.Out = None,
+    plot: files.Plot = None,
+    force: files.Force = False,
 ) -> None:
     """Choose the next experiments."""
     import pandas as pd
@@ -69,7 +71,8 @@ def suggest(
     from bnnmix.tables.names import matches
     from bnnmix.tables.origin import counted, listed
 
-    decide.check_outputs(out, plot, path, candidates, pending)
+    output = files.table_file(out, "a sheet of runs", force, path, candidates, pending)
+    drawing = files.plot_file(plot, force, out, path, candidates, pending)
     aims = _aims(maximize, minimize, hit, explore)
     typed_ranges = decide.assignments("--range", ranges, "celsius=20:90")
     wanted = {name: campaign.read_range(name, text) for name, text in typed_ranges.items()}
@@ -112,7 +115,7 @@ def suggest(
         waiting.append(read_rows(pending, schema)[0])
     rows, cells = campaign.read_candidates(candidates, schema) if candidates else (None, None)
 
-    with decide.picture(plot) if plot and fitted else nullcontext() as figure:
+    with files.picture(drawing) if drawing and fitted else nullcontext() as figure:
         runs = suggestion.suggest(
             fitted,
             count,
@@ -128,7 +131,7 @@ def suggest(
         note("There are no predictions to draw yet, so --plot is left out.")
     results = runs[runs.attrs["predictions"]]
     settings = runs.drop(columns=results.columns) if cells is None else cells.loc[runs.index]
-    campaign.write_sheet(out, names, settings, results)
+    campaign.write_sheet(output, names, settings, results)
 
 
 def _aims(maximize: Texts, minimize: Texts, hit: Texts, explore: Texts) -> dict[str, "Aim"]:

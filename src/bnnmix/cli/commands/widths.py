@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from bnnmix.cli import model_options as model
+from bnnmix.cli import output_options as files
 from bnnmix.cli import table_options as opt
 from bnnmix.cli.modelling import read_numeric_task
 
@@ -30,6 +31,7 @@ def widths(
     effort: model.Effort = 1.0,
     seed: model.Seed = 0,
     jobs: model.Jobs = None,
+    force: files.Force = False,
 ) -> None:
     """Compare network widths, up to infinity, and recommend one."""
     import numpy as np
@@ -37,9 +39,8 @@ def widths(
 
     from bnnmix import Network, compare_widths
     from bnnmix.predictive.plots import save_figure
-    from bnnmix.runtime import atomic
 
-    atomic.check_writable(out, path)
+    output = files.picture_file(out, force, path)
     chosen = model.whole_numbers("--widths", tried)
     task = read_numeric_task(path, reading, target, group)
     X, y = task.scaled(np.arange(len(task)))
@@ -47,11 +48,11 @@ def widths(
     found = compare_widths(
         network, X, y, widths=chosen, groups=task.groups, effort=effort, seed=seed, n_jobs=jobs
     )
-    print(
-        f"{depth} hidden layer(s) of {activation} units; scores are for the standardised target.\n"
-    )
-    print(found)
-    figure = Figure(figsize=(6.4, 4), layout="constrained")
-    found.plot(figure.subplots())
-    save_figure(figure, out)
-    print(f"Wrote {out}.")
+    with files.printing_beside(out):
+        layers = f"{depth} hidden layer(s) of {activation} units"
+        print(f"{layers}; scores are for the standardised target.\n")
+        print(found)
+        figure = Figure(figsize=(6.4, 4), layout="constrained")
+        found.plot(figure.subplots())
+        save_figure(figure, output)
+        print(f"Wrote {out}.")
