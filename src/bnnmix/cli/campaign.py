@@ -12,8 +12,10 @@ from bnnmix.decide.axes import Range
 from bnnmix.runtime.outputs import OutputFile
 from bnnmix.tables import ReadOptions, Schema
 from bnnmix.tables.cells import GAPS, as_text, tidy
+from bnnmix.tables.dialect import Dialect
 from bnnmix.tables.formats import open_grid
-from bnnmix.tables.names import find, matches
+from bnnmix.tables.names import find, locate, matches
+from bnnmix.tables.numbers import read_numbers
 
 _MOST_STEPS = 100_000
 _STATISTIC = re.compile(r"(.+_)?(mean|std|q05|q95|unusual)|(predicted_)*p_.+")
@@ -27,20 +29,31 @@ class Sheet:
     predictions: list[str]
     rows: int
     results: int
+    dialect: Dialect
 
     @staticmethod
     def look(path: str, options: ReadOptions, targets: list[str]) -> "Sheet":
         with open_grid(path, options, [], whole=True) as grid:
             wanted = [grid.names.index(find(name, grid.names, path)) for name in targets]
+            blocks = list(grid.blocks)
             filled = [
                 any(tidy(as_text(cell)) not in {*GAPS, *options.missing} for cell in row)
-                for block in grid.blocks
+                for block in blocks
                 for row in block[wanted].itertuples(index=False)
             ]
         names = [name for name in grid.names if name not in grid.unnamed]
         predictions = _earlier_predictions(names, [grid.names[i] for i in wanted])
         kept = [name for name in names if name not in predictions]
-        return Sheet(kept, predictions, len(filled), sum(filled))
+        columns = (block[grid.names.index(name)] for block in blocks[:1] for name in kept)
+        marks = [options.decimal] if options.decimal else [_mark(c, options) for c in columns]
+        dialect = Dialect.of(grid.origin.delimiter, marks)
+        return Sheet(kept, predictions, len(filled), sum(filled), dialect)
+
+
+def _mark(column: pd.Series, options: ReadOptions) -> object:
+    """The decimal mark that a column of numbers shows, if any."""
+    readings = read_numbers(column, options.missing)
+    return readings.vote() if (readings.readable() | readings.gaps).all() else None
 
 
 def _earlier_predictions(names: list[str], targets: list[str]) -> list[str]:
@@ -89,12 +102,39 @@ def read_candidates(path: str, schema: Schema) -> tuple[pd.DataFrame, pd.DataFra
     return rows, cells
 
 
+def spell(runs: pd.DataFrame, schema: Schema, dialect: Dialect) -> pd.DataFrame:
+    """Settings that were searched for, as the table would have them."""
+    fields = {field.name: field for field in schema.fields}
+    return pd.DataFrame(
+        {
+            name: [dialect.cell(value, fields.get(str(name))) for value in column]
+            for name, column in runs.items()
+        },
+        runs.index,
+    )
+
+
+def respell(
+    cells: pd.DataFrame, rows: pd.DataFrame, schema: Schema, dialect: Dialect
+) -> pd.DataFrame:
+    """Chosen candidates, whose file may have other conventions than the table."""
+    cells, names = cells.copy(), list(cells.columns)
+    for field, position in zip(schema.fields, locate(schema.names, names, "The file"), strict=True):
+        pairs = zip(cells[names[position]], rows.loc[cells.index, field.name], strict=True)
+        cells[names[position]] = [dialect.copied(text, value, field) for text, value in pairs]
+    return cells
+
+
 def write_sheet(
-    out: OutputFile | None, names: list[str], cells: pd.DataFrame, results: pd.DataFrame
+    out: OutputFile | None,
+    names: list[str],
+    cells: pd.DataFrame,
+    results: pd.DataFrame,
+    dialect: Dialect,
 ) -> None:
     """The table's own columns come first, so that the sheet can be appended to it."""
     own = {name: next(iter(matches(name, list(cells.columns))), None) for name in names}
     columns = {name: cells[found] if found else "" for name, found in own.items()}
     columns |= {str(name): column for name, column in cells.items() if name not in own.values()}
     rounded = results.apply(lambda c: c.round(3) if str(c.name).startswith("p_") else c)
-    write_rows(out, pd.DataFrame(columns, index=cells.index), rounded)
+    write_rows(out, pd.DataFrame(columns, index=cells.index), rounded, dialect)

@@ -5,6 +5,7 @@ import pandas as pd
 from bnnmix.cli.output_options import text_output
 from bnnmix.runtime.outputs import OutputFile
 from bnnmix.tables import Chunk, CsvWriter, ReadOptions, Schema, stream_table
+from bnnmix.tables.dialect import Dialect
 
 
 def read_rows(
@@ -15,9 +16,14 @@ def read_rows(
     return pd.concat(chunk.frame for chunk in chunks), pd.concat(chunk.cells for chunk in chunks)
 
 
-def write_rows(out: OutputFile | None, cells: pd.DataFrame, results: pd.DataFrame) -> None:
+def write_rows(
+    out: OutputFile | None,
+    cells: pd.DataFrame,
+    results: pd.DataFrame,
+    dialect: Dialect | None = None,
+) -> None:
     while {str(name).casefold() for name in cells} & {str(name).casefold() for name in results}:
         results = results.add_prefix("predicted_")
     columns = {str(name): column.to_numpy() for name, column in results.items()}
     with text_output(out) as stream:
-        CsvWriter(stream).write(Chunk(list(cells.columns), cells, cells), columns)
+        CsvWriter(stream, dialect).write(Chunk(list(cells.columns), cells, cells), columns)

@@ -20,13 +20,18 @@ _GAPS_AMONG_VALUES = frozenset(
     | {mark * count for mark in "-.*" for count in range(1, 16)}
 )
 _INVISIBLE = re.compile(r"\x1b\[[0-9;]*m|[\x00-\x08\x0e-\x1f\x7f\u200b\u200e\u200f\u2060\ufeff]")
+# A spreadsheet runs a cell that starts with one of these, unless an apostrophe guards it.
+FORMULA_STARTS = ("=", "+", "-", "@")
 
 
 def tidy(text: str) -> str:
-    """The text without invisible characters or spare spaces, and with composed accents."""
-    if text.isascii() and text.isprintable():
-        return " ".join(text.split())
-    return " ".join(unicodedata.normalize("NFC", _INVISIBLE.sub("", text)).split())
+    """The text with composed accents, and no invisible characters, spare spaces or guard."""
+    if not (text.isascii() and text.isprintable()):
+        text = unicodedata.normalize("NFC", _INVISIBLE.sub("", text))
+    text = " ".join(text.split())
+    if text[:1] == "'" and (guarded := text[1:].lstrip()).startswith(FORMULA_STARTS):
+        return guarded
+    return text
 
 
 def plain(text: str) -> str:

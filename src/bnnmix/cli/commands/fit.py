@@ -53,6 +53,7 @@ def fit(
     """Fit a model to a table."""
     from bnnmix.cli.model_file import ModelFile
     from bnnmix.runtime import atomic
+    from bnnmix.tables.dialect import Dialect
 
     out = out or Path("model" if path == "-" else Path(path).name).with_suffix(".bnn")
     atomic.check_writable(out, path)
@@ -67,7 +68,8 @@ def fit(
 
     start = time.perf_counter()
     job.fit(estimator, client=scheduler, checkpoint=checkpoint)
-    estimator.schema_ = table.schema.select(estimator.schema_.names)
+    inputs = table.schema.select(estimator.schema_.names)
+    estimator.schema_ = Dialect.of_schema(table.schema).recorded_in(inputs)
     estimator.source_ = Path(table.source).name
     estimator.save(file.checked().path, data=not no_data)
     with files.printing_beside(out, report):

@@ -68,6 +68,7 @@ def suggest(
     from bnnmix.cli import campaign
     from bnnmix.cli.sheets import read_rows
     from bnnmix.decide import suggestion
+    from bnnmix.tables.dialect import Dialect
     from bnnmix.tables.names import matches
     from bnnmix.tables.origin import counted, listed
 
@@ -89,12 +90,18 @@ def suggest(
     if saved:
         fitted = decide.load_model(Path(str(path)))
         schema, names = fitted.schema_, [*fitted.schema_.names, *fitted.target_names_]
+        dialect = Dialect.of_schema(schema)
     elif path is None or (sheet and sheet.results < _FEWEST_RESULTS):
         note(
             f"With fewer than {_FEWEST_RESULTS} results, these runs spread evenly over the inputs."
         )
         names = sheet.names if sheet else [*(() if candidates else wanted), *targets]
         schema = _start_schema(candidates, wanted, targets)
+        dialect = Dialect.of(reading.delimiter or schema.delimiter, [reading.decimal])
+        if sheet:
+            dialect = sheet.dialect
+        elif candidates and not (reading.delimiter or reading.decimal):
+            dialect = Dialect.of_schema(schema)
         if sheet and sheet.rows:
             waiting.append(read_rows(str(path), schema, reading)[0])
     else:
@@ -106,7 +113,7 @@ def suggest(
         job = replace(job, X=job.X.assign(**dict.fromkeys(unused, 0.0)))
         fitted = modelling.estimator(job)
         job.fit(fitted)
-        schema = table.schema.select(fitted.schema_.names)
+        schema, dialect = table.schema.select(fitted.schema_.names), Dialect.of_schema(table.schema)
         names = sheet.names if sheet else [column.name for column in table.columns]
         if len(rest := table.frame.drop(job.X.index)):
             note(f"Taking {counted(len(rest), 'row')} with no target as pending.")
@@ -130,8 +137,13 @@ def suggest(
     if plot and not fitted:
         note("There are no predictions to draw yet, so --plot is left out.")
     results = runs[runs.attrs["predictions"]]
-    settings = runs.drop(columns=results.columns) if cells is None else cells.loc[runs.index]
-    campaign.write_sheet(output, names, settings, results)
+    if sheet and not fitted:  # The schema is then not the table's, and nor are its marks.
+        schema = replace(schema, fields=tuple(replace(f, decimal=None) for f in schema.fields))
+    if rows is None or cells is None:
+        settings = campaign.spell(runs.drop(columns=results.columns), schema, dialect)
+    else:
+        settings = campaign.respell(cells.loc[runs.index], rows, schema, dialect)
+    campaign.write_sheet(output, names, settings, results, dialect)
 
 
 def _aims(maximize: Texts, minimize: Texts, hit: Texts, explore: Texts) -> dict[str, "Aim"]:
