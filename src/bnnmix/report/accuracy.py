@@ -19,7 +19,9 @@ _LISTED_ROWS = 5
 _SURPRISE = 0.5
 
 
-def accuracy(check: Check, title: str, batches: pd.Series | None = None) -> Part:
+def accuracy(
+    check: Check, title: str, batches: pd.Series | None = None, private: bool = False
+) -> Part:
     if check.classes is not None:
         return _classes(check, check.classes, title)
     ours = check.ours
@@ -32,20 +34,22 @@ def accuracy(check: Check, title: str, batches: pd.Series | None = None) -> Part
     if len(ours) >= 10 and np.isfinite(explained := scores.explained(ours)):
         figure = number(explained, min((1 - explained) / 3, 0.01)) if explained >= 0 else "below 0"
         tiles.append((f"R² {figure}", "where 1 is perfect, and 0 is no better than the average."))
+    if private:
+        return Part(title, tiles, " ".join(_in_words(check, private)))
     pictures = [chart(_key(check), figures.predicted_against_actual, check)]
     if batches is not None:
         caption = "How far each batch lay from what was predicted without it. Bars are medians."
         if batches.nunique() > figures.MOST_BATCHES:
             caption += f" {figures.MOST_BATCHES} batches are shown, from lowest to highest."
         pictures.append(chart(caption, figures.errors_by_batch, check, batches))
-    return Part(title, tiles, " ".join(_in_words(check)), pictures=pictures)
+    return Part(title, tiles, " ".join(_in_words(check, private)), pictures=pictures)
 
 
-def _in_words(check: Check) -> Iterator[str]:
+def _in_words(check: Check, private: bool) -> Iterator[str]:
     ours = check.ours
-    yield (
-        f"Misses are in the units of {check.target}, which ran from "
-        f"{_rounded(ours['actual'].min(), ours)} to {_rounded(ours['actual'].max(), ours)}."
+    low, high = (_rounded(end, ours) for end in (ours["actual"].min(), ours["actual"].max()))
+    yield f"Misses are in the units of {check.target}" + (
+        "." if private else f", which ran from {low} to {high}."
     )
     if NO_INPUTS in check.scores:
         blind = scores.misses(check.scores[NO_INPUTS])[0]
@@ -133,10 +137,10 @@ def _listing(lines: pd.Index, columns: dict[str, object], inputs: pd.DataFrame) 
     return pd.concat([own, inputs.loc[lines]], axis="columns")
 
 
-def details(check: Check, inputs: pd.DataFrame, title: str) -> Iterator[Part]:
+def details(check: Check, inputs: pd.DataFrame, title: str, private: bool) -> Iterator[Part]:
     """Proper scores and calibration, for the specialist."""
     if check.classes is not None:
-        yield from _class_details(check, check.classes, inputs, title)
+        yield from _class_details(check, check.classes, inputs, title, private)
         return
     table = [
         {
@@ -161,19 +165,16 @@ def details(check: Check, inputs: pd.DataFrame, title: str) -> Iterator[Part]:
             "that is certain."
         )
     pictures: list[Picture] = [
-        chart("Below the grey band, intervals are too narrow.", figures.calibration, check),
-        chart(
-            "A low, a middle and a high prediction in full. Orange is the result.",
-            figures.examples,
-            check,
-            str(inputs.index.name),
-        ),
+        chart("Below the grey band, intervals are too narrow.", figures.calibration, check)
     ]
+    if not private:
+        caption = "A low, a middle and a high prediction in full. Orange is the result."
+        pictures.append(chart(caption, figures.examples, check, str(inputs.index.name)))
     yield Part(title, text=text, table=pd.DataFrame(table), pictures=pictures)
 
 
 def _class_details(
-    check: Check, classes: np.ndarray, inputs: pd.DataFrame, title: str
+    check: Check, classes: np.ndarray, inputs: pd.DataFrame, title: str, private: bool
 ) -> Iterator[Part]:
     table = [
         {
@@ -191,6 +192,8 @@ def _class_details(
         table=pd.DataFrame(table),
         pictures=[chart(caption, figures.reliability, check.ours)],
     )
+    if private:
+        return
     unsure = check.ours.nsmallest(_LISTED_ROWS, "confidence")
     columns: dict[str, object] = {key: classes[unsure[key]] for key in ("actual", "predicted")}
     columns["its probability"] = unsure["confidence"].map(percent)

@@ -26,12 +26,29 @@ def usual_range(values: Array) -> tuple[float, float]:
     return float(usual.min()), float(usual.max())
 
 
+def _coarse(column: pd.Series) -> pd.Series:
+    """Dates to the day, and numbers to between 10 and 100 steps over their usual range."""
+    if column.dtype.kind == "M":
+        return column.dt.floor("D")
+    if not len(known := column.dropna().to_numpy(float)):
+        return column
+    low, high = usual_range(known)
+    # A far value is one row's, however it is rounded.
+    return column.clip(low, high).round(
+        -int(np.floor(np.log10((high - low or abs(high) or 1) / 10)))
+    )
+
+
 @dataclass(frozen=True)
 class Domain:
-    """`sums` are the sets of fractions in X, each with its total. No input is in two."""
+    """`sums` are the sets of fractions in X, each with its total. No input is in two.
+
+    If `private`, the values that it offers for showing are rounded, and are not any row's own.
+    """
 
     X: pd.DataFrame
     sums: list[tuple[list[str], float]]
+    private: bool = False
 
     @staticmethod
     def of(X: pd.DataFrame) -> "Domain":
@@ -66,9 +83,14 @@ class Domain:
                 rows[others.columns] = shares.mul(rest, axis=0).where(others.notna())
         return rows
 
+    def shown(self, name: str) -> pd.Series:
+        """An input's values, as the page may show them."""
+        column = self.X[name]
+        return _coarse(column) if self.private and not is_category(column) else column
+
     def grid(self, name: str, count: int) -> pd.Series:
         """Values that span an input: its commonest categories, or `count` even steps."""
-        observed = self.X[name].dropna()
+        observed = self.shown(name).dropna()
         if is_category(observed):
             counts = observed.value_counts()
             common = counts[counts > 0].index[:_MOST_LEVELS]
@@ -82,7 +104,7 @@ class Domain:
 
     def contrasts(self, name: str) -> pd.Series:
         """A few values that were tried and lie well apart: low, middle and high."""
-        observed = self.X[name].dropna()
+        observed = self.shown(name).dropna()
         if is_category(observed):
             counts = observed.value_counts()
             return pd.Series(counts[counts > 0].index[:4], dtype=observed.dtype)

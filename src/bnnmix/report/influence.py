@@ -89,7 +89,7 @@ class Influence:
     @property
     def _draws_results(self) -> bool:
         return (
-            not self.task.classify
+            not (self.task.classify or self.domain.private)
             and len(self.domain.names) <= _FEW_INPUTS
             and not self.domain.sums
         )
@@ -101,6 +101,8 @@ class Influence:
         )
         if self.domain.sums:
             text += " As one fraction rises, the others fall in proportion."
+        if self.domain.private:
+            return text
         if not self._draws_results:
             return f"{text} Ticks mark the values that were tried."
         text += " Grey dots are the results."
@@ -131,7 +133,7 @@ class Influence:
             rows["flag"] = 0 if task.censored is None else task.censored[:, output]
             if task.groups is not None:
                 rows["batch"] = task.groups
-        return rows
+        return rows[:0] if self.domain.private else rows
 
     def _response(self, output: int, curves: list[Curve]) -> Response:
         if isinstance(self.model, BNNClassifier):
@@ -154,7 +156,8 @@ class Influence:
             self.effects, by_ratio=by_ratio(response.support.transform, *response.limits)
         )
         pictures: list[Picture] = []
-        for members, _ in self.domain.sums:
+        # A triangle's outline and dots are recipes that were tried.
+        for members, _ in () if self.domain.private else self.domain.sums:
             leading = [name for name in table.index if name in members][:3]
             if (
                 len(leading) == 3

@@ -28,6 +28,10 @@ from bnnmix.tables.origin import counted
 _LARGEST_PAGE = 9_900_000
 _LISTED_INPUTS = 3
 _SHOWN_ROWS = 15
+_WITHHELD = (
+    "This page was made to be shared without the data. It lists and draws no single row, its "
+    "ranges are rounded, and it has no live model."
+)
 
 
 def report_on_fit(
@@ -39,6 +43,7 @@ def report_on_fit(
     notes: Sequence[str] = (),
     options: Mapping[str, object] | None = None,
     profiler: bool = True,
+    private: bool = False,
 ) -> list[Verdict]:
     """Write the page for an estimator that was fitted to `task`.
 
@@ -46,7 +51,9 @@ def report_on_fit(
     "--effort", to its value: True for a switch, and a list for a repeated flag.
     """
     task, wild = _without_wild_targets(task, estimator)
-    subject = Subject(estimator, task, None, source, scope.typed(options or {}), notes, wild)
+    subject = Subject(
+        estimator, task, None, source, scope.typed(options or {}), notes, wild, private
+    )
     return write_report(output, subject, profiler)
 
 
@@ -62,7 +69,10 @@ def _without_wild_targets(task: Task, estimator: Model) -> tuple[Task, list[int]
 
 @dataclass(frozen=True)
 class Subject:
-    """A model with its training rows, with new results, or with both."""
+    """A model with its training rows, with new results, or with both.
+
+    A `private` page has scores and curves, but nothing of any single row.
+    """
 
     model: Model
     training: Task | None
@@ -71,6 +81,7 @@ class Subject:
     options: str
     notes: Sequence[str] = ()
     wild_lines: Sequence[int] = ()
+    private: bool = False
 
 
 def write_report(output: OutputFile, subject: Subject, profiler: bool = True) -> list[Verdict]:
@@ -79,7 +90,7 @@ def write_report(output: OutputFile, subject: Subject, profiler: bool = True) ->
         verdicts, chapters = report.verdicts(), report.chapters()
         values = {"verdicts": verdicts, "shown_rows": _SHOWN_ROWS, **report.heading()}
         script = None
-        if profiler and report.can_profile:
+        if profiler and report.can_profile and not subject.private:
             rest = render("report.html", chapters=chapters, profiler=None, **values)
             room = _LARGEST_PAGE - len(rest.encode())
             script = make_profiler(subject.model, report.domain, report.task.y, report.ranked, room)
@@ -105,7 +116,7 @@ class _Report:
             self.later = {found.target: found for found in self.checks} if subject.new else {}
             self.task = subject.training
             self.trials, self.checks = held_out.hold_out(self.task, self.model)
-        self.domain = Domain.of(self.task.X)
+        self.domain = replace(Domain.of(self.task.X), private=subject.private)
         self.importance = importance(self.task, self.domain, self.trials)
         shares = [table["rise"] / table["rise"].abs().max() for table in self.importance.values()]
         best = pd.concat(shares, axis=1).max(axis=1)
@@ -121,10 +132,23 @@ class _Report:
         }
 
     def verdicts(self) -> list[Verdict]:
-        doubts = [*(self.subject.new.doubts if self.subject.new else ()), *self.model.doubts_]
+        doubts = [*(self.subject.new.doubts if self.subject.new else ()), *self._doubts()]
         if self.subject.training and self.task.groups is None:
             doubts += held_out.repeats_doubt(self.task)
         return [judge(found, doubts, self.later.get(found.target)) for found in self.checks]
+
+    def _doubts(self) -> list[str]:
+        """The sampler's never quote a cell. The estimator's may."""
+        doubts = self.model.doubts_
+        if not self.subject.private:
+            return doubts
+        shown = [doubt for doubt in doubts if doubt in self.model.posterior_.doubts]
+        if hidden := len(doubts) - len(shown):
+            shown.append(
+                f"The fit gave {counted(hidden, 'warning')} that this page leaves out, since "
+                "warnings can quote rows. Ask whoever fitted the model."
+            )
+        return shown
 
     def chapters(self) -> list[Chapter]:
         subject, task, model = self.subject, self.task, self.model
@@ -138,15 +162,17 @@ class _Report:
         for found in self.checks:
             name, table = self._name(found), self.importance[found.target]
             prefix, inputs = f"{name}: " * bool(name), task.X[table.index[:_LISTED_INPUTS]]
-            far_off.append(accuracy(found, name, batches))
+            far_off.append(accuracy(found, name, batches, subject.private))
             matters.append(ranking(table, name, task.classify))
             matters += influence.parts(list(task.y).index(found.target), table, prefix)
             odd.append(surprises(found, inputs, name))
-            special += details(found, inputs, f"{prefix}Scores on unseen rows")
+            special += details(found, inputs, f"{prefix}Scores on unseen rows", subject.private)
         if subject.wild_lines:
             where = f"{task.y.index.name} {series(subject.wild_lines)}"
             text = f"Left out of the model and of this page, as wildly unlike the rest: {where}."
             odd.insert(0, Part(text=text))
+        if subject.private:
+            odd = [Part(text=_WITHHELD)]
         limits = scope.limits(task, self.domain, model, self.ranked, bool(subject.training))
         title = "How often it is right" if task.classify else "How far off it is"
         return [
@@ -182,7 +208,8 @@ class _Report:
         parts = [Part(text=new.introduction)]
         for found in self.later.values():
             inputs = new.task.X[self.importance[found.target].index[:_LISTED_INPUTS]]
-            parts += [accuracy(found, self._name(found)), surprises(found, inputs, "Surprises")]
+            parts.append(accuracy(found, self._name(found), private=self.subject.private))
+            parts += [] if self.subject.private else [surprises(found, inputs, "Surprises")]
         return [Chapter("new", "Checked against new results", parts)]
 
     def _origin(self) -> list[Part]:
@@ -196,4 +223,5 @@ class _Report:
             "Fitted": fitted and scope.written_date(datetime.date.fromisoformat(fitted[:10])),
             "New results": f"{new.source}, {counted(len(new.task), 'row')}" if new else None,
         }
-        return scope.provenance(facts, [*subject.notes, *self.model.notes_])
+        notes = [] if subject.private else [*subject.notes, *self.model.notes_]  # they quote cells
+        return scope.provenance(facts, notes)

@@ -31,21 +31,22 @@ def limits(task: Task, domain: Domain, model: Model, ranked: list[str], trained:
             f"Unless {' + '.join(names)} add up to {number(total, total / 1e4)}, as in every row."
             for names, total in domain.sums
         ),
-        *_target_limits(task, model),
+        *_target_limits(task, model, domain.private),
         "After a change in anything that the table does not record, such as a supplier, a "
         "machine or the way of measuring.",
         "As proof of cause. An input may only go along with the real cause, unless it was set "
         "freely in an experiment.",
     ]
     units = {field.name: field.unit for field in model.schema_.fields}
-    rows = [(name, *_covered(task.X[name], units.get(name))) for name in ranked]
+    rows = [(name, *_covered(domain.shown(name), units.get(name))) for name in ranked]
     heading = "in the data" if trained else "in the new results"
+    heading += ", rounded" * domain.private
     table = pd.DataFrame(rows, columns=["input", heading, "most rows", "missing"])
     table = table.loc[:, (table != "").any()]
     return Part(points=points, table=table, wordy=True)
 
 
-def _target_limits(task: Task, model: Model) -> Iterator[str]:
+def _target_limits(task: Task, model: Model, private: bool) -> Iterator[str]:
     if not isinstance(model, BNNRegressor):
         yield f"For a class other than {series(model.classes_)}. It always picks one of them."
         return
@@ -54,8 +55,9 @@ def _target_limits(task: Task, model: Model) -> Iterator[str]:
         measured = values[flags == 0]
         for side, word, end in ((1, "above", measured.max()), (-1, "below", measured.min())):
             if (count := int((side * flags > 0).sum())) and pd.notna(end):
+                edge = "those that were measured" if private else cell(end)
                 yield (
-                    f"For exact values of {name} {word} {cell(end)}. None was measured there, and "
+                    f"For exact values of {name} {word} {edge}. None was measured there, and "
                     f"for {counted(count, 'row')} only a limit is known."
                 )
     if task.groups is not None:

@@ -41,7 +41,7 @@ def fit(
         bool, typer.Option("--no-profiler", help="Leave the live model out of the report.")
     ] = False,
     no_data: Annotated[
-        bool, typer.Option("--no-data", help="Leave the training rows out of the model file.")
+        bool, typer.Option("--no-data", help="Leave the training rows out of the model and report.")
     ] = False,
     scheduler: model.Scheduler = None,
     checkpoint: Annotated[
@@ -86,6 +86,7 @@ def fit(
                 notes=table.notes + job.notes,
                 options=model.typed_options(context, _PLACES),
                 profiler=not no_profiler,
+                private=no_data,
             )
             for verdict in verdicts:
                 print(f"{verdict.target}: {verdict.headline}", *verdict.concerns, sep="\n  ")

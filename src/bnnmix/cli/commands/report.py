@@ -43,6 +43,7 @@ def report(
     from bnnmix.report.new_results import NewResults, read_results, training_task
     from bnnmix.report.page import Subject, write_report
     from bnnmix.report.scope import changed_settings
+    from bnnmix.runtime import storage
 
     out = out or Path(model_path.name).with_suffix(".html")
     page = files.report_file(out, force, model_path, path)
@@ -73,7 +74,12 @@ def report(
     for message in notes:
         options.note(message)
 
-    subject = Subject(model, training, new, model.source_, changed_settings(model), notes)
+    # Such a model cannot tell whether the table holds the rows that it was to keep back. Format 1
+    # never had rows, so there their absence asks for nothing.
+    private = model.training_ is None and storage.read_versioned(model_path)[1] > 1
+    subject = Subject(
+        model, training, new, model.source_, changed_settings(model), notes, private=private
+    )
     verdicts = write_report(page, subject, not no_profiler)
     with files.printing_beside(out):
         for verdict in verdicts:
