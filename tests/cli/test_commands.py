@@ -98,6 +98,7 @@ def test_the_task_follows_the_target(folder, tmp_path):
     found = read(run("predict", out[1], table).out)
     assert list(found)[3:6] == ["label", "p_oak", "p_pine"]
     assert (found["label"] == found["timber"]).mean() > 0.85
+    out = ("--out", tmp_path / "two.bnn")
     run("fit", table, "--target", "span", "--target", "sag", *out, *QUICK)
     assert {"span_mean", "sag_q95"} < set(read(run("predict", out[1], table).out))
 
