@@ -13,6 +13,7 @@ from commands import run
 
 import bnnmix as bm
 from bnnmix.cli.commands.demo import _draw_modes
+from bnnmix.cli.output_options import picture_file
 
 CASES = Path(__file__).parents[1] / "data" / "tables"
 QUICK = ("--method", "infinite")
@@ -186,7 +187,7 @@ def test_audit_ranks_the_methods_and_reuses_its_reference(tmp_path, rng):
 
 
 def test_the_demos_picture_has_several_modes(tmp_path, capsys):
-    _draw_modes(tmp_path / "demo.png")
+    _draw_modes(picture_file(tmp_path / "demo.png", force=False))
     assert int(re.search(r"several modes at (\d+) of", capsys.readouterr().out)[1]) >= 3
     assert (tmp_path / "demo.png").read_bytes().startswith(b"\x89PNG")
 
