@@ -56,7 +56,7 @@ def test_a_wild_target_is_named_and_barely_moves_the_other_rows(tmp_path):
     X, y = (part.drop(WILD_ROW) for part in read("wild-target"))
     found, clean = bm.load(tmp_path / "m.bnn").predict_dist(X), fit(X, y, 1).predict_dist(X)
     assert np.abs(found.mean() - clean.mean()).mean() < 0.15 * clean.std().mean()
-    assert found.std().mean() == pytest.approx(clean.std().mean(), rel=0.1)
+    assert found.sf(y.max() + 2).mean() == pytest.approx(1 / 300, rel=0.9)  # so the row has stayed
     widths = [np.diff(dist.interval(0.9), axis=0).mean() for dist in (found, clean)]
     assert widths[0] == pytest.approx(widths[1], rel=0.1)
 

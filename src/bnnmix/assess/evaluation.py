@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 import pandas as pd
 
-from bnnmix.estimators.targets import row_identities
+from bnnmix.estimators.copies import row_identities
 from bnnmix.predictive.mixture import Mixture
 from bnnmix.runtime.checks import Array
 

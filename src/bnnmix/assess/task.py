@@ -125,8 +125,9 @@ class Task:
             encoder = Encoder.fit(self.X.iloc[train])
             encoded = encoder.transform(self.X)
         y = self.y.iloc[:, :1].to_numpy()
+        target_map = TargetMap.of(y[train], [None])
         inputs = InputMap.fit(encoded[train], encoder.continuous, waves=False).apply(encoded)
-        return inputs, TargetMap.fit(y[train], None).standardise(y)[:, 0]
+        return inputs, ((y - target_map.centre) / target_map.scale)[:, 0]
 
 
 class SplitScores(NamedTuple):

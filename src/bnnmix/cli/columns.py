@@ -9,6 +9,7 @@ from bnnmix.assess.evaluation import as_list
 from bnnmix.estimators.classifier import BNNClassifier
 from bnnmix.estimators.measurements import batch_labels, batch_numbers
 from bnnmix.estimators.regressor import BNNRegressor
+from bnnmix.predictive.mixture import Mixture
 from bnnmix.runtime.checks import Array
 from bnnmix.tables import Chunk
 from bnnmix.tables.names import find, matches
@@ -103,14 +104,21 @@ def _number_columns(
     for output, dist in enumerate(dists):
         columns = {"mean": model.target_map_.checked_mean(output, dist), "std": dist.std()}
         columns |= zip(map(_quantile_name, levels), dist.quantiles(levels), strict=True)
-        columns |= {f"p_above_{limit:.15g}": dist.sf(limit) for limit in request.above}
-        columns |= {f"p_below_{limit:.15g}": dist.cdf(limit) for limit in request.below}
+        columns |= {f"p_above_{limit:.15g}": _chance(dist, limit, 1) for limit in request.above}
+        columns |= {f"p_below_{limit:.15g}": _chance(dist, limit, -1) for limit in request.below}
         if request.uncertainty:
             split = dist.variance_split()
             # A prediction that lies wholly on a bound has no variance to share.
             columns["noise_share"] = split.noise / np.maximum(np.sum(split, axis=0), _TINY)
         groups.append(columns)
     return groups
+
+
+def _chance(dist: Mixture, limit: float, side: int) -> Array:
+    chance = dist.sf(limit) if side > 0 else dist.cdf(limit)  # which warn if it is ruled out
+    if dist.support.only_inferred(limit, side, inclusive=side < 0):
+        return np.full(len(dist), "ruled out")
+    return chance
 
 
 def _class_columns(

@@ -22,8 +22,19 @@ Effort = Annotated[float, typer.Option("--effort", help="Multiplies the length o
 Seed = Annotated[int, typer.Option("--seed", min=0, help="The same seed gives the same result.")]
 Jobs = Annotated[int | None, typer.Option("--jobs", help="Cores to use. The default is all.")]
 Transform = Annotated[
-    Literal["log", "logit"] | None,
-    typer.Option("--transform", help="log for a target of 0 or more, logit for 0 to 1."),
+    Literal["auto", "none", "log", "logit"],
+    typer.Option(
+        "--transform",
+        help="log for a target of 0 or more, logit for 0 to 1. auto tries the log.",
+    ),
+]
+Keep = Annotated[
+    list[float] | None,
+    typer.Option(
+        "--keep",
+        metavar="VALUE",
+        help="A target that is real, though it looks like a marker or a slip. Repeatable.",
+    ),
 ]
 Error = Annotated[
     list[str] | None,
@@ -86,6 +97,12 @@ Activation = Annotated[
 
 def note(message: str) -> None:
     print(f"note: {message}", file=sys.stderr)
+
+
+def note_choices(model: object) -> None:
+    for reading in getattr(model, "readings_", ()):
+        for reason in reading.reasons:
+            note(reason)
 
 
 def typed_options(context: typer.Context, without: tuple[str, ...]) -> dict[str, object]:

@@ -25,7 +25,7 @@ class Modelling:
     task: option.Kind = None
     method: option.Method = "mclmc"
     effort: option.Effort = 1.0
-    transform: option.Transform = None
+    transform: option.Transform = "auto"
     error: option.Error = None
     group: option.Group = None
     censored_above: option.CensoredAbove = None
@@ -33,6 +33,7 @@ class Modelling:
     bounds: option.Bounds = "auto"
     step: option.Step = "auto"
     smooth: option.Smooth = False
+    keep: option.Keep = None
     seed: option.Seed = 0
     jobs: option.Jobs = None
     device: option.Device = "cpu"
@@ -51,7 +52,8 @@ class Modelling:
         reading = replace(reading, categorical=(*reading.categorical, *as_typed))
         errors = self.error or ()
         table = read_table(path, reading, keep=[*targets, *errors, *labels])
-        task = make_task(table, targets, self.task, errors, self.group, self.transform, statuses)
+        asked = None if self.transform in _WORDS else self.transform
+        task = make_task(table, targets, self.task, errors, self.group, asked, statuses)
         for message in table.notes + task.notes:
             note(message)
         return table, task
@@ -62,15 +64,16 @@ class Modelling:
         from bnnmix.estimators.classifier import BNNClassifier
         from bnnmix.estimators.regressor import BNNRegressor
 
-        numeric = ("bounds", "step", "smooth")
+        numeric = ("bounds", "step", "smooth", "keep")
         asked = [name for name in numeric if getattr(self, name) != getattr(Modelling, name)]
         estimator: BNNRegressor | BNNClassifier
         if not task.classify:
             estimator = BNNRegressor(
-                transform=self.transform,
+                transform=_WORDS.get(self.transform, self.transform),
                 bounds=_bounds(self.bounds),
                 step=_step(self.step),
                 smooth=self.smooth,
+                keep=self.keep or None,
             )
         elif asked:
             raise ValueError(

@@ -32,7 +32,8 @@ class Risk:
 
     Attributes:
         target: What was predicted.
-        probability: Of a value beyond the limits, or of the class. None without limits.
+        probability: Of a value beyond the limits, or of the class. None without limits, or if
+            only a bound or scale that the fit inferred rules such a value out.
         interval: A credible interval on that probability: what the model does not know.
         shares: For each input that varies, its share of the function's variance alone
             (`first_order`) and with its interactions (`total`), each with `_low` and `_high`.
@@ -62,9 +63,11 @@ class Risk:
         lines = [
             f"{self.target}: median {middle:.5g}, and {self.level:.0%} from {low:.5g} to {high:.5g}"
         ]
+        limits = {"below": self.below, "above": self.above}
+        beyond = " or ".join(f"{side} {x:.15g}" for side, x in limits.items() if x is not None)
+        if beyond and self.probability is None:
+            lines.append(f"Chance of a value {beyond}: cannot tell. {self.doubts[0]}")
         if self.probability is not None and self.interval is not None:
-            limits = {"below": self.below, "above": self.above}
-            beyond = " or ".join(f"{side} {x:.15g}" for side, x in limits.items() if x is not None)
             ends = " to ".join(map(_percent, self.interval))
             lines.append(
                 f"Chance {f'of a value {beyond}' if beyond else 'of that class'}: "
@@ -138,7 +141,10 @@ def propagate(
         unusual = float(model.unusual(rows).mean())
     doubts = _doubts(model, output, variation, rows, unusual, seed)
     probability = interval = None
-    if not (isinstance(model, BNNRegressor) and below is None and above is None):
+    limits = [(limit, side) for limit, side in ((below, -1), (above, 1)) if limit is not None]
+    unknown = [doubt for end in limits if (doubt := model.supports_[output].only_inferred(*end))]  # type: ignore[union-attr]
+    doubts = unknown + doubts
+    if not isinstance(model, BNNRegressor) or len(unknown) < len(limits):
         each = chances.mean(axis=1)
         low, high = np.quantile(each, [(1 - level) / 2, (1 + level) / 2])
         if width and chances.dtype == bool:  # counting cannot tell apart less than one row

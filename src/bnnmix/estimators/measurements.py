@@ -1,18 +1,17 @@
-"""A regressor's targets as they were recorded: limits, error bars, batches and wild values."""
+"""A regressor's targets as they were recorded: limits, error bars, and batches."""
 
 import re
 from collections.abc import Iterator
-from dataclasses import replace
 
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
 from bnnmix.estimators.arrays import check_same_order
-from bnnmix.estimators.targets import error_bars, wild
+from bnnmix.estimators.far import Lone, markers
+from bnnmix.estimators.targets import error_bars
 from bnnmix.estimators.training import Training
 from bnnmix.predictive.support import read_flags
-from bnnmix.predictive.warps import WARPS
 from bnnmix.runtime import checks
 from bnnmix.runtime.checks import Array
 from bnnmix.tables.categories import level_key
@@ -23,8 +22,6 @@ _STATUS = re.compile(
     r"(^|[^a-z])((un)?censor|cens$|fail|running|run.?out|suspen|surviv|status|event$|(non.?)?detect)"
 )
 _STATUS_LEVELS = re.compile(r"(un)?censored|failed|running|run.?out|suspended|survived")
-# A target is wild if it is this many times further from the median than all the others.
-_WILD = 50.0
 
 
 def read_training(
@@ -96,24 +93,35 @@ def distinct_batches(labels: Array) -> list[str]:
     return list({level_key(label): label for label in labels.tolist()}.values())
 
 
-def without_wild_targets(
-    training: Training, transform: str | None, names: list[str], y: object
-) -> tuple[Training, Array, list[str]]:
-    """The rows less any wild target, which rows those are, and a note for each target."""
-    Y, notes = training.y.copy(), []
-    index = y.index if isinstance(y, pd.Series | pd.DataFrame) else pd.RangeIndex(len(Y))
-    for name, column in zip(names, Y.T, strict=True):
-        if (far := wild(WARPS[transform].to_z(column), _WILD)).any():
-            low, high = np.nanmin(column[~far]), np.nanmax(column[~far])
-            notes.append(
-                f"{name!r} runs from {low:g} to {high:g}, except on {index.name or 'row'} "
-                f"{', '.join(map(str, index[far][:8]))}, which has {column[far][0]:.10g}. "
-                "That is left out, as it would distort every prediction. Correct it or, if it is "
-                "real, use the log transform."
-            )
-            column[far] = np.nan
-    kept = np.asarray(~np.isnan(Y).all(axis=1))
-    return replace(training, y=Y).rows(kept), kept, notes
+def row_names(y: object, rows: int) -> pd.Index:
+    """What the user calls each row: its line in a file, its label in a frame, or its position."""
+    index = y.index if isinstance(y, pd.Series | pd.DataFrame) else pd.RangeIndex(rows)
+    return index.to_flat_index().rename(index.name or "row")
+
+
+def refuse_markers(name: str, y: Array, rows: pd.Index) -> None:
+    if (marked := markers(y)).any():
+        value = f"{y[marked][0]:.10g}"
+        raise ValueError(
+            f"{name!r} has {value} on {rows.name} {series(rows[y == y[marked][0]])}, far from its "
+            f"other values. If that marks a gap, pass --missing {value}, or in Python drop those "
+            f"rows (among several targets, make it NaN). If it is real, pass --keep {value}, or "
+            f"keep=[{value}]."
+        )
+
+
+def series(labels: pd.Index) -> str:
+    return ", ".join(map(str, labels[:8])) + f" and {len(labels) - 8} more" * (len(labels) > 8)
+
+
+def lone_note(name: str, y: Array, rows: pd.Index, lone: Lone) -> str:
+    others, value = y[y != lone.value], f"{lone.value:.10g}"
+    return (
+        f"{name!r} runs from {np.nanmin(others):g} to {np.nanmax(others):g}, except on {rows.name} "
+        f"{rows[y == lone.value][0]}, which has {value}. That may be a slip, so it counts only as "
+        f"{lone.limit:.4g} or {'more' if lone.side > 0 else 'less'}. Correct it or, if it is "
+        f"real, pass keep=[{value}] (--keep {value})."
+    )
 
 
 def status_notes(inputs: pd.DataFrame) -> Iterator[str]:

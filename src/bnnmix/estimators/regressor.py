@@ -2,10 +2,10 @@
 
 from collections.abc import Callable, Hashable, Sequence
 from dataclasses import replace
-from pathlib import Path
 from typing import Any, Self
 
 import numpy as np
+import pandas as pd
 from numpy.typing import ArrayLike
 from sklearn.base import RegressorMixin
 from sklearn.utils import Tags
@@ -14,13 +14,17 @@ from sklearn.utils.validation import check_is_fitted
 from bnnmix.estimators import measurements
 from bnnmix.estimators.arrays import Inputs
 from bnnmix.estimators.base import CLOSED_FORM, NetworkEstimator, Seed, target_names
-from bnnmix.estimators.regression import Review, Targets
-from bnnmix.estimators.supports import Bounds, Found, Step, find_support, for_each_target, is_auto
+from bnnmix.estimators.copies import copies
+from bnnmix.estimators.evidence import Judge, choose
+from bnnmix.estimators.far import lone_value
+from bnnmix.estimators.grids import rounding_step
+from bnnmix.estimators.inputs import InputMap
+from bnnmix.estimators.pilot import FOLDS, Pilot
+from bnnmix.estimators.regression import Reading, Targets
+from bnnmix.estimators.supports import Bounds, Open, Step, for_each_target, given_support
 from bnnmix.estimators.targets import TargetMap, error_bars
 from bnnmix.estimators.training import Training
-from bnnmix.inference.sampling.posterior import SampledPosterior
 from bnnmix.posterior.base import Posterior
-from bnnmix.posterior.supports import restore_support, support_state
 from bnnmix.predictive.mixture import Mixture
 from bnnmix.predictive.support import Support
 from bnnmix.predictive.warps import WARPS
@@ -35,6 +39,7 @@ from bnnmix.runtime.storage import State
 GIBBS = ("mclmc", "nuts")
 _MOST_NOISE, _NOISE_LEVELS = 2.0, 24
 _NOISE_COMPONENTS = 3
+_PROBES = 200
 _READOUT_SPREAD, _INPUT_SPREAD = 2.0, 1.2
 # With small weights the network is linear, so these let the data say how linear the function is.
 _FIRST_LAYER_SPREAD, _LAYER_SPREAD = 1.0, 0.5
@@ -50,7 +55,8 @@ class BNNRegressor(RegressorMixin, NetworkEstimator):
             "infinite" for the infinite-width limit, with its variances fitted by evidence.
         hidden: The width of each hidden layer.
         activation: See `Network`. None is SiLU; or ReLU for the softmax and the infinite limit.
-        transform: "log" for a positive target, or "logit" for one between 0 and 1.
+        transform: "log" for a positive target, "logit" for one between 0 and 1, or None for the
+            plain scale. "auto" takes the log where that clearly predicts held-out rows better.
         effort: Multiplies the length of the run.
         ignore: Columns to leave out, by name or position.
         categorical: Columns to treat as categories, by name or position.
@@ -59,21 +65,23 @@ class BNNRegressor(RegressorMixin, NetworkEstimator):
         device: See `sample`.
         progress: Whether to show a bar on a terminal.
         bounds: The (low, high) that a target cannot pass, with None for an open end; None for
-            none. "auto" finds natural ones: 0, 1 and 100. A list gives each target its own.
+            none. "auto" takes 0, 1 or 100 if a model without it expects rows beyond it, and there
+            are none. A list gives each target its own.
         step: The spacing of the target's values, such as 1 for counts; None for none. "auto"
             finds it from ties. A list gives each target its own.
         smooth: Whether to leave fine structure out, so that slopes can be used for tolerances.
+        keep: Targets that are real, although they look like a marker for a gap, or like a slip.
 
     Attributes:
         posterior_: The `Posterior`, over `network_inputs(X)` and standardised targets.
         target_names_: The name of each target.
         doubts_: In plain words, each reason not to rely on the fit.
-        notes_: What was imputed, ignored or found in the data.
+        notes_: What was imputed, ignored or chosen, and why.
     """
 
     kind = "regressor"
 
-    supports_: list[Support]
+    readings_: list[Reading]
     error_var_: Array | None
     group_name_: str | None
     group_labels_: list[str] | None
@@ -84,7 +92,7 @@ class BNNRegressor(RegressorMixin, NetworkEstimator):
         hidden: Sequence[int] = (32, 32, 32),
         *,
         activation: str | None = None,
-        transform: str | None = None,
+        transform: str | None = "auto",
         effort: float = 1.0,
         ignore: Sequence[Hashable] | None = None,
         categorical: Sequence[Hashable] | None = None,
@@ -95,6 +103,7 @@ class BNNRegressor(RegressorMixin, NetworkEstimator):
         bounds: Bounds = "auto",
         step: Step = "auto",
         smooth: bool = False,
+        keep: Sequence[float] | None = None,
     ) -> None:
         self.method = method
         self.hidden = hidden
@@ -110,12 +119,13 @@ class BNNRegressor(RegressorMixin, NetworkEstimator):
         self.bounds = bounds
         self.step = step
         self.smooth = smooth
+        self.keep = keep
 
     # scikit-learn takes anything with a `transform` attribute for a transformer, so while this
-    # setting is None it is visible only through `get_params`.
+    # setting names no transform it is visible only through `get_params`.
     @property
     def transform(self) -> str | None:
-        if self._transform is None:
+        if self._transform in (None, "auto"):
             raise AttributeError("BNNRegressor has no transform set.")
         return self._transform
 
@@ -162,71 +172,107 @@ class BNNRegressor(RegressorMixin, NetworkEstimator):
             groups: Each row's batch, such as its lot or unit. Each has its own level and shape.
         """
         sampled = self.method not in CLOSED_FORM
-        checks.choice("transform", self._transform, WARPS)
+        checks.choice("transform", self._transform, ("auto", *WARPS))
         fine = sampled and not self.smooth
         encoded = self._begin_fit(X, y, waves=fine, ramps=fine)
         how, inputs = self._execution(client, checkpoint), self.encoder_.frame(X)
-        given = measurements.read_training(inputs, X, y, y_std, censored, groups, sampled)
-        names = self.target_names_ = target_names(y, given.y.shape[1])
-        training, tame, notes = measurements.without_wild_targets(given, self._transform, names, y)
-        self.notes_ += [*measurements.status_notes(inputs), *notes]
-        self.training_, self.group_name_, self.group_labels_ = training, None, None
+        training = measurements.read_training(inputs, X, y, y_std, censored, groups, sampled)
+        Y, self.target_names_ = training.y, target_names(y, training.y.shape[1])
+        self.notes_ += measurements.status_notes(inputs)
+        self.training_, self.group_name_, self.group_labels_, batch = training, None, None, None
         if training.groups is not None:
             self.group_labels_ = measurements.distinct_batches(training.groups)
             self.group_name_ = getattr(groups, "name", None) and str(groups.name)  # type: ignore[union-attr]
-        Y, encoded, found = training.y, encoded[tame], self._find_supports(training)
-        if not tame.all():
-            self._map_inputs(encoded, waves=fine, ramps=fine)
+            batch = measurements.batch_numbers(training.groups, self.group_labels_)
         if len(Y) > 1 and np.any(np.nanmax(Y, axis=0) == np.nanmin(Y, axis=0)):
             self.doubts_.append(
                 "The target is constant, so its scale is unknown. Check the column."
             )
-        if training.censored is not None and (np.isnan(Y) | (training.censored != 0)).all(0).any():
+        if (np.isnan(Y) | (training.flags != 0)).all(axis=0).any():
             self.doubts_.append(
                 "Every value of a target is only a limit, so its size rests on the prior. "
                 "Add rows that were measured."
             )
+        given = self._given_supports(training)
 
-        targets = Targets.of(training, encoded, found, exact=False)
-        posterior, review = self._infer(how, training, encoded, targets)
-        if isinstance(posterior, SampledPosterior) and all(
-            own.own_step or not own.support.step for own in found
-        ):
-            left_out = posterior.draws.trace["left_out"].mean(axis=0)
-            if review.were_set_exactly(left_out):
-                found = [own.only_as_asked() for own in found]
-                targets = Targets.of(training, encoded, found, exact=True)
-                folder = None if checkpoint is None else Path(checkpoint) / "without-floor"
-                posterior, review = self._infer(
-                    replace(how, checkpoint=folder), training, encoded, targets
-                )
-        self._settle(targets, review, found)
-        return self._end_fit(posterior)
+        settings = self.input_map_.standardise(encoded)
+        kept = ~copies(settings if batch is None else np.c_[settings, batch], Y, training.flags)
+        rows = measurements.row_names(y, len(Y))
+        if not kept.all():
+            self.notes_.append(
+                f"{np.sum(~kept):,} row(s) repeat an earlier row exactly, target included, more "
+                f"often than chance explains: {rows.name} {measurements.series(rows[~kept])}. "
+                "Each is counted once, or the noise would look smaller than it is."
+            )
+            training, encoded = training.rows(kept), encoded[kept]
+            batch = None if batch is None else batch[kept]
+        targets = Targets.of(training, self._read(training, encoded, rows[kept], given))
+        posterior = self._infer(how, encoded, targets, batch)
+        self._settle(posterior, encoded, targets, batch)
+        self._end_fit(posterior)
+        # These need nothing done, so they are no warnings.
+        self.notes_ += [reason for reading in self.readings_ for reason in reading.reasons]
+        return self
 
-    def _find_supports(self, training: Training) -> list[Found]:
-        Y, flags, transform = training.y, training.censored, self._transform
+    @property
+    def supports_(self) -> list[Support]:
+        return [reading.support for reading in self.readings_]
+
+    def training_rows(self, purpose: str) -> Training:
+        """As the model took them: a lone far value is only a limit."""
+        rows = super().training_rows(purpose)
+        columns = zip(self.readings_, rows.y.T, rows.flags.T, strict=True)
+        y, flags = map(np.column_stack, zip(*(r.records(y, f) for r, y, f in columns), strict=True))
+        return replace(rows, y=y, censored=flags if flags.any() else None)
+
+    def _given_supports(self, training: Training) -> list[tuple[Support, Open]]:
+        Y, flags = training.y, training.flags
         bounds = for_each_target("bounds", self.bounds, Y.shape[1])
         steps = for_each_target("step", self.step, Y.shape[1])
-        if self.method not in GIBBS:
-            asked = [own for own in (*bounds, *steps) if not (own is None or is_auto(own))]
-            if asked or flags is not None or training.groups is not None:
-                raise ValueError(
-                    f"method={self.method!r} cannot model censored values, bounds, a step or "
-                    "batches. Use 'mclmc' or 'nuts'."
-                )
-            TargetMap.fit(Y, transform)  # which refuses the ends of the transform's range
-            return [Found(Support(transform), False, False)] * Y.shape[1]
-        flags = np.zeros(Y.shape, int) if flags is None else flags
         columns = zip(self.target_names_, Y.T, flags.T, bounds, steps, strict=True)
-        return [find_support(name, y, own, transform, b, s) for name, y, own, b, s in columns]
+        given = [
+            given_support(name, y, own, self._transform, b, s) for name, y, own, b, s in columns
+        ]
+        smooth = all(support.is_smooth for support, _ in given) and not flags.any()
+        if self.method not in GIBBS and not (smooth and training.groups is None):
+            raise ValueError(
+                f"method={self.method!r} cannot model censored values, bounds, a step, batches, "
+                "or an end of a transform's range. Use 'mclmc' or 'nuts'."
+            )
+        return given
+
+    def _read(
+        self, training: Training, encoded: Array, rows: pd.Index, given: list[tuple[Support, Open]]
+    ) -> list[Reading]:
+        keep = checks.finite("keep", () if self.keep is None else self.keep)
+        columns, readings = (
+            list(zip(self.target_names_, training.y.T, training.flags.T, strict=True)),
+            [],
+        )
+        for (name, y, flags), (support, _) in zip(columns, given, strict=True):
+            doubted = (flags == 0) & ~np.isin(y, keep)
+            measurements.refuse_markers(name, np.where(doubted, y, np.nan), rows)
+            lone = lone_value(y)
+            if lone := lone if lone and doubted[y == lone.value].all() else None:
+                self.notes_.append(measurements.lone_note(name, y, rows, lone))
+            readings.append(Reading(support, rounding_step(y[flags == 0]), lone))
+        enough = np.sum(~np.isnan(training.y), axis=0).min() >= FOLDS
+        if self.method not in GIBBS or not enough:
+            return readings
+        plain = InputMap.fit(encoded, self.encoder_.continuous, waves=False)
+        scales = plain.scales(
+            self.encoder_, _READOUT_SPREAD, _INPUT_SPREAD, [_FIRST_LAYER_SPREAD, _LAYER_SPREAD]
+        )
+        pilot = Pilot(plain.apply(encoded), scales, training, self.seed_, self.n_jobs)
+        judges = zip(columns, readings, given, strict=True)
+        return choose(
+            pilot, [Judge(*column, start, left, pilot) for column, start, (_, left) in judges]
+        )
 
     def _infer(
-        self, how: Execution, training: Training, encoded: Array, targets: Targets
-    ) -> tuple[Posterior, Review]:
-        encoded, known, batch = encoded[targets.kept], targets.known_var, None
-        inputs = self.input_map_.apply(encoded)
-        if training.groups is not None and self.group_labels_:
-            batch = measurements.batch_numbers(training.groups[targets.kept], self.group_labels_)
+        self, how: Execution, encoded: Array, targets: Targets, batch: Array | None
+    ) -> Posterior:
+        inputs, known = self.input_map_.apply(encoded), targets.known_var
         if self.method in CLOSED_FORM:
             if known is not None and known.shape[1] > 1:
                 raise ValueError(
@@ -234,35 +280,31 @@ class BNNRegressor(RegressorMixin, NetworkEstimator):
                 )
             least = np.clip(targets.floor.max(), 3e-3, 1.0)
             grid = np.geomspace(least, _MOST_NOISE, _NOISE_LEVELS) ** 2
-            posterior = self._closed_form(how, inputs, targets.points, known, grid)
-        else:
-            noise = targets.noise(_NOISE_COMPONENTS if self.method in GIBBS else 1)
-            layers = [_FIRST_LAYER_SPREAD] + [_LAYER_SPREAD] * (len(self._network().hidden) - 1)
-            scales = self.input_map_.scales(self.encoder_, _READOUT_SPREAD, _INPUT_SPREAD, layers)
-            model = {"noise": noise, "scales": scales, "upper": targets.upper, "batch": batch}
-            posterior = self._sample(how, self._network(), inputs, targets.lower, known, **model)
+            return self._closed_form(how, inputs, targets.points, known, grid)
+        gibbs = self.method in GIBBS
+        noise = targets.noise(_NOISE_COMPONENTS if gibbs else 1)
+        layers = [_FIRST_LAYER_SPREAD] + [_LAYER_SPREAD] * (len(self._network().hidden) - 1)
+        scales = self.input_map_.scales(self.encoder_, _READOUT_SPREAD, _INPUT_SPREAD, layers)
+        lower, upper = (targets.lower, targets.upper) if gibbs else (targets.points, None)
+        model = {"noise": noise, "scales": scales, "upper": upper, "batch": batch}
+        posterior = self._sample(how, self._network(), inputs, lower, known, **model)
+        fitted = replace(posterior.draws.fitted, most_latent_var=targets.most_latent_var())
+        posterior.draws = replace(posterior.draws, fitted=fitted)
+        return posterior
 
-        def predict(rows: Array, noise: bool) -> list[Mixture]:
-            bars = known[rows] if noise and known is not None else np.zeros(1)
-            own = () if batch is None else (batch[rows],)
-            return posterior.mixtures(self.input_map_.apply(encoded[rows]), noise, bars, *own)
-
-        return posterior, Review(targets, predict)
-
-    def _settle(self, targets: Targets, review: Review, found: list[Found]) -> None:
-        found, known = review.settle(found), targets.known_var
-        self.target_map_, self.supports_ = targets.map, [own.support for own in found]
-        self.error_var_ = None
-        if known is not None:
-            self.error_var_ = known.mean(axis=0, where=~np.isnan(targets.lower))
-        for name, own in zip(self.target_names_, found, strict=True):
-            self.notes_ += own.notes(name)
-        if not targets.kept.all():
-            self.notes_.append(
-                f"{np.sum(~targets.kept):,} row(s) repeat an earlier row exactly, target included. "
-                "Each is counted once, or the noise would look smaller than it is."
-            )
-        for ratio in review.bars_too_wide()[:1]:
+    def _settle(
+        self, posterior: Posterior, encoded: Array, targets: Targets, batch: Array | None
+    ) -> None:
+        self.target_map_, self.error_var_ = targets.map, None
+        self.readings_ = list(targets.readings)
+        if targets.known_var is None:
+            return
+        self.error_var_ = targets.known_var.mean(axis=0, where=~np.isnan(targets.lower))
+        rows = np.linspace(0, len(encoded) - 1, min(len(encoded), _PROBES)).astype(int)
+        own = () if batch is None else (batch[rows],)
+        inputs = self.input_map_.apply(encoded[rows])
+        functions = posterior.mixtures(inputs, False, np.zeros(1), *own)
+        for ratio in targets.bars_too_wide(rows, functions)[:1]:
             self.notes_.append(
                 f"The error bars are {ratio:.2g} times the scatter that the data shows, so the "
                 "intervals are too wide. y_std takes standard deviations, and not weights."
@@ -330,7 +372,7 @@ class BNNRegressor(RegressorMixin, NetworkEstimator):
                     "bars. Leave it out."
                 )
             centres = known
-            if targets.transform:  # an error bar's size on that scale depends on the value
+            if any(targets.transforms):  # an error bar's size on that scale depends on the value
                 latent = posterior.mixtures(inputs, False, known)
                 centres = np.column_stack([mixture.mean() for mixture in latent])
             known = (error_bars(y_std, *known.shape) / targets.stretch(centres)) ** 2
@@ -349,7 +391,7 @@ class BNNRegressor(RegressorMixin, NetworkEstimator):
         batches = {"name": self.group_name_, "labels": self.group_labels_}
         return {
             "targets": self.target_map_.to_state(),
-            "supports": list(map(support_state, self.supports_)),
+            "readings": [reading.to_state() for reading in self.readings_],
             "error_var": self.error_var_,
             "batches": self.group_labels_ and batches,
         }
@@ -359,7 +401,7 @@ class BNNRegressor(RegressorMixin, NetworkEstimator):
             TargetMap.from_state(state["targets"]),
             state["error_var"],
         )
-        self.supports_ = list(map(restore_support, state["supports"]))
+        self.readings_ = list(map(Reading.from_state, state["readings"]))
         batches = state["batches"] or {"name": None, "labels": None}
         self.group_name_, self.group_labels_ = batches["name"], batches["labels"]
 

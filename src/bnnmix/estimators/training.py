@@ -11,7 +11,7 @@ from bnnmix.runtime.storage import State
 
 @dataclass(frozen=True)
 class Training:
-    """The rows that were given to `fit`, with any copies, but without wild targets.
+    """The rows that were given to `fit`, with any copies.
 
     Attributes:
         X: The inputs that the model uses, as numbers, categories and dates, with their gaps.
@@ -26,6 +26,10 @@ class Training:
     y_std: Array | None = None
     censored: Array | None = None
     groups: Array | None = None
+
+    @property
+    def flags(self) -> Array:
+        return np.zeros(self.y.shape, np.int8) if self.censored is None else self.censored
 
     def rows(self, chosen: Array) -> "Training":
         arrays = (self.y_std, self.censored, self.groups)

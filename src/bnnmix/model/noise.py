@@ -3,7 +3,7 @@
 import math
 from dataclasses import dataclass
 from types import ModuleType
-from typing import NamedTuple
+from typing import NamedTuple, TypeAlias
 
 import numpy as np
 
@@ -16,14 +16,22 @@ EXTRA_LOGIT = -2.0
 _CEILING = 20.0
 _UNLIMITED = 1e30
 
+EachOutput: TypeAlias = float | tuple[float, ...]
+
 
 class NoiseLimits(NamedTuple):
-    """The noise's unit, and the sizes at which its parts level off."""
+    """The noise's unit, and then the sizes of its parts: one number, or one for each output."""
 
     scale: float = 1.0
-    ceiling: float = _CEILING  # of a deviation, over `scale`
-    log_contrast: float = _UNLIMITED  # of a further component's deviation over the main one's
-    reach: float = _UNLIMITED  # of a component's offset
+    ceiling: Array | float = _CEILING  # where a deviation over `scale` levels off
+    log_contrast: Array | float = _UNLIMITED  # the same, of a component's over the main one's
+    reach: Array | float = _UNLIMITED  # the same, of a downward offset
+    rise: Array | float = _UNLIMITED  # the same, of an upward one
+    far_offset: Array | float = 0.0
+    far_std: Array | float = 0.0  # above 0, these two fix the last component
+
+    def of(self, output: int) -> "NoiseLimits":
+        return NoiseLimits(*(float(np.take(size, output, mode="wrap")) for size in self))
 
 
 @dataclass(frozen=True)
@@ -36,50 +44,78 @@ class Noise:
         varies: Whether the noise changes from row to row, as a function of the last hidden layer.
         components: The number of Gaussians in the noise. Several can hold heavy tails, skew and
             modes; each row's component is sampled, so the readout keeps its closed form.
-        floor: A deviation added in quadrature to every component. One number, or one an output.
+        floor: A deviation added in quadrature to every component.
         shared: Whether several outputs have one noise, and so one factorisation, between them.
         ceiling: Deviations level off at this size, and components' offsets at twice it. None lets
             deviations reach 20 times `scale`, and offsets any size.
         contrast: No component is more than this many times wider or narrower than the main one.
             Without it, one that no row uses can set the predictive's deviation.
+        rise: Upward offsets level off at this size instead, as the logarithm of a target needs.
+        far_offset, far_std: Where the deviation is above 0, the last component is fixed at these,
+            and only its weight is inferred. It holds rare values far beyond the other components.
+
+    `floor`, `ceiling` and the last three take one number, or one an output.
     """
 
     scale: float = 0.22
     spread: float = 1.5
     varies: bool = False
     components: int = 1
-    floor: float | tuple[float, ...] = 0.0
+    floor: EachOutput = 0.0
     shared: bool = False
-    ceiling: float | None = None
+    ceiling: EachOutput | None = None
     contrast: float | None = None
+    rise: EachOutput | None = None
+    far_offset: EachOutput = 0.0
+    far_std: EachOutput = 0.0
 
     def __post_init__(self) -> None:
-        floors = checks.finite("floor", self.floor)
-        checks.require("floor", floors, floors >= 0, "zero or more", "Correct that value.")
         vars(self).update(
             scale=checks.number("scale", self.scale),
             spread=checks.number("spread", self.spread),
             varies=bool(self.varies),
             components=checks.integer("components", self.components),
-            floor=tuple(floors.ravel().tolist()) if floors.ndim else float(floors),
         )
-        if self.shared and (self.components > 1 or floors.ndim):
+        for name, value in self._each_output().items():
+            sizes = checks.finite(name, value)
+            if name in ("ceiling", "rise"):
+                checks.require(name, sizes, sizes > 0, "positive", "Correct that value.")
+            elif name != "far_offset":
+                checks.require(name, sizes, sizes >= 0, "zero or more", "Correct that value.")
+            vars(self)[name] = tuple(sizes.ravel().tolist()) if sizes.ndim else float(sizes)
+        if self.shared and (self.components > 1 or any(map(np.ndim, self._each_output().values()))):
             raise ValueError("Noise that is shared must have one component and one floor.")
         if self.components > 100:
             raise ValueError(f"components must be at most 100, not {self.components}.")
-        if self.ceiling is not None:
-            checks.number("ceiling", self.ceiling)
+        if np.any(self.far_std) and self.components < 2:
+            raise ValueError("A far component needs others beside it. Raise components.")
         if self.contrast is not None and checks.number("contrast", self.contrast) <= 1:
             raise ValueError(f"contrast is a ratio above 1, not {self.contrast}.")
 
+    def _each_output(self) -> dict[str, EachOutput]:
+        names = ("floor", "ceiling", "rise", "far_offset", "far_std")
+        return {name: vars(self)[name] for name in names if vars(self)[name] is not None}
 
-def noise_limits(noise: Noise) -> NoiseLimits:
-    return NoiseLimits(
-        noise.scale,
-        noise.ceiling / noise.scale if noise.ceiling else _CEILING,
-        math.log(noise.contrast) if noise.contrast else _UNLIMITED,
-        2 * noise.ceiling if noise.ceiling else _UNLIMITED,
-    )
+    def limits(self, outputs: int) -> NoiseLimits:
+        for name, value in self._each_output().items():
+            if np.size(value) not in (1, outputs):
+                raise ValueError(
+                    f"{name} must be one number, or one for each of {outputs} outputs."
+                )
+        reach = 2 * np.array(self.ceiling) if self.ceiling else _UNLIMITED
+        return NoiseLimits(
+            self.scale,
+            np.array(self.ceiling) / self.scale if self.ceiling else _CEILING,
+            math.log(self.contrast) if self.contrast else _UNLIMITED,
+            reach,
+            np.array(self.rise) if self.rise else reach,
+            np.array(self.far_offset),
+            np.array(self.far_std),
+        )
+
+    def structure(self) -> "Noise":
+        """Without its sizes, so that one compiled program serves them all."""
+        return Noise(1.0, self.spread, self.varies, self.components, shared=self.shared)
 
 
 def noise_head(noise: Noise, normals: Array, width: int, scale: float, xp: ModuleType) -> Array:
@@ -102,19 +138,24 @@ def noise_components(
 ) -> tuple[Array, Array, Array]:
     """The log weights, offsets and variances of M components, each of shape (..., M, rows).
 
-    `head` is (..., 3M, width + 1): linear maps of the last hidden layer, each with its bias last.
-    Its thirds give logits, offsets, and logarithms of deviation over `limits.scale`.
+    `head` is (outputs or draws, 3M, width + 1): linear maps of the last hidden layer, each with its
+    bias last. Its thirds give logits, offsets, and logarithms of deviation over the scale.
     """
 
-    def level_off(values: Array, limit: float) -> Array:
+    def level_off(values: Array, limit: Array) -> Array:
         return values / xp.sqrt(1 + (values / limit) ** 2)
 
     linear = head[..., :-1] @ xp.swapaxes(hidden, -1, -2) + head[..., -1:]
+    scale, ceiling, log_contrast, reach, rise, far_offset, far_std = (
+        xp.reshape(xp.asarray(size, linear.dtype), (-1, 1, 1)) for size in limits
+    )
     logits, offsets, log_stds = xp.split(linear, 3, axis=-2)
     logits = logits - logits.max(axis=-2, keepdims=True)
     log_weights = logits - xp.log(xp.exp(logits).sum(axis=-2, keepdims=True))
     main = log_stds[..., :1, :]
-    log_stds = main + level_off(log_stds - main, limits.log_contrast)
+    log_stds = main + level_off(log_stds - main, log_contrast)
     ratio = xp.exp(2 * xp.clip(log_stds, -30.0, 11.0))
-    variances = limits.scale**2 * ratio / (1 + ratio / limits.ceiling**2)
-    return log_weights, level_off(offsets, limits.reach), variances
+    variances = scale**2 * ratio / (1 + ratio / ceiling**2)
+    offsets = level_off(offsets, xp.where(offsets > 0, rise, reach))
+    far = (far_std > 0) & (np.arange(-logits.shape[-2], 0) == -1)[None, :, None]
+    return log_weights, xp.where(far, far_offset, offsets), xp.where(far, far_std**2, variances)

@@ -35,6 +35,7 @@ class Fitted:
     noise_limits: NoiseLimits = NoiseLimits()  # noqa: RUF009
     batch_effects: Array | None = None  # (C, outputs, batches, q), of the training rows' batches
     batch_stds: Array | None = None  # (C, outputs, q), of a new batch's effect
+    most_latent_var: Array | None = None  # (outputs,); see `damping`
 
     def __len__(self) -> int:
         return len(self.noise_var)
@@ -62,6 +63,7 @@ class Fitted:
             self.noise_limits,
             apply_once("batch_effects"),
             apply_once("batch_stds"),
+            self.most_latent_var,
         )
 
     def __getitem__(self, index: Array | slice) -> "Fitted":
@@ -89,12 +91,22 @@ class Fitted:
         constant = self.noise_var[:, output % self.noise_var.shape[1], None, None]
         if self.noise_head is None:
             return features, means, (np.ones((1, 1, 1)), np.zeros((1, 1, 1)), constant)
-        log_weights, offsets, variances = noise_components(
-            self.noise_head[:, output % self.noise_head.shape[1]], hidden, self.noise_limits, np
-        )
+        head, limits = self.noise_head[:, output % self.noise_head.shape[1]], self.noise_limits
+        log_weights, offsets, variances = noise_components(head, hidden, limits.of(output), np)
         weights = np.exp(log_weights)
         shift = (weights * offsets).sum(axis=1)
         return features, means + shift, (weights, offsets - shift[:, None], variances + constant)
+
+    def damping(self, features: Array, output: int) -> Array:
+        """(C, rows) factors on the readout's deviations, which hold their variance to the limit.
+
+        Far from the data the features grow without bound. On a log scale, the one candidate whose
+        readout is least certain there would otherwise set the mean.
+        """
+        if self.most_latent_var is None:
+            return np.ones(features.shape[:-1])
+        most = self.most_latent_var[output]
+        return np.sqrt(most / np.maximum(self.readout_of(output).variances(features), most))
 
     def components(
         self, X: Array, output: int, shares: Array, noise: bool, batch: Array | None = None
@@ -112,6 +124,8 @@ class Fitted:
         if not noise:
             weights, offsets, noise_var = np.ones(1), np.zeros(1), np.zeros(1)
         latent_var = self.readout_of(output).variances(features)
+        if self.most_latent_var is not None:
+            latent_var = np.minimum(latent_var, self.most_latent_var[output])
         arrays = np.broadcast_arrays(
             shares[:, None, None] * weights, means[:, None], latent_var[:, None], offsets, noise_var
         )
@@ -126,19 +140,15 @@ class Fitted:
             "readout": {"mean": mean, "factor": factor, "scale": scale},
             "noise_var": self.noise_var,
             "noise_head": self.noise_head,
-            "noise_limits": {
-                "scale": self.noise_limits.scale,
-                "ceiling": self.noise_limits.ceiling,
-                "log_contrast": self.noise_limits.log_contrast,
-                "reach": self.noise_limits.reach,
-            },
+            "noise_limits": self.noise_limits._asdict(),
             "batch_effects": self.batch_effects,
             "batch_stds": self.batch_stds,
+            "most_latent_var": self.most_latent_var,
         }
 
     @staticmethod
     def from_state(state: State) -> "Fitted":
-        readout, limits = state["readout"], state["noise_limits"]
+        readout = state["readout"]
         return Fitted(
             restore_network(state["network"]),
             state["layers"],
@@ -146,9 +156,8 @@ class Fitted:
             Readout(readout["mean"], readout["factor"], readout["scale"]),
             state["noise_var"],
             state["noise_head"],
-            NoiseLimits(
-                limits["scale"], limits["ceiling"], limits["log_contrast"], limits["reach"]
-            ),
+            NoiseLimits(**state["noise_limits"]),
             state["batch_effects"],
             state["batch_stds"],
+            state["most_latent_var"],
         )

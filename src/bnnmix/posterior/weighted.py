@@ -54,6 +54,7 @@ class CandidatePosterior(Posterior):
             members, shares = self.members(batch), self.shares[batch]
             features, means, _ = members.evaluate(X, output)
             roots = members.readout_of(output).root_product(features)
+            roots = roots * members.damping(features, output)[..., None]
             roots = np.concatenate([roots, (means - mean)[..., None]], axis=-1)
             return np.tensordot(roots * shares[:, None, None], roots, axes=([0, 2], [0, 2]))
 
@@ -67,22 +68,27 @@ class CandidatePosterior(Posterior):
         return rng.choice(len(self.shares), count, p=self.shares)
 
     def draw_functions(self, count: int, rng: np.random.Generator) -> Callable[[Array], Array]:
-        chosen, drawn = self._choose(count, rng), []  # first, so that `members_drawn` repeats it
+        chosen = self._choose(count, rng)  # first, so that `members_drawn` repeats it
+        drawn, parts = [], []
         for batch in spans(count, batch_size(self.network, max(self.network.hidden))):
             members = self.members(chosen[batch])
             readout = members.readout
             normals = rng.standard_normal(readout.mean.shape)
-            mean = readout.mean + readout.deviations(normals[..., None, :])[..., 0, :]
-            exact = readout._replace(mean=mean, factor=readout.factor[..., :0, :])
-            drawn.append(replace(members, readout=exact))
-        networks = Fitted.join(drawn)
+            parts.append(readout.deviations(normals[..., None, :]).mT)
+            if members.most_latent_var is None:  # then the factor, which is large, is not needed
+                readout = readout._replace(factor=readout.factor[..., :0, :])
+            drawn.append(replace(members, readout=readout))
+        networks, deviations = Fitted.join(drawn), np.concatenate(parts)
 
         def evaluate(X: Array) -> Array:
             values = np.empty((count, len(X), self.outputs))
             for rows in spans(len(X), 4096):
                 for batch in spans(count, batch_size(self.network, len(X[rows]))):
+                    own = networks[batch]
                     for output in range(self.outputs):
-                        values[batch, rows, output] = networks[batch].evaluate(X[rows], output)[1]
+                        features, means, _ = own.evaluate(X[rows], output)
+                        away = (features @ deviations[batch, output])[..., 0]
+                        values[batch, rows, output] = means + away * own.damping(features, output)
             return values
 
         return evaluate

@@ -17,6 +17,7 @@ from bnnmix.predictive.source import Components, Source
 from bnnmix.predictive.support import Support, read_flags
 from bnnmix.runtime import checks
 from bnnmix.runtime.checks import Array
+from bnnmix.runtime.notices import TrustWarning, warn
 from bnnmix.runtime.resources import require_memory
 
 if TYPE_CHECKING:
@@ -193,11 +194,13 @@ class Mixture:
         return np.exp(self.logpdf(y))
 
     def cdf(self, y: ArrayLike) -> Array:
-        """P(Y ≤ y)."""
+        """P(Y ≤ y). It warns if only a bound or scale that a fit inferred makes that 0."""
+        self._warn_if_inferred(y, -1)
         return np.minimum(self._tail(y, Gaussians.tail, 1, np.add), 1.0)
 
     def sf(self, y: ArrayLike) -> Array:
-        """P(Y > y), accurate where 1 − cdf would round to zero."""
+        """P(Y > y), accurate where 1 − cdf would round to zero. It warns as `cdf` does."""
+        self._warn_if_inferred(y, 1)
         return np.minimum(self._tail(y, Gaussians.tail, -1, np.add), 1.0)
 
     def logcdf(self, y: ArrayLike) -> Array:
@@ -317,6 +320,12 @@ class Mixture:
         if len(flags) not in (1, len(values)):
             raise ValueError(f"censored must have y's shape {shape}, not {given}.")
         return values, np.broadcast_to(flags, values.shape), shape
+
+    def _warn_if_inferred(self, y: ArrayLike, side: int) -> None:
+        # A curve that merely starts beyond the end asks no such question.
+        nearest = side * np.min(side * checks.floats("y", y), initial=np.inf)
+        if np.isfinite(nearest) and (doubt := self.support.only_inferred(nearest, side, side < 0)):
+            warn(doubt, TrustWarning)
 
     def _tail(self, y: ArrayLike, formula: Callable[..., Array], side: int, add: Add) -> Array:
         values, shape = self._values("y", y)

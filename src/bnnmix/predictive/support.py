@@ -28,6 +28,7 @@ class Support:
         step: The grid is `origin` plus whole multiples of this; 0 for none. Bounds lie on it.
         low_reach, high_reach: Without a grid, a value this close to a bound counts as the bound.
             Only so can an end of a transform's range, such as 0 under the log, hold any mass.
+        low_inferred, high_inferred: Whether that end was chosen by a fit, and not by the user.
     """
 
     transform: str | None = None
@@ -37,6 +38,8 @@ class Support:
     origin: float = 0.0
     low_reach: float = 0.0
     high_reach: float = 0.0
+    low_inferred: bool = False
+    high_inferred: bool = False
 
     @staticmethod
     def given(
@@ -120,6 +123,22 @@ class Support:
         """Whether each record lies wholly beyond a bound."""
         flags, (low, high), half = np.asarray(censored), self.ends, self.step / 2
         return ((y < low - half) & (flags <= 0)) | ((y > high + half) & (flags >= 0))
+
+    def only_inferred(self, limit: float, side: int, inclusive: bool = False) -> str | None:
+        """A sentence to say so, if only a fit's choice rules out values beyond this limit.
+
+        Those are above it for side 1, and below it for -1. They may be `inclusive` of the limit.
+        """
+        end, holds_mass = self.ends[side > 0], math.isfinite(self.z_ends[side > 0])
+        inferred = self.high_inferred if side > 0 else self.low_inferred
+        if not inferred or side * (limit - end) < 0 or (limit == end and inclusive and holds_mass):
+            return None
+        cause, remedy = f"the bound at {end:g}", "bounds=None (--bounds none)"
+        return (
+            f"A value {'above' if side > 0 else 'below'} {limit:g} is ruled out only by "
+            f"{'the log scale' if side < 0 and self.transform else cause}, which the fit inferred, "
+            f"so the model cannot tell its chance. If it can happen, fit again with {remedy}."
+        )
 
     def nearest(self, y: Array) -> Array:
         """The possible value that stands for y."""

@@ -10,7 +10,7 @@ import pandas as pd
 from bnnmix.assess.measurements import Status, batch_labels
 from bnnmix.assess.task import Task
 from bnnmix.estimators.classifier import BNNClassifier
-from bnnmix.estimators.targets import row_identities
+from bnnmix.estimators.copies import row_identities
 from bnnmix.report.effects import Model
 from bnnmix.report.held_out import MOST_SCORED, Trial
 from bnnmix.runtime.checks import Array

@@ -4,7 +4,6 @@ import datetime
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 
-import numpy as np
 import pandas as pd
 
 from bnnmix.assess.task import Task
@@ -50,21 +49,21 @@ def report_on_fit(
     `notes` are the reader's and the task's. `options` maps each flag that was typed, such as
     "--effort", to its value: True for a switch, and a list for a repeated flag.
     """
-    task, wild = _without_wild_targets(task, estimator)
+    task, wild = _as_fitted(task, estimator)
     subject = Subject(
         estimator, task, None, source, scope.typed(options or {}), notes, wild, private
     )
     return write_report(output, subject, profiler)
 
 
-def _without_wild_targets(task: Task, estimator: Model) -> tuple[Task, list[int]]:
-    """The task as the estimator took it, and the lines of the values that it left out."""
+def _as_fitted(task: Task, estimator: Model) -> tuple[Task, list[int]]:
+    """The task as the estimator took it, and the lines of the values that became limits."""
     if task.classify:
         return task, []
-    used = estimator.training_rows("A report").y
-    wild = (task.y < np.nanmin(used, axis=0)) | (task.y > np.nanmax(used, axis=0))
-    tame = replace(task, y=task.y.mask(wild))
-    return tame.rows(np.flatnonzero(tame.y.notna().any(axis=1))), list(wild.index[wild.any(axis=1)])
+    used = estimator.training_rows("A report")
+    y = pd.DataFrame(used.y, task.y.index, task.y.columns)
+    doubted = (y != task.y) & y.notna()
+    return replace(task, y=y, censored=used.censored), list(y.index[doubted.any(axis=1)])
 
 
 @dataclass(frozen=True)
@@ -169,7 +168,9 @@ class _Report:
             special += details(found, inputs, f"{prefix}Scores on unseen rows", subject.private)
         if subject.wild_lines:
             where = f"{task.y.index.name} {series(subject.wild_lines)}"
-            text = f"Left out of the model and of this page, as wildly unlike the rest: {where}."
+            text = (
+                f"So far from the rest that it may be a slip, and taken only as a limit: {where}."
+            )
             odd.insert(0, Part(text=text))
         if subject.private:
             odd = [Part(text=_WITHHELD)]

@@ -68,6 +68,7 @@ def fit(
 
     start = time.perf_counter()
     job.fit(estimator, client=scheduler, checkpoint=checkpoint)
+    model.note_choices(estimator)
     inputs = table.schema.select(estimator.schema_.names)
     estimator.schema_ = Dialect.of_schema(table.schema).recorded_in(inputs)
     estimator.source_ = Path(table.source).name

@@ -10,7 +10,7 @@ import typer
 from bnnmix.cli import decision_options as decide
 from bnnmix.cli import output_options as files
 from bnnmix.cli import table_options as opt
-from bnnmix.cli.model_options import note
+from bnnmix.cli.model_options import note, note_choices
 from bnnmix.cli.modelling import Modelling, with_model_options
 
 if TYPE_CHECKING:
@@ -112,7 +112,7 @@ def suggest(
         unused = [table.find(name) for name in wanted if table.find(name) not in table.frame]
         job = replace(job, X=job.X.assign(**dict.fromkeys(unused, 0.0)))
         fitted = modelling.estimator(job)
-        job.fit(fitted)
+        note_choices(job.fit(fitted))
         schema, dialect = table.schema.select(fitted.schema_.names), Dialect.of_schema(table.schema)
         names = sheet.names if sheet else [column.name for column in table.columns]
         if len(rest := table.frame.drop(job.X.index)):

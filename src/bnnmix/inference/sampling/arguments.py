@@ -1,6 +1,6 @@
 """From the arguments that `sample`, `log_density` and `from_draws` share, to a model."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -11,7 +11,7 @@ from bnnmix.model.likelihoods.gaussian import Gaussian
 from bnnmix.model.likelihoods.intervals import OPEN, Intervals, middles
 from bnnmix.model.likelihoods.softmax import Softmax
 from bnnmix.model.network import Network
-from bnnmix.model.noise import Noise, NoiseLimits, noise_limits
+from bnnmix.model.noise import Noise, NoiseLimits
 from bnnmix.model.scales import Scales, scale_table
 from bnnmix.predictive.support import Support, read_flags
 from bnnmix.runtime import checks
@@ -170,12 +170,10 @@ def _gaussian(
         columns = checks.floats("noise_var", noise_var).T if each_output else [noise_var]
         known = np.array([checks.per_row("noise_var", c, rows, zero=bool(noise)) for c in columns])
         row_noise, constant = (known, constant) if np.ndim(noise_var) else (row_noise, known[:, 0])
+    limits = (noise or Noise(Noise.scale * size)).limits(outputs)
     if noise:
-        if np.size(noise.floor) not in (1, outputs):
-            raise ValueError(f"floor must be one number, or one for each of {outputs} outputs.")
         constant = constant + np.full(1 if shared else outputs, noise.floor) ** 2
-    limits = noise_limits(noise or Noise(Noise.scale * size))
-    structure = noise and replace(noise, scale=1.0, floor=0.0, ceiling=None, contrast=None)
+    structure = noise and noise.structure()
     kind = Gaussian if data.ends is None else Intervals
     batches = 0 if data.batch is None else int(data.batch.max()) + 1
     return kind(network, outputs, structure, shared, batches), data._replace(

@@ -5,7 +5,7 @@ that one product gives AᵀA and Aᵀy, and a second gives A B⁻¹ and the resi
 """
 
 import math
-from typing import NamedTuple, TypeAlias
+from typing import NamedTuple
 
 import numpy as np
 
@@ -31,7 +31,6 @@ from bnnmix.predictive.gaussians import LOG_2PI
 from bnnmix.runtime.checks import Array
 
 _STEP = max(TILE_ROWS, DOUBLES)
-Limits: TypeAlias = tuple[float, float, float, float]  # see `NoiseLimits`
 
 
 class Term(NamedTuple):
@@ -42,7 +41,7 @@ class Term(NamedTuple):
     batch: Array  # (rows,); empty for none
     effects: Array  # (outputs, batches, width + 1), flat, on the unscaled hidden layer
     components: int  # 0 when no noise is inferred
-    limits: Limits
+    limits: Array  # (readouts, 7), the fields of `NoiseLimits`
     spread: float
     weight_std: float  # of the readout
     bias_std: float
@@ -73,7 +72,6 @@ def pack(likelihood: Gaussian, data: Observations, table: ScaleTable) -> Term:
     network, noise, rows = likelihood.network, likelihood.noise, len(data.X)
     readouts = likelihood.readouts
     stride = padded(network.hidden[-1] + 1 + likelihood.outputs // readouts, DOUBLES)
-    scale, ceiling, log_contrast, reach = map(float, data.noise_limits)
     weight_std, bias_std = _units(likelihood)
     load = float(table.loads[-1, 0])
     return Term(
@@ -84,7 +82,7 @@ def pack(likelihood: Gaussian, data: Observations, table: ScaleTable) -> Term:
         np.zeros(0, np.int64) if data.batch is None else data.batch.astype(np.int64),
         np.zeros(0),
         noise.components if noise else 0,
-        (scale, ceiling, log_contrast, reach),
+        np.array([data.noise_limits.of(s) for s in range(readouts)]),
         noise.spread if noise else 1.0,
         weight_std,
         bias_std,
@@ -173,7 +171,7 @@ def _draw_function(
                 log_odds, offset, inferred = 0.0, 0.0, 0.0
                 if term.components:
                     log_odds, offset, inferred = _component(
-                        H, at, extra, c, size, shift, term.limits
+                        H, at, extra, c, size, shift, term.limits, s
                     )[:3]
                 noise[0, s, c, i], noise[1, s, c, i] = log_odds, offset
                 noise[2, s, c, i] = term.known[s, i] + inferred
@@ -190,23 +188,25 @@ def _place(term: Term, position: Array, s: int) -> tuple[int, float]:
 @compiled(inline="always")
 def _size(term: Term, size_normal: float) -> tuple[float, float]:
     """The noise's typical size, and the part of its logarithm that the head leaves out."""
-    return term.limits[0] * math.exp(term.spread * size_normal), (term.spread - 1) * size_normal
+    return term.limits[0, 0] * math.exp(term.spread * size_normal), (term.spread - 1) * size_normal
 
 
 @compiled(fastmath={"arcp", "contract"})
 def _component(
-    H: Array, at: int, extra: int, label: int, size: float, shift: float, limits: Limits
+    H: Array, at: int, extra: int, label: int, size: float, shift: float, limits: Array, s: int
 ) -> tuple[float, float, float, float, float, float]:
     """A component's log odds, offset and variance, from one row of the head.
 
     Then the factors by which its variance, offset and contrast have levelled off.
     """
-    scale, ceiling, log_contrast, reach = limits
+    scale, ceiling, log_contrast = limits[s, 0], limits[s, 1], limits[s, 2]
     log_odds, offset, log_std, of_offset, of_contrast = 0.0, 0.0, H[at] + shift, 1.0, 1.0
     if label:
         log_odds = min(H[at + label] + EXTRA_LOGIT, 80.0)
+        if label == extra and limits[s, 6] > 0:
+            return log_odds, limits[s, 5], limits[s, 6] ** 2, 0.0, 0.0, 0.0
         raw, relative = H[at + extra + label] * size, H[at + 2 * extra + label]
-        of_offset = 1 / math.sqrt(1 + (raw / reach) ** 2)
+        of_offset = 1 / math.sqrt(1 + (raw / limits[s, 4 if raw > 0 else 3]) ** 2)
         of_contrast = 1 / math.sqrt(1 + (relative / log_contrast) ** 2)
         offset, log_std = raw * of_offset, log_std + relative * of_contrast
     ratio = math.exp(2 * min(max(log_std, -30.0), 11.0))
@@ -239,7 +239,7 @@ def _gather(term: Term, net: Net, s: int, size_normal: float) -> float:
                 for k in range(at + 1, at + 1 + extra):
                     D[k] = seen * heat * ((k == at + label) - D[k] / total)
                 log_weight, offset, inferred, levelled, notes[i, 2], notes[i, 3] = _component(
-                    H, at, extra, label, size, shift, term.limits
+                    H, at, extra, label, size, shift, term.limits, s
                 )
                 variance += inferred
                 notes[i, 1] = inferred * levelled / variance  # ∂ log deviation / ∂ log_std

@@ -124,7 +124,12 @@ class Gaussian(Likelihood):
         return {"labels": (chances[:, :-1] <= drawn[:, None]).sum(axis=1, dtype=np.int8)}
 
     def first_latent(self, data: Observations) -> Latent:
-        latent = {"labels": np.zeros((self.readouts, len(data.X)), np.int8)}
+        labels = np.zeros((self.readouts, len(data.X)), np.int8)
+        for output, (own, y) in enumerate(zip(labels, data.Y, strict=False)):
+            limits = data.noise_limits.of(output)
+            if limits.far_std:  # or the first readout would bend towards the far rows
+                own[np.abs(y) > limits.reach / 2] = self.components - 1
+        latent = {"labels": labels}
         if self.batches:
             normals = np.zeros(self.explicit_size - self.outputs * feature_count(self.network))
             latent |= batches.from_normals(self.network, self.outputs, normals, data, np)

@@ -1,0 +1,78 @@
+"""Short runs of a small network, which predict each row without having seen it."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from bnnmix.estimators.copies import row_identities
+from bnnmix.estimators.far import far_group
+from bnnmix.estimators.regression import Reading, Targets
+from bnnmix.estimators.training import Training
+from bnnmix.inference.sampling.arguments import build_model
+from bnnmix.inference.sampling.job import Job
+from bnnmix.inference.sampling.runner import run_chain
+from bnnmix.model.network import Network
+from bnnmix.model.scales import Scales
+from bnnmix.predictive.source import Components, Source
+from bnnmix.runtime.checks import Array
+from bnnmix.runtime.parallel import map_threads
+
+FOLDS = 4
+_HIDDEN, _STEPS, _DRAWS = (16, 16), 240, 8
+_MOST_ROWS, _MOST_FAR = 1000, 40
+
+
+class Pilot:
+    """Attributes:
+    rows: The training rows that it predicts.
+    folds: For each of those, the run that holds it out.
+    novel: For each of those, whether that run saw no replicate of it either.
+    """
+
+    def __init__(
+        self, inputs: Array, scales: Scales, training: Training, seed: int, n_jobs: int | None
+    ) -> None:
+        self._training, self._scales, self._seed, self._n_jobs = training, scales, seed, n_jobs
+        # Dealing the rows out in order of their target gives every fold its share of the tails.
+        shuffled = np.random.default_rng(seed).permutation(len(inputs))
+        order = shuffled[np.argsort(training.y[shuffled, 0], kind="stable")]
+        chosen = np.zeros(len(inputs), bool)
+        chosen[order[np.linspace(0, len(order) - 1, _MOST_ROWS).round().astype(int)]] = True
+        for y in training.y.T:
+            chosen[np.flatnonzero(far_group(y))[:_MOST_FAR]] = True
+        self.rows = order[chosen[order]]
+        self.folds, self._inputs = np.arange(len(self.rows)) % FOLDS, inputs[self.rows]
+        settings = row_identities(self._inputs)
+        self.novel = np.bincount(settings)[settings] == 1
+
+    def predict(self, readings: Sequence[Reading]) -> list[Source]:
+        """Each target's held-out predictions, on the scale of its transform."""
+        targets, inputs = Targets.of(self._training, readings), self._inputs
+        network = Network(inputs.shape[1], _HIDDEN, "silu", 2.0, 1.0, 1.0, 1.0)
+        noise, bars = targets.noise(3), targets.known_var
+
+        def run(fold: int) -> list[Components]:
+            seen, held = self.folds != fold, self.folds == fold
+            rows = self.rows[seen]
+            known = None if bars is None else bars[rows]
+            given = (inputs[seen], targets.lower[rows], known, noise, self._scales)
+            model, arrays = build_model(network, *given, upper=targets.upper[rows])
+            job = Job("mclmc", model, arrays, _STEPS, _DRAWS, self._seed, compact=True)
+            fitted = replace(run_chain(job, fold)[1].fitted, most_latent_var=most)
+            shares, parts = np.full(_DRAWS, 1 / _DRAWS), []
+            for output in range(len(readings)):
+                part = fitted.components(inputs[held], output, shares, noise=True)
+                own = 0.0 if bars is None else bars[self.rows[held], output, None]
+                parts.append(part._replace(noise_var=part.noise_var + own))
+            return parts
+
+        most = targets.most_latent_var()
+        by_target = zip(*map_threads(run, range(FOLDS), self._n_jobs), strict=True)
+        back = np.argsort(np.argsort(self.folds, kind="stable"))
+        return [
+            Source.holding(Components.join(parts, axis=0)).select(back).rescale(scale, centre)
+            for parts, scale, centre in zip(
+                by_target, targets.map.scale, targets.map.centre, strict=True
+            )
+        ]
