@@ -1,7 +1,7 @@
 """What a model believes: whole functions drawn from it, the same ones at every call."""
 
-import zlib
 from collections.abc import Hashable
+from dataclasses import replace
 from typing import TypeAlias
 
 import numpy as np
@@ -12,6 +12,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from bnnmix.estimators.classifier import BNNClassifier
 from bnnmix.estimators.regressor import BNNRegressor
+from bnnmix.estimators.unknowns import Unknowns
 from bnnmix.predictive.classes import squash
 from bnnmix.predictive.mixture import Mixture
 from bnnmix.runtime import checks
@@ -86,18 +87,15 @@ def expected(model: Model, rows: pd.DataFrame) -> Array:
 
 
 class Beliefs:
-    """A function from typed rows to (draws, rows, outputs) values or probabilities.
-
-    A model predicts an unseen category as the average of the known ones, and is too sure of it.
-    Here it stands for one known category in each group of draws, and so is as uncertain as they
-    are different.
-    """
+    """A function from typed rows to (draws, rows, outputs) values or probabilities."""
 
     def __init__(self, model: Model, count: int, seed: int) -> None:
-        self.model, self.count = model, count
+        self.model, self.count, self._seed = model, count, seed
+        # A decision allows for an unseen category even if the model's file is too old to.
+        self._encoder = replace(model.encoder_, stand_ins=True)
         rng, groups = np.random.default_rng(seed), spans(count, -(-count // _GROUPS))
-        self._seeds = rng.integers(2**31, size=len(groups)).tolist()
-        draws = [(g.stop - g.start, own) for g, own in zip(groups, self._seeds, strict=True)]
+        seeds = rng.integers(2**31, size=len(groups)).tolist()
+        draws = [(g.stop - g.start, own) for g, own in zip(groups, seeds, strict=True)]
         self._functions = [model.posterior_.sample_functions(*group) for group in draws]
         self.members = np.concatenate([model.posterior_.members_drawn(*group) for group in draws])
 
@@ -127,26 +125,10 @@ class Beliefs:
         return np.array([squash(scale * draw, np.zeros_like(draw)) for draw in latent])
 
     def _block(self, rows: pd.DataFrame) -> Array:
-        model, parts = self.model, []
         with muted():
-            encoded, typed = model.encoder_.transform(rows), model.encoder_.frame(rows)
-        inputs = model.input_map_.apply(encoded)
-        for function, seed in zip(self._functions, self._seeds, strict=True):
-            if _stand_in(model, typed, encoded, seed):
-                inputs = model.input_map_.apply(encoded)
-            values = function(inputs)
-            parts.append(values.reshape(*values.shape[:2], -1))
-        return np.concatenate(parts)
-
-
-def _stand_in(model: Model, typed: pd.DataFrame, encoded: Array, seed: int) -> bool:
-    """Encode each unseen category as a known one, and say whether there was any."""
-    changed = False
-    for source in model.encoder_.inputs:
-        column = typed[source.name]
-        for level in column.cat.categories[len(source.levels) :] if source.levels else ():
-            rng = np.random.default_rng([seed, zlib.crc32(f"{source.name}={level}".encode())])
-            known = pd.Categorical.from_codes([rng.integers(len(source.levels))], source.levels)
-            encoded[np.ix_((column == level).to_numpy(), source.columns)] = source.encode(known)
-            changed = True
-    return changed
+            unknowns = Unknowns(self._encoder, self.model.input_map_, rows)
+        parts = [
+            unknowns.draws(function, self._seed, group, len(self._functions))
+            for group, function in enumerate(self._functions)
+        ]
+        return np.concatenate(parts).reshape(self.count, len(rows), -1)

@@ -55,7 +55,7 @@ def describe(
         if (unseen := source.unseen(typed[source.name].array)).any():
             notes.append(
                 f"No result has {listed(typed[source.name][unseen].unique())} for {source.name!r}, "
-                "so the prediction is that of an average category, and its interval too narrow."
+                "so the prediction spans those of the known categories."
             )
     if ax is not None:
         from bnnmix.decide.pictures import draw_runs

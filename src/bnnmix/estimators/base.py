@@ -18,6 +18,7 @@ from bnnmix.estimators.encoding import Encoder
 from bnnmix.estimators.familiar import Territory
 from bnnmix.estimators.inputs import InputMap
 from bnnmix.estimators.training import Training
+from bnnmix.estimators.unknowns import Unknowns
 from bnnmix.inference.data import Data
 from bnnmix.inference.exact.posterior import exact
 from bnnmix.inference.infinite.posterior import InfinitePosterior
@@ -87,6 +88,10 @@ class NetworkEstimator(BaseEstimator):
         """X encoded and scaled, as `posterior_.predict` takes it."""
         check_is_fitted(self)
         return self.input_map_.apply(self.encoder_.transform(X))
+
+    def _rows(self, X: Inputs) -> Unknowns:
+        check_is_fitted(self)
+        return Unknowns(self.encoder_, self.input_map_, X)
 
     def unusual(self, X: Inputs) -> Array:
         """For each row, whether it is unlike the training data, so that the model extrapolates."""

@@ -15,7 +15,7 @@ from bnnmix.estimators.calibration import leave_one_out_scale
 from bnnmix.estimators.training import Training
 from bnnmix.model.noise import Noise
 from bnnmix.posterior.base import Posterior
-from bnnmix.posterior.classes import class_prediction, coded
+from bnnmix.posterior.classes import coded
 from bnnmix.predictive.classes import ClassPrediction
 from bnnmix.runtime import checks
 from bnnmix.runtime.atomic import PathLike
@@ -127,8 +127,11 @@ class BNNClassifier(ClassifierMixin, NetworkEstimator):
 
     def predict_dist(self, X: Inputs) -> ClassPrediction:
         """The probabilities, with credible intervals and a split of their uncertainty."""
-        inputs = self.network_inputs(X)
-        return class_prediction(self.posterior_, inputs, self.logit_scale_, noise=False)
+        rows = self._rows(X)
+        logits = rows.mixtures(
+            self.posterior_, False, np.zeros((len(rows.inputs), 1)), grouped=True
+        )
+        return ClassPrediction([logit.source for logit in logits], self.logit_scale_)
 
     def _own_state(self) -> State:
         return {

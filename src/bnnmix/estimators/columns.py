@@ -6,6 +6,7 @@ from typing import TypeAlias
 import numpy as np
 import pandas as pd
 
+from bnnmix.estimators.familiar import wild_values
 from bnnmix.runtime.storage import State
 from bnnmix.tables.dates import microseconds
 from bnnmix.tables.schema import Field
@@ -17,15 +18,17 @@ PERIODS = {"year": 365.2425, "week": 7.0, "day": 1.0}
 _NEEDS = {"year": (2, 12, 4), "week": (4, 7, 4), "day": (2, 24, 4)}
 _FEWEST_DATES_FOR_CYCLES = 20
 _SIDES = {-1: "below", 1: "above"}
+_QUANTILES = (np.arange(32) + 0.5) / 32
 
 
 @dataclass(frozen=True)
 class Input:
     """One source column. `columns` are the positions of its encoded columns.
 
-    `fill` stands in for a gap: the median, or each level's share. If `indicator` is set, the
+    `fill` is what a gap is encoded as: the median, or each level's share. If `indicator` is set, the
     last encoded column is 1 in the rows that had a gap. `limits` are the sides, -1 and 1,
     on which the training rows had limits such as <0.05; each has an indicator before that one.
+    `quantiles` are those of a number or date in the training rows, at even steps.
     """
 
     name: str
@@ -37,6 +40,7 @@ class Input:
     cycles: tuple[str, ...] = ()
     binary: bool = False
     limits: tuple[int, ...] = ()
+    quantiles: tuple[float, ...] = ()
 
     @classmethod
     def fit(cls, field: Field, values: Values, start: int, flags: np.ndarray | None) -> "Input":
@@ -51,11 +55,15 @@ class Input:
         # Halving first keeps the mean of two huge middle values finite.
         fill = (2 * float(np.median(known / 2)) if len(known) else 0.0,)
         gaps = len(known) < len(numbers)
+        # A column that has gaps in training has an indicator for them, and needs no stand-ins.
+        tame = () if gaps else 2 * np.quantile(known[~wild_values(known)] / 2, _QUANTILES)
+        quantiles = tuple(map(float, tame))
         if kind == "date":
-            return cls(name, kind, start, fill, gaps, cycles=_supported_cycles(known))
+            cycles = _supported_cycles(known)
+            return cls(name, kind, start, fill, gaps, cycles=cycles, quantiles=quantiles)
         binary = bool(((known == 0) | (known == 1)).all())
         limits = () if flags is None else tuple(side for side in _SIDES if side in np.sign(flags))
-        return cls(name, kind, start, fill, gaps, binary=binary, limits=limits)
+        return cls(name, kind, start, fill, gaps, binary=binary, limits=limits, quantiles=quantiles)
 
     def to_json(self) -> State:
         """What the column's field does not already say."""
@@ -64,6 +72,7 @@ class Input:
             "indicator": self.indicator,
             "cycles": list(self.cycles),
             "binary": self.binary,
+            "quantiles": list(self.quantiles),
         } | ({"limits": list(self.limits)} if self.limits else {})
 
     @classmethod
@@ -71,12 +80,13 @@ class Input:
         fill, cycles = tuple(map(float, data["fill"])), tuple(data["cycles"])
         levels = field.levels or ()
         fits = len(fill) == (len(levels) if field.kind == "category" else 1)
-        limits = tuple(data.get("limits", ()))
+        limits, quantiles = tuple(data.get("limits", ())), tuple(map(float, data["quantiles"]))
         fits &= set(limits) <= set(_SIDES)
-        if not (fits and np.isfinite(fill).all() and set(cycles) <= set(PERIODS)):
+        if not (fits and np.isfinite(fill + quantiles).all() and set(cycles) <= set(PERIODS)):
             raise ValueError(f"input {field.name!r} is not described correctly")
         indicator, binary = bool(data["indicator"]), bool(data["binary"])
-        return cls(field.name, field.kind, start, fill, indicator, levels, cycles, binary, limits)
+        learnt = fill, indicator, levels, cycles, binary, limits, quantiles
+        return cls(field.name, field.kind, start, *learnt)
 
     @property
     def names(self) -> list[str]:
@@ -105,6 +115,21 @@ class Input:
         if isinstance(values, pd.Categorical):
             return values.codes >= len(self.levels)
         return np.zeros(len(values), dtype=bool)
+
+    def unknown(self, values: Values) -> np.ndarray:
+        """Which values are unseen categories, or gaps where the training rows had none."""
+        return self.unseen(values) | (pd.isna(values) & (not self.indicator))
+
+    def stand_in(self, place: float, gap: bool) -> np.ndarray:
+        """The encoded value at a `place` from 0 to 1 in the distribution of an unknown one."""
+        if self.kind != "category":
+            steps = len(self.quantiles)
+            value = np.interp([place * steps - 0.5], np.arange(steps), self.quantiles)
+            return self.encode(value.round() if self.binary else value)
+        # A gap hides a known level, most likely a common one. A new level may be like any of them.
+        shares = np.cumsum(self.fill if gap else np.ones(len(self.levels)))
+        code = np.searchsorted(shares, place * shares[-1])
+        return self.encode(pd.Categorical.from_codes([code], self.levels))
 
     def new_limits(self, flags: np.ndarray) -> np.ndarray:
         return ~np.isin(np.sign(flags), (0, *self.limits))

@@ -35,6 +35,7 @@ class Encoder:
 
     `source_names` are all the columns that `fit` saw, and `named` says whether they came with
     those names; an array's are x0, x1 and so on. `schema` and `inputs` describe the used ones.
+    `stand_ins` says whether predictions average over unknown values; see `Unknowns`.
     """
 
     source_names: list[str]
@@ -44,6 +45,7 @@ class Encoder:
     ignored: dict[str, str]
     owner: str = "Encoder"
     notes: list[str] = dataclasses.field(default_factory=list, compare=False)  # from `fit`
+    stand_ins: bool = True
 
     @classmethod
     def fit(
@@ -97,6 +99,10 @@ class Encoder:
 
     def transform(self, X: Inputs) -> np.ndarray:
         """A new float64 matrix of shape (rows, len(names)), all finite."""
+        return self.encode(X)[0]
+
+    def encode(self, X: Inputs) -> tuple[np.ndarray, list[Values]]:
+        """The matrix of `transform`, and each input's typed values."""
         notes: list[str] = []
         rows, columns, flags = self._typed(X, notes)
         encoded = np.zeros((rows, len(self.names)))
@@ -106,9 +112,8 @@ class Encoder:
             if (unseen := input_.unseen(values)).any():
                 notes.append(
                     f"Column {input_.name!r} has categories that were not in the training data: "
-                    f"{listed(pd.unique(values[unseen]))}. They count as an average of the known "
-                    "ones, and those rows' intervals do not allow for a difference; check their "
-                    "spelling."
+                    f"{listed(pd.unique(values[unseen]))}. {self._treatment('known categories')} "
+                    "Check their spelling."
                 )
             if input_.name in flags and input_.new_limits(flags[input_.name]).any():
                 notes.append(
@@ -118,12 +123,17 @@ class Encoder:
                 )
         if gaps := self._gaps(columns, expected=False):
             notes.append(
-                f"Inputs that were never missing in the training data are missing: {gaps}. They "
-                "are imputed, and the intervals of those rows do not allow for that."
+                f"Inputs that were never missing in the training data are missing: {gaps}. "
+                + self._treatment("values seen in training")
             )
         for note in notes:
             warn(note, DataWarning)
-        return encoded
+        return encoded, columns
+
+    def _treatment(self, stand_ins: str) -> str:
+        if self.stand_ins:
+            return f"Predictions for those rows average over the {stand_ins}, and so are less sure."
+        return "This model's file is too old to allow for that in its intervals: fit it again."
 
     def frame(self, X: Inputs) -> pd.DataFrame:
         """A copy of the columns that are used, typed, with rows numbered from 0.
@@ -140,7 +150,7 @@ class Encoder:
         rows, columns, flags = self._typed(X, [])
         new = np.zeros(rows, dtype=bool)
         for input_, values in zip(self.inputs, columns, strict=True):
-            new |= input_.unseen(values) | (pd.isna(values) & (not input_.indicator))
+            new |= input_.unknown(values)
             if input_.name in flags:
                 new |= input_.new_limits(flags[input_.name])
         return new
@@ -153,6 +163,7 @@ class Encoder:
             "inputs": [input_.to_json() for input_ in self.inputs],
             "ignored": dict(self.ignored),
             "owner": self.owner,
+            "stand_ins": self.stand_ins,
         }
 
     @classmethod
@@ -165,7 +176,8 @@ class Encoder:
             names = list(data["source_names"])
             if not set(schema.names) <= set(names):
                 raise ValueError("an input is not among the columns")
-            return cls(names, data["named"], schema, inputs, dict(data["ignored"]), data["owner"])
+            learnt = data["named"], schema, inputs, dict(data["ignored"]), data["owner"]
+            return cls(names, *learnt, stand_ins=bool(data["stand_ins"]))
         except (KeyError, TypeError, ValueError) as error:
             raise ValueError(
                 f"The stored encoding of the inputs is damaged ({error}). Fit the model again."

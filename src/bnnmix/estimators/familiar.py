@@ -14,6 +14,7 @@ _LANDMARKS = 400
 _RANGE_MARGIN = 0.1
 # A few values are wild if the gap before them is this many times the range of the rest.
 _WILD_GAP, _WILD_SHARE, _FEWEST_ROWS_FOR_WILD = 3.0, 0.02, 10
+_FAR = 10.0
 
 
 @dataclass(frozen=True)
@@ -137,6 +138,16 @@ def wild_values(column: Array) -> Array:
     for value in ordered[:few][::-1]:
         low = value if (low - value) / _WILD_GAP <= high - low else low
     return (column < low) | (column > high)
+
+
+def far_values(column: Array) -> Array:
+    """Which few values are ten times further from the median than all the others."""
+    if len(column) < _FEWEST_ROWS_FOR_WILD:
+        return np.zeros(len(column), bool)
+    distances = np.abs(column / 2 - np.quantile(column, 0.5, method="nearest") / 2)
+    largest = np.sort(distances)[::-1][: max(1, int(_WILD_SHARE * len(column))) + 1]
+    jumps = np.flatnonzero((largest[:-1] / _FAR > largest[1:]) & (largest[1:] > 0))
+    return distances >= largest[jumps[-1]] if len(jumps) else np.zeros(len(column), bool)
 
 
 def _nearest_two(rows: Array, landmarks: Array) -> Array:

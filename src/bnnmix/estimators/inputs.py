@@ -7,15 +7,13 @@ from dataclasses import dataclass, field, fields, replace
 import numpy as np
 
 from bnnmix.estimators.encoding import Encoder
-from bnnmix.estimators.targets import wild
+from bnnmix.estimators.familiar import far_values
 from bnnmix.model.scales import Scales
 from bnnmix.runtime.checks import Array
 from bnnmix.runtime.storage import State
 
 # A column whose deviation is this many times that of its middle half is compressed by asinh.
 _HEAVY_TAIL = 3.0
-# So is one with a few values this many times further out than the rest, which alone set its scale.
-_WILD = 10.0
 _INDICATOR_SCALE = 0.5**0.5
 _LARGEST_INPUT = 1e6
 
@@ -51,7 +49,8 @@ class InputMap:
     @staticmethod
     def fit(encoded: Array, continuous: Array, waves: bool) -> "InputMap":
         low, origin, high = np.quantile(encoded, [0.25, 0.5, 0.75], axis=0, method="nearest")
-        far = np.column_stack([wild(column, _WILD) for column in encoded.T])
+        # A few far values would alone set a column's scale, so such a column is compressed too.
+        far = np.column_stack([far_values(column) for column in encoded.T])
         distances = np.where(far, 0.0, np.abs(encoded - origin))
         reach = distances.max(axis=0)
         varies = continuous & (reach > 0)

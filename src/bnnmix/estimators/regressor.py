@@ -24,6 +24,7 @@ from bnnmix.estimators.regression import Reading, Targets
 from bnnmix.estimators.supports import Bounds, Open, Step, for_each_target, given_support
 from bnnmix.estimators.targets import TargetMap, error_bars
 from bnnmix.estimators.training import Training
+from bnnmix.estimators.unknowns import Unknowns
 from bnnmix.posterior.base import Posterior
 from bnnmix.predictive.mixture import Mixture
 from bnnmix.predictive.support import Support
@@ -351,13 +352,13 @@ class BNNRegressor(RegressorMixin, NetworkEstimator):
         encoder, input_map = self.encoder_, self.input_map_
         low, high = np.transpose([_unrounded(support).ends for support in self.supports_])
         return lambda X: np.clip(
-            target_map.restore(draws(input_map.apply(encoder.transform(X)))), low, high
+            target_map.restore(Unknowns(encoder, input_map, X).draws(draws, seed)), low, high
         )
 
     def _mixtures(
         self, X: Inputs, noise: bool, y_std: ArrayLike | None, groups: ArrayLike | None
     ) -> list[Mixture]:
-        inputs = self.network_inputs(X)
+        inputs = (rows := self._rows(X)).inputs
         posterior, targets = self.posterior_, self.target_map_
         known, batch = np.zeros((len(inputs), posterior.outputs)), []
         if groups is not None:
@@ -378,7 +379,7 @@ class BNNRegressor(RegressorMixin, NetworkEstimator):
             known = (error_bars(y_std, *known.shape) / targets.stretch(centres)) ** 2
         elif noise and self.error_var_ is not None:
             known += self.error_var_
-        standard = posterior.mixtures(inputs, noise, known, *batch)
+        standard = rows.mixtures(posterior, noise, known, *batch)
         supports = self.supports_ if noise else map(_unrounded, self.supports_)
         return [
             Mixture.from_source(mixture.source.rescale(scale, centre), support)

@@ -36,4 +36,16 @@ def _from_format_1(state: State) -> State:
     return state
 
 
-_STEPS = [_from_format_1]
+def _from_format_2(state: State) -> State:
+    """Format 2 predicts an unseen category or a new gap at one value, and has no quantiles."""
+    state = dict(state)
+    if state["kind"] in _ESTIMATORS:
+        encoder = state["encoder"] = state["encoder"] | {"stand_ins": False}
+        encoder["inputs"] = [
+            input_ | {"quantiles": [] if field["kind"] == "category" else input_["fill"]}
+            for field, input_ in zip(encoder["schema"]["columns"], encoder["inputs"], strict=True)
+        ]
+    return state
+
+
+_STEPS = [_from_format_1, _from_format_2]

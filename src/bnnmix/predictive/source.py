@@ -84,6 +84,14 @@ class Source:
 
         return replace(self, rows=len(chosen), load=load)
 
+    def take(self, rows: Array, members: Array) -> Components:
+        """New arrays, for any members in any order. Each unbroken run of them is loaded once."""
+        distinct, places = np.unique(members, return_inverse=True)
+        runs = np.split(distinct, np.flatnonzero(np.diff(distinct) > 1) + 1)
+        parts = [self.load(rows, slice(int(run[0]), int(run[-1]) + 1)) for run in runs]
+        columns = (self.per_member * places[:, None] + np.arange(self.per_member)).ravel()
+        return Components(*(array.take(columns, axis=1) for array in Components.join(parts, 1)))
+
     def halves(self) -> tuple["Source", "Source"]:
         """Two equal sets of whole chains, each with weights that sum to 1 again."""
         chains = self.sampler[1] if self.sampler else 2

@@ -12,7 +12,7 @@ import numpy as np
 from bnnmix.runtime.atomic import PathLike, replacing
 from bnnmix.runtime.checks import Array
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 
 # A tree of dicts, lists, JSON values and arrays.
 State: TypeAlias = dict[str, Any]
