@@ -113,7 +113,7 @@ class Task:
 
     def encoded(self) -> Array:
         with muted(DataWarning):
-            return Encoder.fit(self.X).transform(self.X)
+            return Encoder.fit(self.X, y=self.y).transform(self.X)
 
     def units(self) -> Array:
         """A number for each row; a split keeps the rows that share one on the same side."""
@@ -122,7 +122,7 @@ class Task:
     def scaled(self, train: Array) -> tuple[Array, Array]:
         """Every row's inputs and first target as numbers, standardised on the rows `train`."""
         with muted(DataWarning):
-            encoder = Encoder.fit(self.X.iloc[train])
+            encoder = Encoder.fit(self.X.iloc[train], y=self.y.iloc[train])
             encoded = encoder.transform(self.X)
         y = self.y.iloc[:, :1].to_numpy()
         target_map = TargetMap.of(y[train], [None])

@@ -19,7 +19,7 @@ from bnnmix.runtime import checks
 from bnnmix.runtime.checks import Array
 from bnnmix.runtime.notices import muted
 from bnnmix.runtime.parallel import map_threads, spans
-from bnnmix.tables.categories import level_key
+from bnnmix.tables.categories import level_finder
 from bnnmix.tables.names import find
 from bnnmix.tables.origin import listed
 
@@ -52,10 +52,12 @@ def find_output(model: Model, wanted: Hashable | None) -> int:
         return len(names) - 1
     if not classes:
         return names.index(find(str(wanted), names, "The model's list of targets"))
-    keys = list(map(level_key, names))
-    if level_key(str(wanted)) not in keys:
+    position = (
+        names.index(str(wanted)) if str(wanted) in names else level_finder(names)(str(wanted))
+    )
+    if position is None:
         raise ValueError(f"The model has no class {wanted!r}. Name one of {listed(names, 20)}.")
-    return names.index(str(wanted)) if str(wanted) in names else keys.index(level_key(str(wanted)))
+    return position
 
 
 def output_label(model: Model, output: int) -> str:

@@ -11,7 +11,7 @@ import numpy as np
 import pandas as pd
 
 from bnnmix.runtime.checks import Array
-from bnnmix.tables.categories import level_key
+from bnnmix.tables.categories import level_finder
 from bnnmix.tables.names import find
 from bnnmix.tables.origin import listed
 
@@ -184,20 +184,18 @@ class Constraint:
         return isinstance(node, ast.Name) and node.id in self.levels
 
     def _level_number(self, name: str, level: str) -> int:
-        keys = [level_key(known) for known in self.levels[name]]
-        if level_key(level) not in keys:
+        if (position := level_finder(self.levels[name])(level)) is None:
             raise ValueError(
                 f"In the constraint {self.text!r}, {name!r} has no level {level!r}. "
                 f"Its levels are {listed(self.levels[name], most=20)}."
             )
-        return keys.index(level_key(level))
+        return position
 
 
 def level_numbers(column: pd.Series, levels: Sequence[Hashable]) -> Array:
-    """Each value's position among the levels, however it is spelt; NaN for none."""
-    places = {level_key(str(level)): place for place, level in enumerate(levels)}
-    codes, distinct = pd.factorize(column)
-    return np.array([*(places.get(level_key(str(x)), np.nan) for x in distinct), np.nan])[codes]
+    """Each value's position among the levels, matched as in a prediction; NaN for none."""
+    find_level, (codes, distinct) = level_finder(list(map(str, levels))), pd.factorize(column)
+    return np.array([*(find_level(str(value)) for value in distinct), None], float)[codes]
 
 
 def _links(node: ast.Compare) -> Iterator[tuple[ast.expr, ast.cmpop, ast.expr]]:

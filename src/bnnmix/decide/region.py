@@ -1,6 +1,6 @@
 """Where to look: a caller's ranges, candidates and constraints, checked against each other."""
 
-from collections.abc import Hashable, Mapping, Sequence
+from collections.abc import Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -12,6 +12,7 @@ from bnnmix.decide.polytope import require_possible
 from bnnmix.decide.space import Space
 from bnnmix.estimators.familiar import fixed_sums
 from bnnmix.runtime.checks import Array
+from bnnmix.tables.categories import level_finder
 from bnnmix.tables.names import find
 from bnnmix.tables.origin import counted
 
@@ -50,7 +51,7 @@ def search_region(
     for axis in axes:
         if axis.labels is not None:
             known = seen[axis.name].dropna().unique() if axis.name in seen else ()
-            levels[axis.name] = [*map(str, axis.labels), *map(str, known)]
+            levels[axis.name] = [*_as_known(axis.labels, known), *map(str, known)]
     on_inputs, on_targets = _parsed(texts, [axis.name for axis in axes], levels, targets)
     require_possible([*axes, *_open_axes(targets)], on_inputs + on_targets)
 
@@ -136,6 +137,12 @@ def _parsed(
     return [constraint for constraint in every if constraint not in on_targets], on_targets
 
 
+def _as_known(labels: Iterable[Hashable], known: Iterable[Hashable]) -> list[str]:
+    """Each label in the spelling of the known level that it names, if it names one."""
+    find_level = level_finder(levels := list(map(str, known)))
+    return [text if (i := find_level(text)) is None else levels[i] for text in map(str, labels)]
+
+
 def _open_axes(names: Sequence[str]) -> list[Axis]:
     return [Axis(name, -np.inf, np.inf) for name in names]
 
@@ -151,7 +158,9 @@ def _within(column: pd.Series, wanted: Range) -> Array:
     numeric = column.dtype.kind in "fiu"
     axis = Axis.given(str(column.name), wanted, column.astype(float) if numeric else column)
     if axis.labels is not None:
-        return ~np.isnan(level_numbers(column, axis.labels))
+        known = column.dropna().unique()
+        named = level_numbers(pd.Series(axis.labels), known)
+        return np.isin(level_numbers(column, known), named)
     values = column.to_numpy(float)
     if axis.values is not None:
         return np.isclose(axis.snap(values), values, rtol=1e-9, atol=0)

@@ -191,7 +191,8 @@ def _untried(
             keys.append(pd.factorize(pd.concat(parts), use_na_sentinel=False)[0])
         else:
             labels = pd.concat(part.astype(object) for part in parts)
-            keys.append(np.nan_to_num(level_numbers(labels, labels.dropna().unique()), nan=-1))
+            numbers = np.nan_to_num(level_numbers(labels, column.dropna().unique()), nan=-1)
+            keys.append(np.where(labels.isna(), -2, numbers))
     settings = np.unique(np.transpose(keys), axis=0, return_inverse=True)[1].ravel()
     own, before, waiting = np.split(settings, np.cumsum([len(rows), len(done)]))
     free = ~pd.Index(own).duplicated() & ~np.isin(own, waiting)

@@ -196,7 +196,7 @@ class NetworkEstimator(BaseEstimator):
             raise ValueError(f"{name} requires y to be passed, but the target y is None.")
         check_same_order(X, y)
         self.source_, self.fitted_at_ = None, datetime.date.today().isoformat()
-        self._adopt(Encoder.fit(X, self.ignore, self.categorical, owner=name))
+        self._adopt(Encoder.fit(X, self.ignore, self.categorical, name, y))
         self.doubts_, self.notes_ = [], list(self.encoder_.notes)
         with muted():
             encoded = self.encoder_.transform(X)

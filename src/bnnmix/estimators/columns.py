@@ -25,7 +25,7 @@ _QUANTILES = (np.arange(32) + 0.5) / 32
 class Input:
     """One source column. `columns` are the positions of its encoded columns.
 
-    `fill` is what a gap is encoded as: the median, or each level's share. If `indicator` is set, the
+    `fill` encodes a gap: the median, or each level's share. If `indicator` is set, the
     last encoded column is 1 in the rows that had a gap. `limits` are the sides, -1 and 1,
     on which the training rows had limits such as <0.05; each has an indicator before that one.
     `quantiles` are those of a number or date in the training rows, at even steps.

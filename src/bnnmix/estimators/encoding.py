@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
+from numpy.typing import ArrayLike
 
 from bnnmix.estimators.arrays import (
     Inputs,
@@ -25,6 +26,7 @@ from bnnmix.tables.names import locate
 from bnnmix.tables.options import ReadOptions
 from bnnmix.tables.origin import Origin, counted, listed
 from bnnmix.tables.schema import FLAGS_SUFFIX, Field, Schema
+from bnnmix.tables.spellings import inputs_apart
 
 _X = Origin("X", "row", in_python=True)
 
@@ -54,8 +56,12 @@ class Encoder:
         ignore: Iterable[Hashable] | None = (),
         categorical: Iterable[Hashable] | None = (),
         owner: str = "Encoder",
+        y: ArrayLike | None = None,
     ) -> "Encoder":
-        """Learn the encoding. `ignore` and `categorical` hold names or positions from 0."""
+        """Learn the encoding. `ignore` and `categorical` hold names or positions from 0.
+
+        Spellings that differ in letter case are one level, unless `y` tells them apart.
+        """
         notes: list[str] = []
         frame = as_frame(X, notes)
         frame, flags = (None, {}) if frame is None else split_flags(frame)
@@ -72,6 +78,8 @@ class Encoder:
         else:
             table = _framed(cells, names)
             learnt = learn(table, _X, options, keep_numbers=numeric)
+            if y is not None and (apart := inputs_apart(table, learnt, y)):
+                learnt = learn(table, _X, options, apart=apart)
             schema, flags = learnt.schema, flags | learnt.flags
             ignored = {column.name: column.reason for column in learnt.columns if column.reason}
             columns = _columns(learnt.frame[schema.names])

@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Collection, Sequence
+from collections.abc import Callable, Collection, Sequence
 
 import numpy as np
 import pandas as pd
@@ -12,12 +12,28 @@ from bnnmix.tables.cells import GAPS, as_text, distinct, plain, tidy
 _NUMERIC = re.compile(r"([+-]?)0*(\d+)(?:[.,]0+|([.,]\d+))?")
 
 
-def level_key(text: str) -> str:
-    """What the spellings of one level share: Oak, `OAK ` and `oak.`, or 7, 7.0 and 007."""
-    key = plain(text).casefold()
+def _exact_key(text: str) -> str:
+    """What `Oak ` and `Oak.` share, or 7, 7.0 and 007."""
+    key = plain(text)
     if number := _NUMERIC.fullmatch(key):
         return "".join(number.groups("")).replace(",", ".")
     return key.rstrip(".") or key
+
+
+def level_key(text: str) -> str:
+    """What spellings share that may also differ in letter case, as Oak and `OAK ` do."""
+    return _exact_key(text).casefold()
+
+
+def level_finder(levels: Sequence[str]) -> Callable[[str], int | None]:
+    """Gives the position of the level so spelt, or else of the only one in another letter case."""
+    exact: dict[str, int] = {}
+    for position, level in enumerate(levels):
+        exact.setdefault(_exact_key(level), position)
+    loose: dict[str, int | None] = {}
+    for key, position in exact.items():
+        loose[key.casefold()] = None if key.casefold() in loose else position
+    return lambda text: exact.get(key := _exact_key(text), loose.get(key.casefold()))
 
 
 def _spellings(column: pd.Series, missing: Collection[str]) -> tuple[np.ndarray, list[str | None]]:
@@ -32,18 +48,31 @@ def _spellings(column: pd.Series, missing: Collection[str]) -> tuple[np.ndarray,
     ]
 
 
-def learn_levels(column: pd.Series, missing: Collection[str]) -> dict[str, Counter[str]]:
-    """Each level, in order, with the count of each of its spellings."""
+def learn_levels(
+    column: pd.Series, missing: Collection[str], apart: Collection[str] = ()
+) -> dict[str, Counter[str]]:
+    """Each level, in order, with the count of each of its spellings.
+
+    Letter case counts only among the spellings whose `level_key` is in `apart`.
+    """
     codes, texts = _spellings(column, missing)
     groups: dict[str, Counter[str]] = {}
     for text, count in zip(texts, np.bincount(codes).tolist(), strict=True):
         if text is not None:
-            groups.setdefault(level_key(text), Counter())[text] += count
+            key = _exact_key(text) if (loose := level_key(text)) in apart else loose
+            groups.setdefault(key, Counter())[text] += count
     return {_best(groups[key]): groups[key] for key in sorted(groups, key=_natural_order)}
 
 
-def _natural_order(key: str) -> tuple[bool, float, str]:
-    return (False, float(key), key) if _NUMERIC.fullmatch(key) else (True, 0.0, key)
+def exact_levels(column: pd.Series, missing: Collection[str]) -> pd.Categorical:
+    """The column with a level for each letter case."""
+    codes, texts = _spellings(column, missing)
+    return pd.Categorical([text and _exact_key(text) for text in texts])[codes]
+
+
+def _natural_order(key: str) -> tuple[bool, float, str, str]:
+    number = _NUMERIC.fullmatch(key)
+    return not number, float(key) if number else 0.0, key.casefold(), key
 
 
 def _best(spellings: Counter[str]) -> str:
@@ -59,12 +88,14 @@ def read_categories(
 ) -> pd.Categorical:
     """The column in the known spellings. Unseen values become further levels, after the known."""
     codes, texts = _spellings(column, missing)
-    names = list(levels)
-    positions = {level_key(level): position for position, level in enumerate(levels)}
+    names, find, unseen = list(levels), level_finder(levels), dict[str, int]()
     recoded = np.full(len(texts), -1)
     for code, text in enumerate(texts):
         if text is not None:
-            recoded[code] = positions.setdefault(level_key(text), len(names))
+            known = find(text)
+            recoded[code] = (
+                unseen.setdefault(level_key(text), len(names)) if known is None else known
+            )
             if recoded[code] == len(names):
                 names.append(text)
     return pd.Categorical.from_codes(recoded[codes], categories=pd.Index(names, dtype=str))

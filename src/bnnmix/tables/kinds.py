@@ -30,9 +30,11 @@ class Guess(NamedTuple):
     notes: Sequence[str] = ()
 
 
-def guess_column(name: str, column: pd.Series, missing: Collection[str]) -> Guess:
+def guess_column(
+    name: str, column: pd.Series, missing: Collection[str], apart: Collection[str] = ()
+) -> Guess:
     if isinstance(column.dtype, pd.CategoricalDtype):
-        return guess_categories(name, column, missing, deliberate=True)
+        return guess_categories(name, column, missing, apart, deliberate=True)
     if column.dtype.kind == "M" or isinstance(column.dtype, pd.PeriodDtype):
         return _of_values(Field(name, "date"), read_dates(column), missing)
     if column.dtype.kind in "biufm" or pd.api.types.infer_dtype(column) == "boolean":
@@ -55,7 +57,7 @@ def guess_column(name: str, column: pd.Series, missing: Collection[str]) -> Gues
         unit, fits = common_unit(readings)
         if _mostly_fit(name, readings, fits):
             return _of_values(Field(name, kind, unit=unit), readings, missing)
-    return guess_categories(name, column, missing)
+    return guess_categories(name, column, missing, apart)
 
 
 def _has_dotted_times(sample: pd.Series, missing: Collection[str]) -> bool:
@@ -68,10 +70,14 @@ def _has_dotted_times(sample: pd.Series, missing: Collection[str]) -> bool:
 
 
 def guess_categories(
-    name: str, column: pd.Series, missing: Collection[str], deliberate: bool = False
+    name: str,
+    column: pd.Series,
+    missing: Collection[str],
+    apart: Collection[str],
+    deliberate: bool = False,
 ) -> Guess:
     """`deliberate` says that the user made the column categorical, so it is no identifier."""
-    levels = learn_levels(column, missing)
+    levels = learn_levels(column, missing, apart)
     gaps = len(column) - sum(spellings.total() for spellings in levels.values())
     reason = suspicions.why_blank(len(levels), len(column) - gaps, len(column))
     if reason is None and not deliberate:
@@ -112,7 +118,7 @@ def _mostly_fit(name: str, readings: Readings, fits: np.ndarray) -> bool:
         return False  # Without one plain number, <30 and >=30 name classes.
     if not fits.any() or fits.sum() == filled.sum():
         return bool(fits.any())
-    if suspicions.names_an_identifier(name) or suspicions.names_remarks(name):
+    if suspicions.names_a_row(name) or suspicions.names_remarks(name):
         return False
     codes, cells = distinct(readings.cells)
     near = np.array([bool(_NEAR_NUMBER.fullmatch(as_text(cell).strip())) for cell in cells])

@@ -1,7 +1,7 @@
 """Learns a schema from a whole table, and types its columns."""
 
 import math
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -13,7 +13,8 @@ from bnnmix.tables.conversion import Converter
 from bnnmix.tables.kinds import Guess, guess_categories, guess_column
 from bnnmix.tables.names import find, find_all
 from bnnmix.tables.options import ReadOptions
-from bnnmix.tables.origin import Origin
+from bnnmix.tables.origin import Origin, listed
+from bnnmix.tables.outputs import own_columns
 from bnnmix.tables.schema import FLAGS_SUFFIX, Schema
 
 
@@ -63,10 +64,12 @@ def learn(
     keep: Collection[str] = (),
     loose: Collection[str] = (),
     keep_numbers: bool = False,
+    apart: Mapping[str, Collection[str]] | None = None,
 ) -> Table:
     """Type a table. Columns in `keep` are never ignored; `loose` ones are if mostly empty.
 
     With `keep_numbers`, as for a numeric array, only the columns that the user names are.
+    `apart` holds, by column, the keys of the spellings among which letter case counts.
     """
     columns, missing = dict(cells.items()), options.missing
     ignore = find_all(options.ignore, list(columns), origin.name)
@@ -76,15 +79,26 @@ def learn(
         raise ValueError(f"Column {name!r} is both ignored and asked for. Leave out {option}.")
 
     guesses, described, notes = {}, {}, list[str]()
+    unused = dict.fromkeys(ignore, "you asked for that")
+    free = {
+        name: own for name, own in columns.items() if name not in {*ignore, *keep, *categorical}
+    }
+    if ours := [n for n in own_columns(list(columns)) if n in free and _could_be_ours(n, free[n])]:
+        unused |= dict.fromkeys(ours, "it is an output of bnnmix")
+        notes.append(f"Columns {listed(ours, 10)} are ignored: they are outputs of bnnmix.")
     for name, column in columns.items():
-        if name in ignore:
+        if name in free and suspicions.is_design_record(name, column):
+            unused[name] = suspicions.DESIGN_RECORD
+            notes.append(f"Column {name!r} is ignored: {unused[name]}.")
+        if name in unused:
             gaps = sum(is_gap(tidy(text), missing) for text in texts(column))
-            described[name] = Column(name, "ignored", gaps, reason="you asked for that")
+            described[name] = Column(name, "ignored", gaps, reason=unused[name])
             continue
+        cased = (apart or {}).get(name, ())
         if name in categorical:
-            guess = _as_asked(name, column, origin, missing, limited=name not in keep)
+            guess = _as_asked(name, column, origin, missing, cased, limited=name not in keep)
         else:
-            guess = guess_column(name, column, missing)
+            guess = guess_column(name, column, missing, cased)
         if name in loose and len(column) / 2 < guess.gaps < len(column):
             guess = guess._replace(reason="it is mostly empty, and unnamed or beside the table")
         if guess.reason is None or name in keep or (keep_numbers and name not in categorical):
@@ -117,10 +131,20 @@ def learn(
     return Table(origin.name, frame, in_order, notes, schema, converter.flags, converter.bars)
 
 
+def _could_be_ours(name: str, column: pd.Series) -> bool:
+    """A pressure such as `p_inlet` may stand right before the probabilities of classes."""
+    return not (name.startswith("p_") and (pd.to_numeric(column, errors="coerce").abs() > 1).any())
+
+
 def _as_asked(
-    name: str, column: pd.Series, origin: Origin, missing: Collection[str], limited: bool
+    name: str,
+    column: pd.Series,
+    origin: Origin,
+    missing: Collection[str],
+    apart: Collection[str],
+    limited: bool,
 ) -> Guess:
-    guess = guess_categories(name, column, missing, deliberate=True)
+    guess = guess_categories(name, column, missing, apart, deliberate=True)
     if limited and (excess := suspicions.why_too_many(len(guess.field.levels or ()))):
         raise ValueError(
             f"Column {name!r} of {origin.name} cannot be categorical: {excess}. "

@@ -7,12 +7,12 @@ from pathlib import Path
 import pandas as pd
 
 from bnnmix.runtime.notices import announce
-from bnnmix.tables import limits, summaries
+from bnnmix.tables import limits, spellings, summaries
 from bnnmix.tables.cells import is_empty, texts
 from bnnmix.tables.conversion import Converter
 from bnnmix.tables.formats import open_grid
 from bnnmix.tables.learning import Table, learn
-from bnnmix.tables.names import find, locate
+from bnnmix.tables.names import find, find_all, locate
 from bnnmix.tables.options import ReadOptions
 from bnnmix.tables.schema import Schema
 
@@ -35,7 +35,11 @@ class Chunk:
 def read_table(
     source: str | Path, options: ReadOptions | None = None, keep: Sequence[str] = ()
 ) -> Table:
-    """Read a file, or standard input for "-". The columns named in `keep` are never ignored."""
+    """Read a file, or standard input for "-". The columns named in `keep` are never ignored.
+
+    The first of them is a target, and so are the others unless they are declared categorical.
+    Targets decide whether spellings that differ in letter case are one level.
+    """
     options, notes, blocks = options or ReadOptions(), list[str](), []
     with open_grid(source, options, notes, whole=True) as (origin, names, unnamed, header, stream):
         for block in stream:
@@ -54,17 +58,32 @@ def read_table(
     # What stands beyond an empty column may be a legend, even if it has a name.
     gap = next((i for i, name in enumerate(names) if i > 1 and name in empty), len(names))
     loose = {*unnamed, *names[gap:]} if header else ()
-    kept = {find(name, list(cells.columns), origin.name) for name in keep}
+    kept = [find(name, list(cells.columns), origin.name) for name in keep]
     totals = [] if options.last_row else summaries.labelled(cells)
     table = learn(cells.drop(totals) if totals else cells, origin, options, kept, loose)
     if not options.last_row and (more := summaries.unlabelled(table.frame, notes)):
         table = learn(cells.drop(totals := sorted(totals + more)), origin, options, kept, loose)
+    if kept and (apart := _told_apart(cells.drop(totals), table, kept, options)):
+        table = learn(cells.drop(totals), origin, options, kept, loose, apart=apart)
     if totals:
         notes.append(
             f"Skipped totals or summaries in {origin.row_word} {', '.join(map(str, totals))}. "
             f"If that is data, pass --last-row {cells.index[-1]}."
         )
     return replace(table, notes=notes + table.notes, schema=replace(table.schema, header=header))
+
+
+def _told_apart(
+    cells: pd.DataFrame, table: Table, kept: list[str], options: ReadOptions
+) -> spellings.Apart:
+    labels = find_all(options.categorical, list(cells.columns), table.source)
+    targets = list(dict.fromkeys([kept[0], *(name for name in kept if name not in labels)]))
+    y, apart = table.frame[targets], {}
+    if isinstance(y[kept[0]].dtype, pd.CategoricalDtype):
+        inputs = table.frame.drop(columns=kept)
+        if apart := spellings.classes_apart(cells[kept[0]], inputs, options.missing):
+            y = cells[kept[:1]]
+    return apart | spellings.inputs_apart(cells, table, y, kept)
 
 
 def stream_table(
