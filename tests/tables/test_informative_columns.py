@@ -10,7 +10,7 @@ from commands import run
 
 import bnnmix as bm
 from bnnmix.estimators.encoding import Encoder
-from bnnmix.estimators.familiar import far_values, wild_values
+from bnnmix.estimators.extremes import far_values, wild_values
 from bnnmix.tables import read_table
 from bnnmix.tables.outputs import own_columns
 
@@ -178,6 +178,20 @@ def test_the_outputs_for_several_targets_are_known():
     ours = [f"{target}_{name}" for target in "ab" for name in ("mean", "std", "q05", "q95")]
     for flags in (["unusual"], ["row_unusual"], ["p_better", "p_feasible", "unusual"]):
         assert own_columns(["mean", "std", "q05", "a", "b", *ours, *flags]) == ours + flags
+
+
+def test_a_wild_input_hides_neither_its_effect_nor_an_unusual_row(fitted, tmp_path):
+    (new := tmp_path / "new.csv").write_text("a,b,c\n0,0,0\n1.5,0,0\n200,0,0\n")
+    found = printed("predict", fitted(DATA / "values" / "wild-input.csv"), new)
+    assert found["mean"].diff()[1] == pytest.approx(5 * 1.5, abs=1.2)
+    assert found["unusual"].tolist() == [0, 0, 1]
+
+
+def test_fractions_that_add_up_to_more_than_in_training_are_unusual(fitted, rng, tmp_path):
+    table = pd.DataFrame(rng.dirichlet([2, 2, 2], 60), columns=list("abc")).round(2)
+    (new := tmp_path / "new.csv").write_text("a,b,c\n0.3,0.3,0.4\n0.4,0.4,0.5\n")
+    found = printed("predict", fitted(table.assign(y=table["a"] + rng.normal(0, 0.1, 60))), new)
+    assert found["unusual"].tolist() == [0, 1]
 
 
 def test_careless_spellings_are_seldom_kept_apart(rng):

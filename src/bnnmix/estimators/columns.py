@@ -6,7 +6,7 @@ from typing import TypeAlias
 import numpy as np
 import pandas as pd
 
-from bnnmix.estimators.familiar import wild_values
+from bnnmix.estimators.extremes import wild_values
 from bnnmix.runtime.storage import State
 from bnnmix.tables.dates import microseconds
 from bnnmix.tables.schema import Field

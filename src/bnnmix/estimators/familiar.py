@@ -5,6 +5,7 @@ from dataclasses import asdict, dataclass
 import numpy as np
 import pandas as pd
 
+from bnnmix.estimators.extremes import wild_values
 from bnnmix.estimators.relations import linear_relations
 from bnnmix.runtime.checks import Array
 from bnnmix.runtime.parallel import spans
@@ -12,9 +13,6 @@ from bnnmix.runtime.storage import State
 
 _LANDMARKS = 400
 _RANGE_MARGIN = 0.1
-# A few values are wild if the gap before them is this many times the range of the rest.
-_WILD_GAP, _WILD_SHARE, _FEWEST_ROWS_FOR_WILD = 3.0, 0.02, 10
-_FAR = 10.0
 
 
 @dataclass(frozen=True)
@@ -122,32 +120,6 @@ def _roundest(totals: Array) -> float:
     roundings = (float(f"{centre:.{digits}g}") for digits in range(1, 18))
     reach = totals.std() + 1e-9 * abs(centre)
     return next(value for value in roundings if abs(value - centre) <= reach)
-
-
-def wild_values(column: Array) -> Array:
-    """Which values lie far beyond all but a few of the others."""
-    if len(column) < _FEWEST_ROWS_FOR_WILD:
-        return np.zeros(len(column), bool)
-    ordered, few = np.sort(column), max(1, int(_WILD_SHARE * len(column)))
-    body = ordered[few : len(column) - few]
-    low, high = body[0], body[-1]
-    if len(np.unique(body)) < 3:
-        return np.zeros(len(column), bool)
-    for value in ordered[-few:]:
-        high = value if (value - high) / _WILD_GAP <= high - low else high
-    for value in ordered[:few][::-1]:
-        low = value if (low - value) / _WILD_GAP <= high - low else low
-    return (column < low) | (column > high)
-
-
-def far_values(column: Array) -> Array:
-    """Which few values are ten times further from the median than all the others."""
-    if len(column) < _FEWEST_ROWS_FOR_WILD:
-        return np.zeros(len(column), bool)
-    distances = np.abs(column / 2 - np.quantile(column, 0.5, method="nearest") / 2)
-    largest = np.sort(distances)[::-1][: max(1, int(_WILD_SHARE * len(column))) + 1]
-    jumps = np.flatnonzero((largest[:-1] / _FAR > largest[1:]) & (largest[1:] > 0))
-    return distances >= largest[jumps[-1]] if len(jumps) else np.zeros(len(column), bool)
 
 
 def _nearest_two(rows: Array, landmarks: Array) -> Array:

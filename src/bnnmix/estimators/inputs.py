@@ -7,7 +7,7 @@ from dataclasses import dataclass, field, fields, replace
 import numpy as np
 
 from bnnmix.estimators.encoding import Encoder
-from bnnmix.estimators.familiar import far_values
+from bnnmix.estimators.extremes import far_values
 from bnnmix.model.scales import Scales
 from bnnmix.runtime.checks import Array
 from bnnmix.runtime.storage import State

@@ -10,7 +10,6 @@ from collections.abc import Collection, Iterator
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
-from scipy import special
 
 from bnnmix.runtime.checks import Array
 from bnnmix.tables import suspicions
@@ -161,6 +160,8 @@ def _chance(y: Array, spelling: Array, merged: Array, others: Array) -> float:
 
 def _forward_selection(y: Array, start: Array, terms: Array) -> tuple[Array, float]:
     """An orthonormal basis of `start` and the terms that beat chance, and y's sum of squares."""
+    from scipy import special  # slow to load, and most tables never get here
+
     base = _extended(np.empty((len(y), 0)), start)
     residuals, terms = y - base @ (base.T @ y), terms - base @ (base.T @ terms)
     for _ in range(_MOST_TERMS if terms.size else 0):
@@ -183,6 +184,8 @@ def _extended(base: Array, columns: Array) -> Array:
 
 
 def _f_test(y: Array, base: Array, columns: Array, spelling: Array) -> float:
+    from scipy import special
+
     full, own = _extended(base, columns), spelling >= 0
     added, spare = full.shape[1] - base.shape[1], len(y) - full.shape[1]
     gain = np.sum((y @ full[:, base.shape[1] :]) ** 2)
