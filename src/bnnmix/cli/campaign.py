@@ -16,9 +16,9 @@ from bnnmix.tables.dialect import Dialect
 from bnnmix.tables.formats import open_grid
 from bnnmix.tables.names import find, locate, matches
 from bnnmix.tables.numbers import read_numbers
+from bnnmix.tables.outputs import own_columns
 
 _MOST_STEPS = 100_000
-_STATISTIC = re.compile(r"(.+_)?(mean|std|q05|q95|unusual)|(predicted_)*p_.+")
 
 
 @dataclass(frozen=True)
@@ -42,7 +42,7 @@ class Sheet:
                 for row in block[wanted].itertuples(index=False)
             ]
         names = [name for name in grid.names if name not in grid.unnamed]
-        predictions = _earlier_predictions(names, [grid.names[i] for i in wanted])
+        predictions = [name for name in own_columns(names) if grid.names.index(name) not in wanted]
         kept = [name for name in names if name not in predictions]
         columns = (block[grid.names.index(name)] for block in blocks[:1] for name in kept)
         marks = [options.decimal] if options.decimal else [_mark(c, options) for c in columns]
@@ -54,19 +54,6 @@ def _mark(column: pd.Series, options: ReadOptions) -> object:
     """The decimal mark that a column of numbers shows, if any."""
     readings = read_numbers(column, options.missing)
     return readings.vote() if (readings.readable() | readings.gaps).all() else None
-
-
-def _earlier_predictions(names: list[str], targets: list[str]) -> list[str]:
-    """They stand together, and end with `unusual`."""
-    ends = [i for i, name in enumerate(names) if name.replace("predicted_", "") == "unusual"]
-    found: list[str] = []
-    for name in reversed(names[: max(ends, default=-1) + 1]):
-        owner = re.sub(r"(predicted_)*(.*?)_?(mean|std|q05|q95|unusual)$", r"\2", name)
-        ours = owner in ("", *targets) or "p_" in name
-        if name in targets or not (_STATISTIC.fullmatch(name) and ours):
-            break
-        found.append(name)
-    return found[::-1] if len(found) > 1 else []
 
 
 def read_range(name: str, text: str) -> Range:

@@ -37,8 +37,20 @@ def _from_format_1(state: State) -> State:
 
 
 def _from_format_2(state: State) -> State:
-    """Format 2 predicts an unseen category or a new gap at one value, and has no quantiles."""
+    """Format 2 has one transform for all targets, and predicts an unknown input at one value."""
     state = dict(state)
+    for nested in ("posterior", "reference"):
+        if nested in state:
+            state[nested] = _from_format_2(state[nested])
+    if "fitted" in state:
+        limits = state["fitted"]["noise_limits"]
+        limits = limits | {"rise": limits["reach"], "far_offset": 0.0, "far_std": 0.0}
+        state["fitted"] = state["fitted"] | {"noise_limits": limits, "most_latent_var": None}
+    if state["kind"] == "regressor":
+        targets = state["targets"] = dict(state["targets"])
+        targets["transforms"] = [targets.pop("transform")] * len(state["target_names"])
+        rest = {"rounding": 0.0, "lone": None, "far": False, "scatter": 0.0, "reasons": []}
+        state["readings"] = [{"support": support} | rest for support in state.pop("supports")]
     if state["kind"] in _ESTIMATORS:
         encoder = state["encoder"] = state["encoder"] | {"stand_ins": False}
         encoder["inputs"] = [

@@ -76,7 +76,7 @@ def _rounded(
     ]
     # With these folded in, the readout acts on the last hidden layer as any other layer does.
     scales = readout_features(network, np.ones((1, network.hidden[-1]))).T
-    outputs, factors = [], []
+    outputs, factors, most = [], [], fitted.most_latent_var
     for output, known in enumerate(() if known_var is None else known_var):
         root = _Rounded.of(fitted.readout_of(output).root_product(np.diagflat(scales)), bits)
         head = None
@@ -92,6 +92,8 @@ def _rounded(
                 "noiseHead": head and head.to_json(),
                 "batchVar": batch and batch.to_json(),
                 "noiseVar": noise_var.tolist(),
+                "noiseLimits": fitted.noise_limits.of(output)._asdict(),
+                "mostLatentVar": None if most is None else float(most[output]),
             }
         )
         factors.append((root.weights / scales).mT)
@@ -100,7 +102,6 @@ def _rounded(
         "layers": [layer.to_json() for layer in layers],
         "means": _Rounded.of(fitted.readout.mean.mT * scales, 32).to_json(),
         "outputs": outputs,
-        "noiseLimits": fitted.noise_limits._asdict(),
     }
     readout = fitted.readout
     if factors:

@@ -186,6 +186,7 @@ def _targets(model: Model, y: pd.DataFrame, probes: pd.DataFrame) -> list[Json]:
             "transform": support.transform or "none",
             "ends": [end if np.isfinite(end) else None for end in support.ends],
             "innerEnds": [end if np.isfinite(end) else None for end in support.inner_ends],
+            "inferred": [support.low_inferred, support.high_inferred],
             "step": support.step,
             "origin": support.origin,
         }

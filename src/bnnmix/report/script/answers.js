@@ -74,6 +74,14 @@ export class NumberAnswer {
     const chance = element("strong", {}, percent(dist.between(least, most)));
     let words = ["Chance that one result passes: ", chance];
     if (!limits.length) words = ["Type a limit to see the chance of passing it."];
+    const { inferred, ends } = this.target;
+    if (
+      (inferred[0] && least <= ends[0] && limits.includes(least)) ||
+      (inferred[1] && most >= ends[1] && limits.includes(most))
+    ) {
+      const caveat = "Only a bound or scale that the fit chose rules out results beyond this limit";
+      words = limits.length > 1 ? [...words, `. ${caveat}.`] : [`${caveat}, so it cannot tell.`];
+    }
     if (least > most) words = ["The lower limit is above the upper one."];
     this.chance.replaceChildren(...words);
   }

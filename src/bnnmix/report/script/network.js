@@ -49,16 +49,15 @@ class Dense {
 }
 
 export class Networks {
-  constructor({ activation, layers, means, outputs, noiseLimits }) {
+  constructor({ activation, layers, means, outputs }) {
     this.activate = ACTIVATIONS[activation];
     [this.first, ...this.later] = layers.map((layer) => new Dense(layer));
     this.means = new Dense(means);
-    this.noiseLimits = noiseLimits;
-    this.outputs = outputs.map(({ root, noiseHead, batchVar, noiseVar }) => ({
+    this.outputs = outputs.map(({ root, noiseHead, batchVar, ...numbers }) => ({
       root: new Dense(root),
       noiseHead: noiseHead && new Dense(noiseHead),
       batchVar: batchVar && new Dense(batchVar),
-      noiseVar,
+      ...numbers,
     }));
     this.inputs = new Float64Array(this.first.rows - 1);
     this.firstSums = Array.from({ length: means.shape[0] }, (_, draw) =>
@@ -84,13 +83,16 @@ export class Networks {
 
   /** One target's Gaussians, noise included. */
   components(hidden, output) {
-    const { root, noiseHead, batchVar, noiseVar } = this.outputs[output];
+    const { root, noiseHead, batchVar, noiseVar, noiseLimits, mostLatentVar } =
+      this.outputs[output];
     const [weights, means, stds] = [[], [], []];
     hidden.forEach((values, draw) => {
       const mean = this.means.apply(draw, values)[output];
       const newBatch = batchVar ? batchVar.apply(draw, values.map(square))[0] : 0;
-      const variance = noiseVar[draw] + newBatch + total(root.apply(draw, values).map(square));
-      const parts = noiseHead ? this.#noise(noiseHead.apply(draw, values)) : [[1, 0, 0]];
+      const latent = total(root.apply(draw, values).map(square));
+      const variance = noiseVar[draw] + newBatch + Math.min(latent, mostLatentVar ?? Infinity);
+      const linear = noiseHead?.apply(draw, values);
+      const parts = linear ? this.#noise(linear, noiseLimits) : [[1, 0, 0]];
       for (const [share, offset, ownVariance] of parts) {
         weights.push(share / hidden.length);
         means.push(mean + offset);
@@ -101,14 +103,17 @@ export class Networks {
   }
 
   /** The head's thirds give logits, offsets and log deviations; see model/noise.py. */
-  #noise(linear) {
-    const { scale, ceiling, log_contrast: contrast, reach } = this.noiseLimits;
+  #noise(linear, limits) {
+    const { scale, ceiling, log_contrast: contrast, reach, rise } = limits;
     const count = linear.length / 3;
     const main = linear[2 * count];
     return softmax(linear.subarray(0, count)).map((share, m) => {
+      if (limits.far_std && m === count - 1)
+        return [share, limits.far_offset, square(limits.far_std)];
       const logStd = main + levelOff(linear[2 * count + m] - main, contrast);
       const std = scale * levelOff(Math.exp(clamp(logStd, -30, 11)), ceiling);
-      return [share, levelOff(linear[count + m], reach), square(std)];
+      const offset = linear[count + m];
+      return [share, levelOff(offset, offset > 0 ? rise : reach), square(std)];
     });
   }
 }
