@@ -142,7 +142,7 @@ def propagate(
     doubts = _doubts(model, output, variation, rows, unusual, seed)
     probability = interval = None
     limits = [(limit, side) for limit, side in ((below, -1), (above, 1)) if limit is not None]
-    unknown = [doubt for end in limits if (doubt := model.supports_[output].only_inferred(*end))]  # type: ignore[union-attr]
+    unknown = [doubt for end in limits if (doubt := model.supports_[output].only_inferred(*end))]
     doubts = unknown + doubts
     if not isinstance(model, BNNRegressor) or len(unknown) < len(limits):
         each = chances.mean(axis=1)

@@ -19,21 +19,26 @@ from bnnmix.runtime.checks import Array
 from bnnmix.runtime.parallel import map_threads
 
 FOLDS = 4
-_HIDDEN, _STEPS, _DRAWS = (16, 16), 240, 8
+_HIDDEN, _STEPS, _DRAWS = (16, 16), 180, 6
 _MOST_ROWS, _MOST_FAR = 1000, 40
+# On fewer values, a run is mostly Python, and threads would only queue for the interpreter.
+_WORTH_THREADS = 400
 
 
 class Pilot:
-    """Attributes:
-    rows: The training rows that it predicts.
-    folds: For each of those, the run that holds it out.
-    novel: For each of those, whether that run saw no replicate of it either.
+    """Four runs, each of which holds out a quarter of the rows.
+
+    Attributes:
+        rows: The training rows that it predicts.
+        folds: For each of those, the run that holds it out.
+        novel: For each of those, whether it has no replicate, which would give it away.
     """
 
     def __init__(
         self, inputs: Array, scales: Scales, training: Training, seed: int, n_jobs: int | None
     ) -> None:
-        self._training, self._scales, self._seed, self._n_jobs = training, scales, seed, n_jobs
+        self._training, self._scales, self._seed = training, scales, seed
+        self._n_jobs = n_jobs if inputs.size > _WORTH_THREADS else 1
         # Dealing the rows out in order of their target gives every fold its share of the tails.
         shuffled = np.random.default_rng(seed).permutation(len(inputs))
         order = shuffled[np.argsort(training.y[shuffled, 0], kind="stable")]

@@ -50,9 +50,12 @@ class Reading:
 
     @staticmethod
     def from_state(state: State) -> "Reading":
-        lone, reasons = state["lone"] and Lone(*state["lone"]), tuple(state["reasons"])
-        support = restore_support(state["support"])
-        return Reading(**state | {"support": support, "lone": lone, "reasons": reasons})
+        read: State = {
+            "support": restore_support(state["support"]),
+            "lone": state["lone"] and Lone(*state["lone"]),
+            "reasons": tuple(state["reasons"]),
+        }
+        return Reading(**state | read)
 
     def records(self, y: Array, flags: Array) -> tuple[Array, Array]:
         """One target's values and flags, with any lone value turned into its limit."""

@@ -30,9 +30,8 @@ def given_support(
     """`y` and `flags` are one target's."""
     settings = (transform, bounds, step)
     left = Open(*(isinstance(setting, str) and setting == "auto" for setting in settings))
-    support = Support.given(
-        *(None if auto else own for auto, own in zip(left, settings, strict=True))
-    )  # type: ignore[arg-type]
+    asked: list = [None if auto else own for auto, own in zip(left, settings, strict=True)]
+    support = Support.given(*asked)
     measured = y[~np.isnan(y) & (flags == 0)]
     if support.step and len(measured):
         support = _through_the_values(name, support, measured, left.bounds or bounds is None)

@@ -49,7 +49,7 @@ def _from_format_2(state: State) -> State:
     if state["kind"] == "regressor":
         targets = state["targets"] = dict(state["targets"])
         targets["transforms"] = [targets.pop("transform")] * len(state["target_names"])
-        rest = {"rounding": 0.0, "lone": None, "far": False, "scatter": 0.0, "reasons": []}
+        rest: State = {"rounding": 0.0, "lone": None, "far": False, "scatter": 0.0, "reasons": []}
         state["readings"] = [{"support": support} | rest for support in state.pop("supports")]
     if state["kind"] in _ESTIMATORS:
         encoder = state["encoder"] = state["encoder"] | {"stand_ins": False}
