@@ -1,6 +1,6 @@
 """Targets recorded in each way, and in several at once, from a known function and noise.
 
-`benchmarks/planted.py` is the whole study.
+`benchmarks/accuracy/planted.py` is the whole study.
 """
 
 import numpy as np

@@ -1,0 +1,1 @@
+"""How good suggestions and risks are."""
