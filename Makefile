@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: install demo test lint lint-js docs oldest wheel-check torch peers lock
+.PHONY: install demo test lint lint-js docs oldest wheel-check release-check torch peers lock
 
 install: .venv/installed
 
@@ -40,6 +40,11 @@ docs: install
 wheel-check: install
 	.ci/wheel-check
 
+# The programs of the last release's manual, on today's code. After a release, renew the copy with
+# `.venv/bin/python .ci/copy_release.py COMMIT`.
+release-check: install
+	PATH="$(CURDIR)/$(BIN):$$PATH" .ci/release-check
+
 # For the tests that compare with PyTorch and laplace-torch, which are otherwise skipped. laplace-torch
 # brings torchvision but does not use it, and its wheel does not load beside PyTorch's CPU build.
 torch: install
@@ -47,7 +52,7 @@ torch: install
 	$(BIN)/python -m pip install --quiet --group torch
 	$(BIN)/python -m pip uninstall --quiet --yes torchvision
 
-# The libraries that benchmarks compare against. Some pin older dependencies, so they live apart.
+# The libraries behind benchmarks/shared/peers. Some pin older dependencies, so they live apart.
 peers: torch
 	$(PYTHON) -m venv .venv-peers
 	.venv-peers/bin/python -m pip install --quiet torch==2.13.0

@@ -22,7 +22,7 @@ plugins:
           options:
             filters:
               - "!^_"
-              # Shared between our own modules, as tests/test_interface.py lists them.
+              # Shared between our own modules. What the page shows is promised once it is released.
               - "!_state$|_data$|^(at|by|training)_rows$|^(check_inputs|components|draw_functions|draws|each_row)$"
               - "!^(from_source|halves|latent_moments|members|misses|mixtures|scanner|source|weights_at|with_check)$"
             heading_level: 3

@@ -8,9 +8,16 @@ import subprocess
 import sys
 from pathlib import Path
 
-for page in sys.argv[1:]:
-    text = Path(page).read_text("utf-8")
-    for language, command in (("bash", ["bash", "-euc"]), ("python", [sys.executable, "-c"])):
-        blocks = re.findall(rf"^```{language}\n(.*?)^```", text, re.MULTILINE | re.DOTALL)
-        print(f"{Path(page).name}: {len(blocks)} {language} block(s)", flush=True)
-        subprocess.run([*command, "\n".join(blocks)], check=True)
+RUNNERS = {"bash": ["bash", "-euc"], "python": [sys.executable, "-c"]}
+
+
+def blocks(text, language):
+    return re.findall(rf"^```{language}\n(.*?)^```", text, re.MULTILINE | re.DOTALL)
+
+
+if __name__ == "__main__":
+    for page in map(Path, sys.argv[1:]):
+        for language, command in RUNNERS.items():
+            found = blocks(page.read_text("utf-8"), language)
+            print(f"{page.name}: {len(found)} {language} block(s)", flush=True)
+            subprocess.run([*command, "\n".join(found)], check=True)
