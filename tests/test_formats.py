@@ -70,13 +70,13 @@ def test_a_pickle_names_nothing_of_ours_that_could_be_renamed(path):
 
 def test_a_file_keeps_its_rows_unless_it_is_to_be_shared(tmp_path):
     model = bm.load(DATA / "format-2" / "regressor-mclmc.bnn")
-    np.testing.assert_array_equal(model.training_.y, BEAMS[model.target_names_])
-    np.testing.assert_array_equal(model.training_.X["span_m"], BEAMS["span_m"])
+    np.testing.assert_array_equal(model.model_.rows.y, BEAMS[model.target_names_])
+    np.testing.assert_array_equal(model.model_.rows.X["span_m"], BEAMS["span_m"])
     model.save(tmp_path / "shared.bnn", data=False)
     shared = bm.load(tmp_path / "shared.bnn")
     np.testing.assert_array_equal(predictions(shared), predictions(model))
     state = storage.read(tmp_path / "shared.bnn")
-    assert (state["training"], state["territory"]["landmarks"].size) == (None, 0)
+    assert (state["training"], state["domain"]["landmarks"].size) == (None, 0)
     assert not any(len(BEAMS) in array.shape[1:] for array in state["posterior"]["trace"].values())
     for needs_rows in (lambda: bm.suggest(shared, goal="explore"), shared.posterior_.leave_one_out):
         with pytest.raises(ValueError, match="needs the training rows"):
@@ -152,7 +152,7 @@ def one_of_each():
             bm.BNNClassifier(likelihood=kind, **small).fit(targets, BEAMS["timber"]),
         )
     spans = pd.DataFrame({"span_m": np.linspace(1, 6, 60)})
-    yield "classifier-ramps", bm.BNNClassifier(**small).fit(spans, spans["span_m"] % 2 < 1)
+    yield "classifier-pieces", bm.BNNClassifier(**small).fit(spans, spans["span_m"] % 2 < 1)
 
 
 if __name__ == "__main__":

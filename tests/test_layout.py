@@ -7,8 +7,8 @@ from pathlib import Path
 import bnnmix
 
 LAYERS = (
-    "cli papers report decide assess functions files estimators inference candidates posterior "
-    "kernel model predictive tables runtime"
+    "cli papers report decide assess functions files estimators fitting inference candidates "
+    "posterior kernel model predictive tables runtime"
 )
 DEPTH = {name: depth for depth, name in enumerate(LAYERS.split())}
 PACKAGE = Path(bnnmix.__file__).parent

@@ -79,7 +79,7 @@ def program(*arguments, **streams):
     ],
 )
 def test_a_users_file_is_refused_before_the_work(name, arguments, monkeypatch):
-    monkeypatch.setattr(Modelling, "estimator", None)
+    monkeypatch.setattr(Modelling, "settings", None)
     if name.endswith(".png"):
         Figure().savefig(name)
     else:
@@ -162,7 +162,7 @@ def test_a_model_is_replaced_only_by_one_of_the_same_targets():
     assert "a model of 'y', not of 'a'" in refused("m.bnn", *other, "a")
     assert "--force" in refused("m.bnn", *other, "y", "--target", "a")
     run(*other, "Y", "--ignore", "a")
-    assert bm.load("m.bnn").schema_.names == ["b"]
+    assert bm.load("m.bnn").model_.schema.names == ["b"]
 
 
 @posix

@@ -12,6 +12,7 @@ from scipy import stats
 import bnnmix as bm
 from bnnmix.assess import evaluation
 from bnnmix.cli.modelling import Modelling
+from bnnmix.fitting.scores import number_scores, summary
 from bnnmix.tables import ReadOptions
 
 SHORT = ("--effort", 0.25)
@@ -24,9 +25,9 @@ TABLE = """load,lot,status,life,lead
 """
 
 
-def task_of(tmp_path, targets, above=None, below=None, group=None):
+def task_of(tmp_path, targets, above=None, below=None, group=None, **more):
     (tmp_path / "t.csv").write_text(TABLE, "utf-8")
-    modelling = Modelling(group=group, censored_above=above, censored_below=below)
+    modelling = Modelling(group=group, censored_above=above, censored_below=below, **more)
     return modelling.read(str(tmp_path / "t.csv"), ReadOptions(), targets)[1]
 
 
@@ -40,12 +41,12 @@ def test_status_columns_and_cells_become_flags_and_no_inputs(tmp_path):
     assert task.y.index.tolist() == [2, 3, 5, 6]
     assert task.censored.tolist() == [[1], [0], [1], [0]]
     assert not {"status", "lot"} & set(task.X)
-    assert task.units().tolist() == [0, 0, 1, 0]
-    assert task.rows(np.array([2])).censored.tolist() == [[1]]
+    assert evaluation.units(task).tolist() == [0, 0, 1, 0]
+    assert task.take(np.array([2])).censored.tolist() == [[1]]
 
     task = task_of(tmp_path, ["life", "lead"], below=["life:status=failed"])
     assert task.censored.T.tolist() == [[0, -1, 0, 0, -1], [-2, 0, 2, -1, 0]]
-    assert task.errors.T.tolist() == [[0] * 5, [0, 0.5, 0, 0, 0]]
+    assert task.y_std.T.tolist() == [[0] * 5, [0, 0.5, 0, 0, 0]]
 
 
 @pytest.mark.parametrize(
@@ -59,7 +60,7 @@ def test_status_columns_and_cells_become_flags_and_no_inputs(tmp_path):
 )
 def test_bounds_and_steps_as_typed(bounds, step, expected, tmp_path):
     task = task_of(tmp_path, ["life"])
-    model = Modelling(bounds=bounds, step=step, smooth=True).estimator(task)
+    model = Modelling(bounds=bounds, step=step, smooth=True).settings(task)
     assert (model.bounds, model.step, model.smooth) == (*expected, True)
 
 
@@ -103,7 +104,7 @@ def test_counts_below_a_limit_need_no_option(tmp_path, rng):
     assert found["p_below_4"].mean() == pytest.approx(np.mean(counts < 5), abs=0.08)
     assert (found[["q05", "q50", "q95"]].dtypes == np.int64).all()
     with pytest.raises(ValueError, match="training rows"):
-        bm.load(model).training_rows("this")
+        bm.load(model).model_.training_rows("this")
 
 
 def test_predict_uses_a_column_of_batches_if_it_is_there(tmp_path, rng):
@@ -127,8 +128,7 @@ def test_predict_uses_a_column_of_batches_if_it_is_there(tmp_path, rng):
 
 @pytest.mark.parametrize(("target", "method"), [("life", "smc"), ("status", "mclmc")])
 def test_a_note_says_when_batches_only_govern_the_split(target, method, tmp_path, capsys):
-    task = task_of(tmp_path, [target], group="lot")
-    Modelling(method=method).estimator(task)
+    task = task_of(tmp_path, [target], group="lot", method=method)
     assert "no model of batches" in capsys.readouterr().err
     assert "no model of batches" in task.notes[-1]
 
@@ -140,7 +140,7 @@ def test_evaluate_scores_a_run_out_by_its_probability(tmp_path, rng):
     frame.to_csv(tmp_path / "t.csv", index=False)
     options = ("--censored-above", "out=1", "--transform", "log", "--splits", 1, "--json", *SHORT)
     result = run("evaluate", tmp_path / "t.csv", "--target", "life", *options)
-    train, test = (frame.iloc[rows] for rows in next(evaluation.standard_splits(100, 1)))
+    train, test = (frame.iloc[rows] for rows in next(evaluation.standard_splits(100, 1, x)))
     model = bm.BNNRegressor(transform="log", effort=SHORT[1])
     dist = model.fit(train[["x"]], train["life"], censored=train["out"]).predict_dist(test[["x"]])
     assert test["out"].any()
@@ -152,8 +152,8 @@ def test_evaluate_scores_a_run_out_by_its_probability(tmp_path, rng):
 def test_scores_of_censored_rows_never_exceed_those_of_the_true_values(rng):
     means = rng.normal(size=4000)
     dist, y = bm.Mixture([1], means[:, None], np.ones((4000, 1))), rng.normal(means)
-    whole = evaluation.regression_scores(dist, y)
-    cut = evaluation.regression_scores(dist, np.minimum(y, 0.3), y > 0.3)
+    whole = summary(number_scores(dist, pd.Series(y), np.zeros(4000), 0))
+    cut = summary(number_scores(dist, pd.Series(np.minimum(y, 0.3)), 1 * (y > 0.3), 0))
     expected = np.where(y > 0.3, stats.norm.logsf(0.3, means), stats.norm.logpdf(y, means))
     assert cut["log_likelihood"] == pytest.approx(expected.mean())
     assert cut["coverage_90"] == pytest.approx(0.9, abs=0.02)
@@ -162,6 +162,6 @@ def test_scores_of_censored_rows_never_exceed_those_of_the_true_values(rng):
 
 
 def test_replicates_share_a_unit():
-    inputs = np.array([[1.0], [2.0], [1.0], [3.0], [2.0]])
+    inputs = np.array([1, 2, 1, 3, 2])
     assert evaluation.units_of(inputs).tolist() == [0, 1, 0, 2, 1]
     assert evaluation.units_of(inputs[:3]).tolist() == [0, 1, 2]

@@ -42,7 +42,7 @@ def test_a_sheet_can_be_appended_to_its_table(tmp_path, source, delimiter, mark)
     with table.open("a", newline="") as file:
         csv.writer(file, delimiter=delimiter).writerow([*list(row.values())[:2], 3])
     run("fit", table, "--target", "y", "--task", "regression", *QUICK, "--out", tmp_path / "n.bnn")
-    last = bm.load(tmp_path / "n.bnn").training_.X
+    last = bm.load(tmp_path / "n.bnn").model_.rows.X
     assert last.iloc[-1].tolist() == [1.234, "+cat"]
     assert list(last["agent"].cat.categories) == ["+cat", "none"]
 
@@ -80,4 +80,4 @@ def test_predictions_read_back_with_their_names_and_levels(tmp_path):
 def test_other_apostrophes_are_part_of_the_text(tmp_path):
     table = save(tmp_path / "t.csv", [line.replace("+cat", "'none") for line in results()])
     run("fit", table, "--target", "y", *QUICK, "--out", tmp_path / "m.bnn")
-    assert bm.load(tmp_path / "m.bnn").schema_.fields[1].levels == ("'none", "none")
+    assert bm.load(tmp_path / "m.bnn").model_.schema.fields[1].levels == ("'none", "none")

@@ -7,8 +7,7 @@ from sklearn.gaussian_process import GaussianProcessRegressor
 from sklearn.gaussian_process.kernels import Matern
 
 import bnnmix as bm
-from bnnmix.decide.beliefs import Beliefs
-from bnnmix.decide.leftover import beliefs_with_leftover
+from bnnmix.decide.leftover import draw_with_leftover
 
 pytestmark = pytest.mark.filterwarnings("ignore::bnnmix.DataWarning")
 X = pd.DataFrame(qmc.Halton(3, seed=0).random(40), columns=list("abc"))
@@ -22,7 +21,7 @@ def spiked(fit):
 
 
 def test_the_bumps_are_a_matern_process_of_the_residuals(spiked):
-    plain, bumpy = Beliefs(spiked, 512, 0), beliefs_with_leftover(spiked, 512, 0)
+    plain, bumpy = spiked.model_.draw(512, 0), draw_with_leftover(spiked.model_, 512, 0)
     bumps, residuals = (bumpy(X) - plain(X))[..., 0], Y.to_numpy() - plain(X)[..., 0]
     process = GaussianProcessRegressor(Matern(0.5 * 3**0.5, nu=2.5), alpha=0.3, optimizer=None)
     points = (X - X.mean()) / X.std(ddof=0)
@@ -50,5 +49,5 @@ def test_gaps_and_run_outs_leave_no_bump():
     targets.loc[stopped[:, 0], "life"] = 0.3
     model = bm.BNNRegressor(effort=0.2, hidden=(16, 16), transform="log")
     model.fit(X, targets, censored=stopped.astype(int))
-    bumps = beliefs_with_leftover(model, 64, 0).latent(X) - Beliefs(model, 64, 0).latent(X)
+    bumps = draw_with_leftover(model.model_, 64, 0).latent(X) - model.model_.draw(64, 0).latent(X)
     assert np.abs(bumps.mean(axis=0)).max() < 0.1  # a run-out's residual is near −2

@@ -3,7 +3,7 @@ import pytest
 from scipy import special, stats
 
 import bnnmix as bm
-from bnnmix.estimators.inputs import InputMap
+from bnnmix.fitting.inputs.features import InputMap
 
 
 def small(**options):
@@ -46,12 +46,12 @@ def test_thresholds_in_a_skewed_input_are_found_and_saved(rng, tmp_path):
     assert np.mean(bm.load(tmp_path / "m.bnn").predict(X[400:]) == y[400:]) > 0.95
 
 
-def test_ramps_add_up_to_an_inputs_rank(rng):
+def test_linear_pieces_add_up_to_an_inputs_rank(rng):
     X = np.c_[rng.lognormal(0, 1, 2000), rng.integers(0, 2, 2000)]
-    plain = InputMap.fit(X, np.array([True, True]), waves=False)
-    ramps = plain.with_ramps(X, np.array([True, True])).apply(X)[:, 2:]
+    plain = InputMap.fit(X, np.array([True, True]), fourier=False)
+    pieces = plain.with_pieces(X, np.array([True, True])).apply(X)[:, 2:]
     rank = stats.rankdata(X[:, 0]) / 2000
-    np.testing.assert_allclose((ramps.mean(axis=1) + 1) / 2, rank, atol=0.04)
+    np.testing.assert_allclose((pieces.mean(axis=1) + 1) / 2, rank, atol=0.04)
 
 
 def test_imbalance_without_signal_gives_the_base_rate(rng):

@@ -4,13 +4,14 @@ import pickle
 import numpy as np
 import pandas as pd
 import pytest
+from encoders import Encoding, encoder_for
 from scipy import sparse
 from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.utils.estimator_checks import check_estimator
 from sklearn.utils.validation import check_is_fitted
 
-from bnnmix.estimators.arrays import check_same_order
-from bnnmix.estimators.encoding import Encoder
+from bnnmix.fitting.inputs.arrays import check_same_order
+from bnnmix.fitting.inputs.encoding import Encoder
 from bnnmix.runtime.notices import DataWarning
 from bnnmix.tables import limits
 
@@ -30,7 +31,7 @@ def beams():
 
 
 def test_a_frame_is_encoded(beams):
-    encoder = Encoder.fit(beams)
+    encoder = encoder_for(beams)
     assert encoder.names == ["span", "wood=ash", "wood=elm", "wood=oak", "dry=yes", "day"]
     assert encoder.continuous.tolist() == [True, False, False, False, False, True]
     assert [(i.name, i.kind, i.columns, i.levels) for i in encoder.inputs[:2]] == [
@@ -42,7 +43,7 @@ def test_a_frame_is_encoded(beams):
 
 
 def test_frames_match_by_name_and_arrays_by_position(beams):
-    encoder = Encoder.fit(beams, ignore=["dry"], owner="Model")
+    encoder = encoder_for(beams, ignore=["dry"], owner="Model")
     wanted = encoder.transform(beams)
     other = beams[["day", "wood", "span"]].assign(extra=np.inf).rename(columns=str.upper)
     for X in (other, beams.to_numpy(), beams.to_numpy().tolist(), beams.astype(str)):
@@ -59,7 +60,7 @@ def test_arrays_of_any_type_are_float64_and_untouched(dtype):
     X = wanted.astype(dtype)
     X.flags.writeable = False
     for given in (X, X.tolist(), pd.DataFrame(X)):
-        encoded = Encoder.fit(given).transform(given)
+        encoded = encoder_for(given).transform(given)
         assert encoded.dtype == np.float64
         assert not np.shares_memory(encoded, X)
         np.testing.assert_array_equal(encoded, wanted)
@@ -86,7 +87,7 @@ def test_arrays_of_any_type_are_float64_and_untouched(dtype):
 def test_gaps_in_every_column_type_are_imputed_with_an_indicator(column, wanted):
     X = pd.DataFrame({("a", 1): column}).set_axis(["r", "r", "s"])
     before = X.copy()
-    encoder = Encoder.fit(X)
+    encoder = encoder_for(X)
     assert "imputed, and marked by an indicator: 1 value in" in encoder.notes[-1]
     np.testing.assert_array_equal(encoder.transform(X).T, [wanted, [0, 1, 0]])
     assert not encoder.unfamiliar(X).any()
@@ -102,13 +103,13 @@ def test_gaps_in_every_column_type_are_imputed_with_an_indicator(column, wanted)
     ],
 )
 def test_gaps_in_arrays(X):
-    encoder = Encoder.fit(X)
+    encoder = encoder_for(X)
     assert "1 value in 'x0', 3 values in 'x1'" in encoder.notes[-1]
     np.testing.assert_array_equal(encoder.transform(X), [[1, 0, 0, 1], [2, 1, 0, 1], [3, 0, 0, 1]])
 
 
 def test_new_gaps_and_categories_are_warned_of_and_flagged(beams):
-    encoder = Encoder.fit(beams)
+    encoder = encoder_for(beams)
     new = beams.assign(span=[np.nan, 1, 1, 1], wood=["OAK ", "fir", "elm", "oak"])
     with pytest.warns(DataWarning, match="'fir'"), pytest.warns(DataWarning, match="in 'span'"):
         encoded = encoder.transform(new)
@@ -118,24 +119,24 @@ def test_new_gaps_and_categories_are_warned_of_and_flagged(beams):
 
 def test_frames_lose_useless_columns_and_arrays_keep_them():
     X = pd.DataFrame({"id": range(8), "same": 1.0, "x": np.arange(8.0) ** 2})
-    encoder = Encoder.fit(X)
+    encoder = encoder_for(X)
     assert ["is ignored" in note for note in encoder.notes] == [True, True]
     assert encoder.ignored == {"id": "it looks like an identifier", "same": "it is constant"}
     np.testing.assert_array_equal(encoder.transform(X.to_numpy()), X[["x"]])
-    np.testing.assert_array_equal(Encoder.fit(X.to_numpy()).transform(X), X)
+    np.testing.assert_array_equal(encoder_for(X.to_numpy()).transform(X), X)
 
 
 def test_columns_of_an_array_are_chosen_by_position():
     X = np.array([[3, 1, 9], [7, 1, 8], [3, 1, 6]])
-    encoder = Encoder.fit(X, ignore=[-1], categorical=[0])
+    encoder = encoder_for(X, ignore=[-1], categorical=[0])
     assert encoder.names == ["x0=7", "x1"]
     np.testing.assert_array_equal(encoder.transform(X), [[0, 1], [1, 1], [0, 1]])
 
 
 def test_one_row_or_constants_still_give_a_column(beams):
-    np.testing.assert_array_equal(Encoder.fit(beams[:1]).transform(beams[:1]), [[2, 1, 1, 1]])
+    np.testing.assert_array_equal(encoder_for(beams[:1]).transform(beams[:1]), [[2, 1, 1, 1]])
     X = pd.DataFrame({"a": [1, 1], "b": ["u", "u"]})
-    encoder = Encoder.fit(X)
+    encoder = encoder_for(X)
     assert "constant" in encoder.notes[0]
     np.testing.assert_array_equal(encoder.transform(X), [[0], [0]])
     assert (encoder.names, encoder.continuous.tolist()) == (["constant"], [False])
@@ -153,7 +154,7 @@ def test_one_row_or_constants_still_give_a_column(beams):
 )
 def test_cycles_need_a_span_that_supports_them(count, step, cycles):
     X = pd.DataFrame({"t": pd.date_range("2020-01-01", periods=count, freq=step)})
-    encoder = Encoder.fit(X)
+    encoder = encoder_for(X)
     assert encoder.inputs[0].cycles == cycles
     encoded = encoder.transform(X)
     assert encoded.shape == (count, 1 + 2 * len(cycles))
@@ -164,7 +165,7 @@ def test_cycles_need_a_span_that_supports_them(count, step, cycles):
 @pytest.mark.parametrize("form", [np.array, pd.DataFrame])
 def test_infinity_is_refused_with_its_place(form):
     good, bad = form([[1.0, 2], [3, 4], [5, 7]]), form([[1.0, 2], [3, -np.inf], [5, np.inf]])
-    for call in (Encoder.fit, Encoder.fit(good).transform):
+    for call in (encoder_for, encoder_for(good).transform):
         with pytest.raises(ValueError, match=r"X, row 1, column 'x?1'.*infinity"):
             call(bad)
 
@@ -185,17 +186,17 @@ def test_infinity_is_refused_with_its_place(form):
 )
 def test_bad_input_is_refused(X, error, message):
     with pytest.raises(error, match=message):
-        Encoder.fit(X)
+        encoder_for(X)
 
 
 def test_the_encoded_size_is_limited(beams, monkeypatch):
     monkeypatch.setattr(limits, "MAX_ENCODED_CELLS", 20)
     with pytest.raises(ValueError, match="Use at most 3 rows"):
-        Encoder.fit(beams)
+        encoder_for(beams)
 
 
 def test_an_encoder_survives_json_and_pickle(beams):
-    encoder = Encoder.fit(beams.assign(span=[1, "<2", None, 4]), ignore=["dry"])
+    encoder = encoder_for(beams.assign(span=[1, "<2", None, 4]), ignore=["dry"]).encoder
     stored = json.loads(json.dumps(encoder.to_json(), allow_nan=False))
     assert Encoder.from_json(stored) == pickle.loads(pickle.dumps(encoder)) == encoder
     stored["inputs"][1]["fill"].pop()
@@ -205,7 +206,7 @@ def test_an_encoder_survives_json_and_pickle(beams):
 
 def test_an_input_with_limits_stays_a_number_with_indicators():
     X = pd.DataFrame({"lead": ["<0.05", "0.05", ">9", None, "0.3 ± 0.1"]})
-    encoder = Encoder.fit(X)
+    encoder = encoder_for(X)
     assert encoder.names == ["lead", "lead (below limit)", "lead (above limit)", "lead (missing)"]
     assert encoder.continuous.tolist() == [True, False, False, False]
     assert "2 cells such as '<0.05'" in encoder.notes[0]
@@ -214,11 +215,11 @@ def test_an_input_with_limits_stays_a_number_with_indicators():
     for given in (X, typed, X.to_numpy()):
         np.testing.assert_allclose(encoder.transform(given), wanted)
     np.testing.assert_allclose(encoder.transform(X[:1]), wanted[:1])
-    assert Encoder.fit(typed).inputs == encoder.inputs
+    assert encoder_for(typed).inputs == encoder.inputs
 
 
 def test_a_limit_that_training_did_not_show_is_warned_of_and_flagged():
-    encoder, new = Encoder.fit(pd.DataFrame({"a": [1, 2, 4]})), pd.DataFrame({"a": ["<2", "2"]})
+    encoder, new = encoder_for(pd.DataFrame({"a": [1, 2, 4]})), pd.DataFrame({"a": ["<2", "2"]})
     with pytest.warns(DataWarning, match="Each counts as its number"):
         assert encoder.transform(new).tolist() == [[2], [2]]
     assert encoder.unfamiliar(new).tolist() == [True, False]
@@ -247,11 +248,11 @@ def test_the_same_labels_in_another_order_are_refused(index):
 )
 def test_sparse_matrices_and_dicts_of_columns(form):
     X = np.array([[0.0, 2], [3, 0], [0, 5]])
-    np.testing.assert_array_equal(Encoder.fit(form(X)).transform(form(X)), X)
+    np.testing.assert_array_equal(encoder_for(form(X)).transform(form(X)), X)
 
 
 def test_a_dict_may_hold_one_row_and_a_set_may_name_categories(beams):
-    encoder = Encoder.fit(beams[["span", "wood"]], categorical={"span"})
+    encoder = encoder_for(beams[["span", "wood"]], categorical={"span"})
     assert encoder.transform({"wood": "elm", "span": 3}).tolist() == [[0, 1, 0, 0, 0, 1, 0]]
 
 
@@ -259,11 +260,11 @@ def test_a_dict_may_hold_one_row_and_a_set_may_name_categories(beams):
 def test_a_time_zone_that_comes_or_goes_is_warned_of(form):
     local = pd.DataFrame({"t": pd.date_range("2025-01-01 09:00", periods=3, freq="h")})
     zoned = local.assign(t=local["t"].dt.tz_localize("Asia/Tokyo"))
-    encoder = Encoder.from_json(Encoder.fit(form(zoned)).to_json())
+    encoder = Encoding(Encoder.from_json(encoder_for(form(zoned)).encoder.to_json()))
     with pytest.warns(DataWarning, match="row 0, column 't'.* has no time zone"):
         encoder.transform(form(local))
     with pytest.warns(DataWarning, match="has a time zone"):
-        Encoder.fit(form(local)).transform(form(zoned))
+        encoder_for(form(local)).transform(form(zoned))
     elsewhere = zoned.assign(t=zoned["t"].dt.tz_convert("America/Lima"))
     for same in (form(elsewhere), encoder.frame(zoned).iloc[:]):
         np.testing.assert_allclose(
@@ -273,7 +274,7 @@ def test_a_time_zone_that_comes_or_goes_is_warned_of(form):
 
 class Wrapper(TransformerMixin, BaseEstimator):
     def fit(self, X, y=None):
-        self.encoder_ = Encoder.fit(X, owner="Wrapper")
+        self.encoder_ = encoder_for(X, owner="Wrapper")
         self.n_features_in_ = len(self.encoder_.source_names)
         return self
 

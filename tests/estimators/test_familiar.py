@@ -3,8 +3,8 @@ import pandas as pd
 import pytest
 
 import bnnmix as bm
-from bnnmix.estimators.familiar import Territory, fixed_sums
-from bnnmix.estimators.relations import linear_relations
+from bnnmix.fitting.inputs.domain import TrainingDomain, fixed_sums
+from bnnmix.fitting.inputs.relations import linear_relations
 
 
 def broken(training, rows):
@@ -39,7 +39,7 @@ def test_a_relation_survives_a_scaling_that_bends_its_columns(rng):
     X = rng.dirichlet([0.1, 3, 3, 3, 3], 100)
     new = np.array([[0.01, 0.25, 0.25, 0.25, 0.24]]) * [[1.0], [1.1]]
     bend = lambda rows: np.c_[np.arcsinh(rows[:, 0] * 1e3), rows[:, 1:]]  # noqa: E731
-    assert Territory.fit(bend(X), X).outside(bend(new), new).tolist() == [False, True]
+    assert TrainingDomain.fit(bend(X), X).outside(bend(new), new).tolist() == [False, True]
 
 
 @pytest.mark.parametrize("rows", [3, 10, 28, 33, 40])
@@ -62,18 +62,9 @@ def test_one_hot_and_sparse_columns_raise_no_alarm(rng, rows):
 def test_one_wild_value_does_not_hide_unusual_rows(rng, rows, bend):
     a = 2 * rng.random(rows) * (rng.random(rows) < 0.3)
     a[7] = 123456
-    territory = Territory.fit(np.c_[bend(a), rng.normal(size=(rows, 2))])
+    territory = TrainingDomain.fit(np.c_[bend(a), rng.normal(size=(rows, 2))])
     new = np.c_[bend(np.array([0.0, 0.5, 200.0])), np.zeros((3, 2))]
     assert territory.outside(new).tolist() == [False, False, True]
-
-
-def test_a_state_without_relations_still_loads(rng):
-    X = rng.dirichlet(np.ones(3), 50)
-    state = Territory.fit(X).to_state()
-    released = {name: state[name] for name in ("low", "high", "landmarks", "radius")}
-    new = np.full((1, 3), 0.35)
-    assert Territory.from_state(state).outside(new)[0]
-    assert not Territory.from_state(released).outside(new)[0]
 
 
 def test_fixed_sums_finds_each_mixture_and_nothing_else(rng):

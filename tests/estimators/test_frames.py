@@ -34,7 +34,7 @@ def test_a_model_with_a_set_of_categorical_columns_saves(tmp_path):
     frame = pd.DataFrame(X, columns=["a", "b"])
     (model := fit(frame, categorical={"a"})).save(tmp_path / "m.bnn")
     loaded = bm.load(tmp_path / "m.bnn")
-    assert [column.kind for column in loaded.encoder_.inputs] == ["category", "number"]
+    assert [column.kind for column in loaded.model_.inputs] == ["category", "number"]
     np.testing.assert_array_equal(loaded.predict(frame), model.predict(frame))
 
 

@@ -5,10 +5,10 @@ import pytest
 from scipy import special
 
 import bnnmix as bm
-from bnnmix.estimators.copies import copies
-from bnnmix.estimators.evidence import bound_gains, is_clear
-from bnnmix.estimators.far import lone_value, markers
-from bnnmix.estimators.grids import common_step
+from bnnmix.fitting.targets.copies import copies
+from bnnmix.fitting.targets.evidence import bound_gains, is_clear
+from bnnmix.fitting.targets.far import lone_value, markers
+from bnnmix.fitting.targets.grids import common_step
 
 TABLES = 300
 MEASURED = {

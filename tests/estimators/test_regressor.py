@@ -136,7 +136,7 @@ def test_values_that_were_set_exactly_are_not_taken_for_rounded_ones(rng):
         small().fit(X + shift, setting + 20)
         for shift in (0, rng.uniform(-0.5, 0.5, (400, 1)) * [1, 0])
     )
-    assert (exact.supports_[0].step, rounded.supports_[0].step) == (0, 1)
+    assert (exact.model_.supports[0].step, rounded.model_.supports[0].step) == (0, 1)
     assert np.median(np.diff(exact.predict_dist(X).interval(0.9), axis=0)) < 0.1
 
 

@@ -118,4 +118,4 @@ def test_an_older_file_still_predicts_at_one_value_and_says_so(tmp_path):
     with pytest.warns(bm.DataWarning, match="fit it again"):
         found = model.predict_dist(row)
     plain = model.posterior_.predict(model.network_inputs(row))
-    assert found.std() == pytest.approx(plain.std() * model.target_map_.scale, rel=1e-9)
+    assert found.std() == pytest.approx(plain.std() * model.model_.target_map.scale, rel=1e-9)

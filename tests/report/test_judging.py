@@ -9,15 +9,19 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy import stats
 
-import bnnmix
-from bnnmix.assess.task import Task
+from bnnmix.assess.evaluation import Trial
+from bnnmix.fitting.fit import fit
+from bnnmix.fitting.inputs.columns import Columns
+from bnnmix.fitting.rows import Rows
+from bnnmix.fitting.scores import held, number_scores
+from bnnmix.fitting.settings import Settings
 from bnnmix.predictive.mixture import Mixture
 from bnnmix.predictive.support import Support
 from bnnmix.report import scores
 from bnnmix.report.baselines import number_baselines
 from bnnmix.report.domain import Domain
 from bnnmix.report.effects import Effects
-from bnnmix.report.held_out import Trial, hold_out, plan_splits, refit
+from bnnmix.report.held_out import hold_out, plan_splits, refit
 from bnnmix.report.importance import importance
 from bnnmix.report.verdict import judge
 from bnnmix.report.writing import number
@@ -26,7 +30,11 @@ from bnnmix.report.writing import number
 def scored(y, means, stds, weights=(1.0,), support=None, censored=0):
     means, stds = np.broadcast_arrays(np.reshape(means, (len(y), -1)), stds)
     dist = Mixture.from_source(Mixture(weights, means, stds).source, support)
-    return scores.number_scores(dist, pd.Series(y), np.zeros(len(y), int) + censored, 0)
+    return number_scores(dist, pd.Series(y), np.zeros(len(y), int) + censored, 0)
+
+
+def rows_of(X, y, **measured):
+    return Rows(*Columns.learn(X, (), (), "", None, []), pd.DataFrame({"y": y}), **measured)
 
 
 def verdict(ours, blind, units=None):
@@ -47,7 +55,7 @@ def test_an_absurd_mean_is_never_trusted(planted):
     assert verdict(scored(y, signal, 0.3, support=log), blind).level == "good"
     # One component in a million leaves every interval as it was, and sets the mean.
     wild = scored(y, np.c_[signal, signal], [0.3, 8], [1, 1e-6], log)
-    assert scores.held(wild).mean() > 0.85
+    assert held(wild).mean() > 0.85
     assert verdict(wild, blind).level == "poor"
     assert "RMSE" in verdict(wild, blind).concerns[0]
 
@@ -59,7 +67,7 @@ def test_narrow_ranges_are_found_on_a_grid_and_among_run_outs(planted):
         (np.minimum(z, 0.5), {"censored": (z > 0.5).astype(int)}),
     ):
         blind, right = scored(y, 0 * z, 1.05, **how), scored(y, signal, 0.3, **how)
-        assert scores.held(right).mean() == pytest.approx(0.9, abs=0.06)
+        assert held(right).mean() == pytest.approx(0.9, abs=0.06)
         assert verdict(right, blind).level == "good"
         assert "too narrow" in verdict(scored(y, signal, 0.05, **how), blind).concerns[0]
 
@@ -83,7 +91,7 @@ def test_summaries_agree_with_scikit_learn_and_scipy(planted):
 @pytest.mark.parametrize("rows", [60, 2500])
 def test_rows_with_the_same_inputs_stay_on_one_side(rows, rng):
     X = pd.DataFrame({"x": rng.integers(rows // 3, size=rows) / 7})
-    splits = plan_splits(Task(X, pd.DataFrame({"y": rng.normal(size=rows)}), False))
+    splits = plan_splits(rows_of(X, rng.normal(size=rows)))
     assert len(splits) == (5 if rows < 2000 else 1)
     for train, test in splits:
         assert len(test) > rows / 15
@@ -92,38 +100,35 @@ def test_rows_with_the_same_inputs_stay_on_one_side(rows, rng):
 
 def test_a_refit_never_sees_the_rows_that_score_it(rng):
     X = pd.DataFrame({"x": rng.normal(size=20)})
-    task = Task(X, X.rename(columns={"x": "y"}), False)
-    for trial in refit(task, bnnmix.BNNRegressor(effort=0.04, smooth=True), short=True):
-        assert set(trial.model.training_.X["x"]) == set(X["x"].drop(trial.test))
+    task = rows_of(X, X["x"])
+    for trial in refit(task, Settings(effort=0.04, smooth=True), short=True):
+        assert set(trial.model.rows.X["x"]) == set(X["x"].drop(trial.test))
 
 
 def test_only_full_refits_count_against_a_model(rng):
     X = pd.DataFrame({"x": rng.normal(size=40)})
-    model = bnnmix.BNNClassifier(effort=0.21)
-    trials, _ = hold_out(Task(X, pd.DataFrame({"y": np.arange(40.0) % 2}), True), model)
-    assert {trial.model.effort for trial in trials} == {0.21}
+    rows = rows_of(X, np.arange(40) % 2, classes=np.arange(2))
+    trials, _ = hold_out(rows, fit(rows, Settings(hidden=(32, 32), effort=0.21)))
+    assert {trial.model.settings.effort for trial in trials} == {0.21}
 
 
 def test_the_linear_baseline_allows_for_run_outs(rng):
     x = rng.normal(size=600)
     y = 2 * x + 0.5 * rng.normal(size=600)
-    task = Task(pd.DataFrame({"x": x}), pd.DataFrame({"y": np.minimum(y, 0)}), False)
-    task = Task(task.X, task.y, False, censored=(y > 0).astype(int)[:, None])
-    plain = SimpleNamespace(standardise=np.asarray, transform=np.asarray, centre=[0], scale=[1])
-    model = SimpleNamespace(supports_=[Support()], target_map_=plain)
-    model.input_map_ = model.encoder_ = plain
+    task = rows_of(pd.DataFrame({"x": x}), np.minimum(y, 0), censored=(y > 0).astype(int)[:, None])
+    model = SimpleNamespace(supports=[Support()], coordinates=np.asarray)
     mean = number_baselines(model, 0, task, task)[scores.LINEAR].mean()
     assert np.polyfit(x, mean, 1)[0] == pytest.approx(2, abs=0.25)  # as measured values: 1
 
 
-class Known(bnnmix.BNNRegressor):
-    def sample_functions(self, count, seed=0):
-        return lambda X: np.tile(2 * X["a"] + X["b"], (count, 1))
+class Known:
+    def draw(self, count):
+        return lambda X: np.tile(2 * X["a"] + X["b"], (count, 1))[..., None]
 
 
 def test_importance_brackets_the_planted_rise(rng):
     X = pd.DataFrame(rng.normal(size=(600, 3)), columns=list("cba"))
-    task = Task(X, (2 * X["a"] + X["b"] + rng.normal(size=600)).to_frame("y"), False)
+    task = rows_of(X, 2 * X["a"] + X["b"] + rng.normal(size=600))
     found = importance(task, Domain.of(X), [Trial(Known(), np.arange(600), None)])["y"]
     assert list(found.index) == list("abc")
     assert list(found["clear"]) == [True, True, False]

@@ -61,7 +61,7 @@ def shown_setting(page, model):
         ".head :is(input, select)",
         "all => all.map(box => [box.ariaLabel, box.selectedOptions?.[0].text ?? box.value])",
     )
-    return pd.DataFrame([{name: text or None for name, text in texts}])[model.schema_.names]
+    return pd.DataFrame([{name: text or None for name, text in texts}])[model.model_.schema.names]
 
 
 def check_numbers(page, model):
@@ -173,7 +173,10 @@ def test_class_probabilities_match_and_can_be_left_out(visit, tmp_path, rng):
 
 def test_a_model_is_rounded_no_further_than_its_noise_allows(recipes):
     model = recipes[0]
-    fitted, probes = model.posterior_.members(slice(None)), model.network_inputs(model.training_.X)
+    fitted, probes = (
+        model.posterior_.members(slice(None)),
+        model.network_inputs(model.model_.rows.X),
+    )
     noisy = pack(fitted, probes[:9], np.full(2, 100.0), 10**7)
     certain = fitted.readout._replace(scale=1e-4 * fitted.readout.scale)
     quiet = replace(fitted, readout=certain, noise_head=None, noise_var=0 * fitted.noise_var)[:1]

@@ -7,10 +7,10 @@ import numpy as np
 import pandas as pd
 import pytest
 from commands import run
+from encoders import encoder_for
 
 import bnnmix as bm
-from bnnmix.estimators.encoding import Encoder
-from bnnmix.estimators.extremes import far_values, wild_values
+from bnnmix.fitting.inputs.extremes import far_values, wild_values
 from bnnmix.tables import read_table
 from bnnmix.tables.outputs import own_columns
 
@@ -30,7 +30,7 @@ def fit(X, y):
 
 
 def levels(X, y, name="kind"):
-    return {field.name: field.levels for field in Encoder.fit(X, y=y).schema.fields}.get(name)
+    return {field.name: field.levels for field in encoder_for(X, y=y).schema.fields}.get(name)
 
 
 @pytest.fixture
@@ -51,8 +51,8 @@ def inputs(fitted):
     """The inputs that the command takes from a frame, which must be those that Python takes."""
 
     def inputs(table):
-        names = bm.load(fitted(table)).schema_.names
-        assert fit(table.drop(columns="y"), table["y"]).schema_.names == names
+        names = bm.load(fitted(table)).model_.schema.names
+        assert fit(table.drop(columns="y"), table["y"]).model_.schema.names == names
         return names
 
     return inputs
@@ -251,7 +251,7 @@ def test_no_innocent_column_is_ignored(rng):
         # A user's flag completes no set.
         chosen += ["unusual"] * ("std" not in chosen and "p_in" not in chosen)
         table = pd.DataFrame(columns | {"unusual": recurring([0, 1])})
-        assert Encoder.fit(table[chosen]).ignored == {}
+        assert encoder_for(table[chosen]).ignored == {}
 
 
 @pytest.mark.parametrize("rule", [wild_values, far_values])

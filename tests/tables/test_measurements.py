@@ -1,8 +1,8 @@
 import numpy as np
 import pandas as pd
 import pytest
+from encoders import encoder_for
 
-from bnnmix.estimators.encoding import Encoder
 from bnnmix.tables import read_table, stream_table
 from bnnmix.tables.measurements import split_measurements
 
@@ -45,12 +45,12 @@ def test_bands_are_categories(column, cells):
 def test_a_files_limits_reach_the_encoder_when_fitting_and_predicting(save):
     path = save("lead,y\n<0.05,1\n0.05,2\n0.3,4\n")
     table = read_table(path, keep=["y"])
-    encoder = Encoder.fit(table.frame.drop(columns="y"))
+    encoder = encoder_for(table.frame.drop(columns="y"))
     assert encoder.source_names == ["lead"]
     chunks = stream_table(path, table.schema.select(encoder.schema.names), chunk_rows=1)
     rows = [encoder.transform(chunk.frame)[0].tolist() for chunk in chunks]
     assert rows == [[0.05, 1], [0.05, 0], [0.3, 0]]
-    assert Encoder.fit(read_table(path).frame.drop(columns="lead")).names == ["y"]
+    assert encoder_for(read_table(path).frame.drop(columns="lead")).names == ["y"]
 
 
 def test_a_series_is_split():

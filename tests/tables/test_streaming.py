@@ -105,9 +105,10 @@ def test_only_the_start_of_a_long_input_is_read_for_the_first_chunk(read, monkey
 
 def test_reading_text_loads_no_optional_library(cases):
     script = (
-        "import sys; from bnnmix.estimators.encoding import Encoder;"
+        "import sys; from bnnmix.fitting.inputs.encoding import Columns, Encoder;"
         "from bnnmix.tables import read_table;"
-        "frame = read_table(sys.argv[1]).frame; Encoder.fit(frame).transform(frame);"
+        "frame = read_table(sys.argv[1]).frame;"
+        "Encoder.fit(*Columns.learn(frame, (), (), '', None, []), [])[0].read(frame);"
         "print({'python_calamine', 'charset_normalizer', 'pyarrow.parquet', 'sklearn'}"
         " & set(sys.modules))"
     )

@@ -9,7 +9,8 @@ import pandas as pd
 from numpy.typing import ArrayLike
 from scipy import special
 
-from bnnmix.assess.evaluation import folds
+from bnnmix.assess.evaluation import folds, units_of
+from bnnmix.fitting.targets.copies import row_identities
 from bnnmix.inference.infinite.posterior import (
     InfinitePosterior,
     infinite_width,
@@ -122,7 +123,8 @@ def compare_widths(
         network: Its depth, activation and variances serve every width. X and y should be on the
             scale that they imply.
         noise_var: The known noise variance. Without it each width infers its own.
-        groups: A label for each row. Rows with the same one are left out together.
+        groups: A label for each row. Rows with the same one are left out together, and
+            without it those with the same inputs are.
         effort: Multiplies the length of each run.
 
     Leave-one-out is Pareto-smoothed for the finite widths. Where that is unreliable for any of
@@ -135,13 +137,14 @@ def compare_widths(
     chosen = [*checks.integers("widths", widths, 1), np.inf]
     if groups is not None and np.shape(groups) != target.shape:
         raise ValueError(f"groups must have a label for each of the {len(target)} rows.")
-    splits = list(folds(len(target), _FOLDS, None if groups is None else np.asarray(groups)))
+    units = units_of(row_identities(inputs), None if groups is None else np.asarray(groups))
+    splits = list(folds(len(target), _FOLDS, units))
     given = None if noise_var is None else checks.number("noise_var", noise_var)
     steps = int(np.ceil(_STEPS * checks.number("effort", effort)))
     fits = _Fits(network, inputs, target, given, steps, seed, n_jobs)
 
     with muted(TrustWarning):
-        scores = fits.leave_one_out(chosen, progress) if groups is None else None
+        scores = fits.leave_one_out(chosen, progress) if units.max() + 1 == len(units) else None
         scored_by = f"{len(splits)}-fold" if scores is None else "leave-one-out"
         if scores is None:
             scores = fits.cross_validate(chosen, splits, progress)

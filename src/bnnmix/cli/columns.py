@@ -5,16 +5,12 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from bnnmix.assess.evaluation import as_list
-from bnnmix.estimators.classifier import BNNClassifier
-from bnnmix.estimators.measurements import batch_labels, batch_numbers
-from bnnmix.estimators.regressor import BNNRegressor
+from bnnmix.fitting.model import FittedModel
+from bnnmix.fitting.targets.measurements import batch_labels, batch_numbers
 from bnnmix.predictive.mixture import Mixture
 from bnnmix.runtime.checks import Array
 from bnnmix.tables import Chunk
 from bnnmix.tables.names import find, matches
-
-Model = BNNRegressor | BNNClassifier
 
 _QUANTILES = (0.05, 0.5, 0.95)
 _TINY = np.finfo(float).tiny
@@ -29,47 +25,47 @@ class Request:
     errors: list[str]
     uncertainty: bool
 
-    def check(self, model: Model) -> None:
+    def check(self, model: FittedModel) -> None:
         numeric = self.quantiles or self.above or self.below or self.errors or not self.noise
-        if isinstance(model, BNNClassifier) and numeric:
+        if model.classify and numeric:
             raise ValueError(
                 "This model predicts classes, so --quantiles, --above, --below, --error and "
                 "--no-noise do not apply. Leave them out."
             )
-        if self.errors and len(self.errors) != len(model.target_names_):
-            raise ValueError(f"Give --error once for each of {', '.join(model.target_names_)}.")
+        if self.errors and len(self.errors) != len(model.target_names):
+            raise ValueError(f"Give --error once for each of {', '.join(model.target_names)}.")
         if not np.isfinite(self.above + self.below).all():
             raise ValueError("--above and --below take finite numbers.")
 
 
-def _batches(model: BNNRegressor, chunk: Chunk) -> pd.Series | None:
+def _batches(model: FittedModel, chunk: Chunk) -> pd.Series | None:
     """The column of batches that the model was fitted with, if this table has it too."""
-    name = model.group_name_
+    name = model.plan.batch_name
     if name is None or not matches(name, chunk.header):
         return None
     return chunk.cells[find(name, chunk.header, "the table")]
 
 
-def count_seen(model: Model, chunk: Chunk) -> int:
+def count_seen(model: FittedModel, chunk: Chunk) -> int:
     """How many rows name a batch that the model was fitted to."""
-    if isinstance(model, BNNClassifier) or (batches := _batches(model, chunk)) is None:
+    if (batches := _batches(model, chunk)) is None:
         return 0
-    numbers = batch_numbers(batch_labels(batches, len(batches)), model.group_labels_ or [])
+    numbers = batch_numbers(batch_labels(batches, len(batches)), model.plan.batches or [])
     return int(np.sum(numbers >= 0))
 
 
-def prediction_columns(model: Model, chunk: Chunk, request: Request) -> dict[str, Array]:
+def prediction_columns(model: FittedModel, chunk: Chunk, request: Request) -> dict[str, Array]:
     """Named so that none clashes with the table's own. The last flags unusual rows."""
     frame, taken = chunk.frame, chunk.header
-    if isinstance(model, BNNClassifier):
+    if model.classify:
         groups = _class_columns(model, frame, request)
     else:
         groups = _number_columns(model, frame, _batches(model, chunk), request)
     flag = {"unusual": model.unusual(frame).astype(int)}
     if len(groups) == 1:
-        return _renamed(groups[0] | flag, model.target_names_[0], taken, always=False)
+        return _renamed(groups[0] | flag, model.target_names[0], taken, always=False)
     columns: dict[str, Array] = {}
-    for name, group in zip(model.target_names_, groups, strict=True):
+    for name, group in zip(model.target_names, groups, strict=True):
         columns |= _renamed(group, name, [*taken, *columns], always=True)
     return columns | _renamed(flag, "row", [*taken, *columns], always=False)
 
@@ -91,7 +87,7 @@ def _quantile_name(level: float) -> str:
 
 
 def _number_columns(
-    model: BNNRegressor, frame: pd.DataFrame, batches: pd.Series | None, request: Request
+    model: FittedModel, frame: pd.DataFrame, batches: pd.Series | None, request: Request
 ) -> list[dict[str, Array]]:
     bars = frame[request.errors].to_numpy() if request.errors else None
     if bars is not None and not (good := (bars >= 0).all(axis=1)).all():
@@ -100,9 +96,9 @@ def _number_columns(
             "negative. Correct it, or leave out --error."
         )
     levels, groups = request.quantiles or _QUANTILES, []
-    dists = as_list(model.predict_dist(frame, request.noise, y_std=bars, groups=batches))
-    for output, dist in enumerate(dists):
-        columns = {"mean": model.target_map_.checked_mean(output, dist), "std": dist.std()}
+    dists = model.predict(frame, request.noise, bars, batches)
+    for mean, dist in zip(model.means(dists).T, dists, strict=True):
+        columns = {"mean": mean, "std": dist.std()}
         columns |= zip(map(_quantile_name, levels), dist.quantiles(levels), strict=True)
         columns |= {f"p_above_{limit:.15g}": _chance(dist, limit, 1) for limit in request.above}
         columns |= {f"p_below_{limit:.15g}": _chance(dist, limit, -1) for limit in request.below}
@@ -122,11 +118,11 @@ def _chance(dist: Mixture, limit: float, side: int) -> Array:
 
 
 def _class_columns(
-    model: BNNClassifier, frame: pd.DataFrame, request: Request
+    model: FittedModel, frame: pd.DataFrame, request: Request
 ) -> list[dict[str, Array]]:
-    prediction = model.predict_dist(frame)
-    probabilities, names = prediction.probabilities(), [f"p_{c}" for c in model.classes_]
-    columns = {"label": model.classes_[probabilities.argmax(axis=1)]}
+    prediction = model.predict_classes(frame)
+    probabilities, names = prediction.probabilities(), [f"p_{c}" for c in model.output_names]
+    columns = {"label": np.asarray(model.plan.classes)[probabilities.argmax(axis=1)]}
     columns |= zip(names, probabilities.T, strict=True)
     if request.uncertainty:
         low, high = prediction.interval(0.9)

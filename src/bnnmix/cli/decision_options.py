@@ -2,31 +2,15 @@
 
 import math
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
-
-if TYPE_CHECKING:
-    from bnnmix.decide.beliefs import Model
 
 ModelPath = Annotated[Path, typer.Argument(metavar="MODEL", help="A file from bnnmix fit.")]
 Output = Annotated[
     str | None,
     typer.Option("--target", metavar="NAME", help="Which of several targets, or which class."),
 ]
-
-
-def load_model(path: Path) -> "Model":
-    from bnnmix.estimators.classifier import BNNClassifier
-    from bnnmix.estimators.regressor import BNNRegressor
-    from bnnmix.files.loading import load
-
-    model = load(path)
-    if not isinstance(model, BNNRegressor | BNNClassifier):
-        raise ValueError(
-            f"{path} holds a bare posterior, which knows no columns. Use a model from bnnmix fit."
-        )
-    return model
 
 
 def assignments(flag: str, texts: list[str] | None, example: str) -> dict[str, str]:

@@ -99,12 +99,6 @@ def note(message: str) -> None:
     print(f"note: {message}", file=sys.stderr)
 
 
-def note_choices(model: object) -> None:
-    for reading in getattr(model, "readings_", ()):
-        for reason in reading.reasons:
-            note(reason)
-
-
 def typed_options(context: typer.Context, without: tuple[str, ...]) -> dict[str, object]:
     """Each flag on the command line with its value, which is True for a switch."""
     typed: dict[str, object] = {}

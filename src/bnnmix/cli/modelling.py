@@ -1,8 +1,9 @@
-"""From the options as typed to a task and its estimator."""
+"""From the options as typed to rows, settings and a model."""
 
 import math
 from collections.abc import Callable
 from dataclasses import dataclass, fields, replace
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 from bnnmix.cli import model_options as option
@@ -10,9 +11,9 @@ from bnnmix.cli.bundles import Command, bundle
 from bnnmix.cli.model_options import note
 
 if TYPE_CHECKING:
-    from bnnmix.assess.task import Task
-    from bnnmix.estimators.classifier import BNNClassifier
-    from bnnmix.estimators.regressor import BNNRegressor
+    from bnnmix.fitting.model import FittedModel
+    from bnnmix.fitting.rows import Rows
+    from bnnmix.fitting.settings import Settings
     from bnnmix.tables import ReadOptions, Table
 
 _WORDS = {"auto": "auto", "none": None}
@@ -38,10 +39,11 @@ class Modelling:
     jobs: option.Jobs = None
     device: option.Device = "cpu"
 
-    def read(self, path: str, reading: "ReadOptions", targets: list[str]) -> tuple["Table", "Task"]:
+    def read(self, path: str, reading: "ReadOptions", targets: list[str]) -> tuple["Table", "Rows"]:
         """Read a table, and print what was decided."""
-        from bnnmix.assess.measurements import Status
-        from bnnmix.assess.task import make_task
+        from bnnmix.fitting.roles import table_rows
+        from bnnmix.fitting.settings import GIBBS
+        from bnnmix.fitting.targets.marks import Status
         from bnnmix.tables import read_table
 
         statuses = [Status.parse(text, 1, targets) for text in self.censored_above or ()]
@@ -53,47 +55,52 @@ class Modelling:
         errors = self.error or ()
         table = read_table(path, reading, keep=[*targets, *errors, *labels])
         asked = None if self.transform in _WORDS else self.transform
-        task = make_task(table, targets, self.task, errors, self.group, asked, statuses)
-        for message in table.notes + task.notes:
-            note(message)
-        return table, task
-
-    def estimator(self, task: "Task") -> "BNNRegressor | BNNClassifier":
-        """A note joins the task's if the estimator cannot use its batches."""
-        from bnnmix.assess.task import models_batches
-        from bnnmix.estimators.classifier import BNNClassifier
-        from bnnmix.estimators.regressor import BNNRegressor
-
-        numeric = ("bounds", "step", "smooth", "keep")
-        asked = [name for name in numeric if getattr(self, name) != getattr(Modelling, name)]
-        estimator: BNNRegressor | BNNClassifier
-        if not task.classify:
-            estimator = BNNRegressor(
-                transform=_WORDS.get(self.transform, self.transform),
-                bounds=_bounds(self.bounds),
-                step=_step(self.step),
-                smooth=self.smooth,
-                keep=self.keep or None,
-            )
-        elif asked:
-            raise ValueError(
-                f"--{asked[0]} applies to regression, but the task is classes. Leave it "
-                "out, or pass --task regression."
-            )
-        else:
-            estimator = BNNClassifier()
-        # The reader has decided which columns are categories, so the estimator must not guess.
-        categorical = list(task.X.select_dtypes("category").columns) or None
-        estimator.set_params(method=self.method, categorical=categorical, effort=self.effort)
-        estimator.set_params(random_state=self.seed, n_jobs=self.jobs, device=self.device)
-        if task.groups is not None and not models_batches(estimator):
-            lacking = "A classifier" if task.classify else f"--method {self.method}"
-            task.notes.append(
+        rows = table_rows(table, targets, self.task, errors, self.group, asked, statuses)
+        if self.group and (rows.classify or self.method not in GIBBS):
+            lacking = "A classifier" if rows.classify else f"--method {self.method}"
+            remark = (
                 f"{lacking} has no model of batches, so --group only keeps each batch on one side "
                 "of a held-out split. The model takes the rows as independent, and may be too sure."
             )
-            note(task.notes[-1])
-        return estimator
+            rows = replace(rows, notes=[*rows.notes, remark])
+        for message in rows.notes:
+            note(message)
+        return table, rows
+
+    def settings(self, rows: "Rows") -> "Settings":
+        from bnnmix.fitting.settings import HIDDEN_FOR_CLASSES, Settings
+
+        shared = Settings(
+            self.method,
+            effort=self.effort,
+            random_state=self.seed,
+            n_jobs=self.jobs,
+            device=self.device,
+        )
+        if not rows.classify:
+            transform = _WORDS.get(self.transform, self.transform)
+            bounds, step, keep = _bounds(self.bounds), _step(self.step), self.keep or None
+            return replace(
+                shared, transform=transform, bounds=bounds, step=step, smooth=self.smooth, keep=keep
+            )
+        for name in ("bounds", "step", "smooth", "keep"):
+            if getattr(self, name) != getattr(Modelling, name):
+                raise ValueError(
+                    f"--{name} applies to regression, but the task is classes. Leave it out, or "
+                    "pass --task regression."
+                )
+        return replace(shared, hidden=HIDDEN_FOR_CLASSES)
+
+    def fit(
+        self, rows: "Rows", client: str | None = None, checkpoint: Path | None = None
+    ) -> "FittedModel":
+        """Fit, and print what the evidence chose."""
+        from bnnmix.fitting.fit import fit
+
+        model = fit(rows, self.settings(rows), client, checkpoint)
+        for choice in model.plan.choices:
+            note(choice)
+        return model
 
 
 def with_model_options(*, without: tuple[str, ...] = ()) -> Callable[[Command], Command]:
@@ -102,15 +109,15 @@ def with_model_options(*, without: tuple[str, ...] = ()) -> Callable[[Command], 
     return bundle("modelling", options, Modelling)
 
 
-def read_numeric_task(path: str, reading: "ReadOptions", target: str, group: str | None) -> "Task":
+def read_plain_numbers(path: str, reading: "ReadOptions", target: str, group: str | None) -> "Rows":
     """For the commands that take a target as plain numbers."""
-    task = Modelling(task="regression", group=group).read(path, reading, [target])[1]
-    if task.censored is not None or task.errors is not None:
+    rows = Modelling(task="regression", group=group).read(path, reading, [target])[1]
+    if rows.censored is not None or rows.y_std is not None:
         raise ValueError(
             f"This command takes plain numbers, and {target!r} has limits or error bars in its "
             "cells. Use bnnmix fit or bnnmix evaluate for it."
         )
-    return task
+    return rows
 
 
 def _bounds(text: str) -> tuple[float | None, ...] | str | None:

@@ -7,19 +7,12 @@ from typing import TYPE_CHECKING
 import numpy as np
 import pandas as pd
 
-from bnnmix.decide.beliefs import (
-    Beliefs,
-    Model,
-    Rows,
-    check_model,
-    expected,
-    find_output,
-    output_label,
-)
 from bnnmix.decide.spread import spread_out
+from bnnmix.fitting.inputs.arrays import Inputs
+from bnnmix.fitting.model import Estimator, FittedModel, fitted_model
 from bnnmix.runtime import checks
 from bnnmix.runtime.checks import Array
-from bnnmix.runtime.notices import announce, muted
+from bnnmix.runtime.notices import announce
 from bnnmix.runtime.parallel import spans
 from bnnmix.runtime.progress import progress_bar
 from bnnmix.tables.schema import FLAGS_SUFFIX
@@ -62,11 +55,11 @@ class Explanation:
 
 
 def explain(
-    model: Model,
-    rows: Rows,
+    model: Estimator | FittedModel,
+    rows: Inputs,
     *,
     target: Hashable | None = None,
-    background: Rows | None = None,
+    background: Inputs | None = None,
     seed: int = 0,
 ) -> Explanation:
     """Split each row's prediction among the inputs. A category or a date is one input.
@@ -79,31 +72,29 @@ def explain(
         background: The rows to compare with, of which 32 are used. The default is the training
             rows. Pass one row to explain the difference from it.
     """
-    check_model(model)
-    rng, output = np.random.default_rng(checks.integer("seed", seed, 0)), find_output(model, target)
-    encoder, names = model.encoder_, model.encoder_.schema.names
+    model = fitted_model(model)
+    rng, output = np.random.default_rng(checks.integer("seed", seed, 0)), model.find_output(target)
+    names = model.schema.names
     rows = rows.to_frame().T if isinstance(rows, pd.Series) else rows
-    encoder.transform(rows)  # for its warnings about gaps and unseen categories
-    typed = encoder.frame(rows)
+    typed = model.read(rows)
     others = (
         model.training_rows("explain without a background").X
         if background is None
-        else encoder.frame(background)
+        else model.typed(background)
     )
     if len(others) > _BACKGROUND:
         others = others.iloc[spread_out(others, _BACKGROUND, rng)]
 
-    walks, beliefs = _Walks(names, others, rng), Beliefs(model, _DRAWS, seed)
+    walks, functions = _Walks(names, others, rng), model.draw(_DRAWS, seed)
     contributions, std = np.empty((2, len(typed), len(names)))
-    with progress_bar("Explaining", len(typed), model.progress) as advance:
+    with progress_bar("Explaining", len(typed), model.settings.progress) as advance:
         for block in spans(len(typed), _BLOCK_ROWS // walks.size):
             mixed, places = walks.towards(typed.iloc[block])
-            contributions[block] = walks.steps(expected(model, mixed)[places, output])
-            std[block] = walks.steps(beliefs(mixed)[:, places, output]).std(axis=0, ddof=1)
+            contributions[block] = walks.steps(model.expected(mixed)[places, output])
+            std[block] = walks.steps(functions(mixed)[:, places, output]).std(axis=0, ddof=1)
             advance(block.stop)
 
-    with muted():
-        unusual = int(model.unusual(typed).sum())
+    unusual = int(model.unusual(typed).sum())
     doubts = [
         f"{unusual:,} of {len(typed):,} rows are unlike the training data, so what is explained "
         "there is an extrapolation."
@@ -111,9 +102,9 @@ def explain(
     announce(doubts)
     index = rows.index if isinstance(rows, pd.DataFrame) else typed.index
     parts, errors = (pd.DataFrame(values, index, names) for values in (contributions, std))
-    baseline = float(expected(model, others)[:, output].mean())
+    baseline = float(model.expected(others)[:, output].mean())
     return Explanation(
-        output_label(model, output), baseline, parts, errors, typed[names].set_axis(index), doubts
+        model.output_label(output), baseline, parts, errors, typed[names].set_axis(index), doubts
     )
 
 

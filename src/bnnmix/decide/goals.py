@@ -8,9 +8,8 @@ from typing import TypeAlias
 import numpy as np
 import pandas as pd
 
-from bnnmix.decide.beliefs import Model, find_output, output_label, output_names
 from bnnmix.decide.constraints import Constraint
-from bnnmix.estimators.classifier import BNNClassifier
+from bnnmix.fitting.model import FittedModel
 from bnnmix.runtime.checks import Array
 from bnnmix.tables.names import matches
 from bnnmix.tables.origin import listed
@@ -29,16 +28,16 @@ _FRONT_MARGIN = 0.5
 _OPTIMISM = 0.5
 
 
-def read_goal(model: Model, goal: Goal, notes: list[str]) -> dict[int, Aim]:
+def read_goal(model: FittedModel, goal: Goal, notes: list[str]) -> dict[int, Aim]:
     """The aim for each output that has one."""
-    if isinstance(model, BNNClassifier):
+    if model.classify:
         return _class_goal(model, goal, notes)
-    names = model.target_names_
+    names = model.target_names
     if not isinstance(goal, Mapping):
         if len(names) > 1:
             notes.append(f"The goal {goal!r} applies to each of {listed(names)}.")
         goal = dict.fromkeys(names, goal)
-    aims = {find_output(model, name): aim for name, aim in goal.items()}
+    aims = {model.find_output(name): aim for name, aim in goal.items()}
     for aim in aims.values() or [None]:
         number = isinstance(aim, numbers.Real) and not isinstance(aim, bool) and np.isfinite(aim)
         if not (number or (isinstance(aim, str) and aim in _WORDS)):
@@ -49,24 +48,24 @@ def read_goal(model: Model, goal: Goal, notes: list[str]) -> dict[int, Aim]:
     return aims
 
 
-def _class_goal(model: BNNClassifier, goal: Goal, notes: list[str]) -> dict[int, Aim]:
-    names = output_names(model)
+def _class_goal(model: FittedModel, goal: Goal, notes: list[str]) -> dict[int, Aim]:
+    names = model.output_names
     if isinstance(goal, Mapping):
-        if len(goal) == 1 and matches(str(next(iter(goal))), model.target_names_):
+        if len(goal) == 1 and matches(str(next(iter(goal))), model.target_names):
             return _class_goal(model, next(iter(goal.values())), notes)
-        aims = {find_output(model, label): aim for label, aim in goal.items()}
+        aims = {model.find_output(label): aim for label, aim in goal.items()}
         if not aims or not all(aim in _WORDS for aim in aims.values()):
             raise ValueError(
                 f"For a classifier, goal is a class, such as {names[-1]!r}, or 'explore'."
             )
         return aims
     if goal not in _WORDS or goal in names:
-        return {find_output(model, goal): "max"}
+        return {model.find_output(goal): "max"}
     if goal == "explore":
         return dict.fromkeys(range(len(names) == 2, len(names)), goal)
     if len(names) > 2:
         raise ValueError(f"Name the class to aim for as the goal: one of {listed(names, 20)}.")
-    notes.append(f"The goal {goal!r} applies to the {output_label(model, 1)}.")
+    notes.append(f"The goal {goal!r} applies to the {model.output_label(1)}.")
     return {1: goal}
 
 

@@ -5,14 +5,14 @@ predicts well, but a search would never look near it. So a search also entertain
 residuals are a short-range process, which is drawn here by random Fourier features.
 """
 
+from collections.abc import Callable
+
 import numpy as np
 import pandas as pd
 from scipy import linalg
 
-from bnnmix.decide.beliefs import Beliefs, Model
-from bnnmix.estimators.regressor import BNNRegressor
+from bnnmix.fitting.model import FittedModel
 from bnnmix.runtime.checks import Array
-from bnnmix.runtime.notices import muted
 
 # With more results than this, the network has enough to find the bumps itself.
 _MOST_ROWS = 512
@@ -21,19 +21,21 @@ _FEATURES = 512
 _LENGTH, _NUGGET = 0.5, 0.3
 _MATERN_DEGREES = 5
 
+Draws = Callable[[pd.DataFrame], Array]
 
-def beliefs_with_leftover(model: Model, count: int, seed: int) -> Beliefs:
-    """Plain beliefs where residuals have a known cause: classes, error bars or batches."""
+
+def draw_with_leftover(model: FittedModel, count: int, seed: int) -> Draws:
+    """Plain draws where residuals have a known cause: classes, error bars or batches."""
     training = model.training_rows("suggest")
     explained = training.y_std is not None or training.groups is not None
-    if not isinstance(model, BNNRegressor) or explained or len(training.y) > _MOST_ROWS:
-        return Beliefs(model, count, seed)
-    return _WithLeftover(model, count, seed)
+    if model.classify or explained or len(training) > _MOST_ROWS:
+        return model.draw(count, seed)
+    return WithLeftover(model, count, seed)
 
 
-class _WithLeftover(Beliefs):
-    def __init__(self, model: BNNRegressor, count: int, seed: int) -> None:
-        super().__init__(model, count, seed)
+class WithLeftover:
+    def __init__(self, model: FittedModel, count: int, seed: int) -> None:
+        self._functions, self._points = model.draw(count, seed), model.coordinates
         training, rng = model.training_rows("suggest"), np.random.default_rng([seed, 1])
         points = self._points(training.X)
         length = _LENGTH * (np.sqrt(points.var(axis=0).sum()) or 1)
@@ -41,10 +43,11 @@ class _WithLeftover(Beliefs):
         self._frequencies = rng.standard_normal((points.shape[1], _FEATURES)) * tails / length
         self._phases = rng.uniform(0, 2 * np.pi, _FEATURES)
 
-        fitted = self.as_values(super().latent(training.X))
-        warps = (support.warp.to_z for support in model.supports_)
+        fitted = self._functions(training.X)
+        warps = (support.warp.to_z for support in model.supports)
         residuals = np.stack(
-            [to_z(training.y[:, i]) - to_z(fitted[..., i]) for i, to_z in enumerate(warps)], axis=-1
+            [to_z(training.values[:, i]) - to_z(fitted[..., i]) for i, to_z in enumerate(warps)],
+            axis=-1,
         )
         measured = np.isfinite(residuals)
         if training.censored is not None:
@@ -60,16 +63,15 @@ class _WithLeftover(Beliefs):
         gain = linalg.solve(kernel, features, assume_a="pos").T
         self._weights = prior + gain @ (residuals - features @ prior - noise)
 
+    def __call__(self, rows: pd.DataFrame) -> Array:
+        return self._functions.as_values(self.latent(rows))
+
     def latent(self, rows: pd.DataFrame) -> Array:
-        values = super().latent(rows)
+        values = self._functions.latent(rows)
         if len(rows):
             features = self._features(self._points(rows))
             values += np.tensordot(features, self._weights, (1, 1)).swapaxes(0, 1)
         return values
-
-    def _points(self, rows: pd.DataFrame) -> Array:
-        with muted():
-            return self.model.input_map_.standardise(self.model.encoder_.transform(rows))
 
     def _features(self, points: Array) -> Array:
         angles = points @ self._frequencies + self._phases

@@ -5,10 +5,9 @@ from typing import TYPE_CHECKING
 import numpy as np
 import pandas as pd
 
-from bnnmix.decide.beliefs import Model, expected, mixtures
 from bnnmix.decide.goals import WORTHWHILE, Objective
 from bnnmix.decide.selection import Judge
-from bnnmix.estimators.regressor import BNNRegressor
+from bnnmix.fitting.model import FittedModel
 from bnnmix.runtime.checks import Array
 from bnnmix.runtime.notices import muted
 from bnnmix.tables.origin import listed
@@ -21,7 +20,7 @@ _UNLIKELY = 0.1
 
 
 def describe(
-    model: Model,
+    model: FittedModel,
     objective: Objective,
     judge: Judge,
     runs: pd.DataFrame,
@@ -30,9 +29,8 @@ def describe(
     ax: "Axes | None",
 ) -> dict[str, Array]:
     """Further columns for the runs. What else there is to say joins `notes` and `doubts`."""
-    with muted():
-        typed, unusual = model.encoder_.frame(runs), model.unusual(runs)
-    values, columns = judge.beliefs(typed), _predictions(model, typed)
+    typed, unusual = model.typed(runs), model.unusual(runs)
+    values, columns = judge.functions(typed), _predictions(model, typed)
     met = objective.violation(values, typed) == 0
     if not objective.explores:
         columns["p_better"] = judge.merit.beats(values, typed).mean(axis=0)
@@ -51,7 +49,7 @@ def describe(
             f"More experiments are unlikely to pay: the chance that any of these clearly beats the "
             f"best so far is {chance:.0%}. Confirm the best setting, or widen the ranges."
         )
-    for source in model.encoder_.inputs:
+    for source in model.inputs:
         if (unseen := source.unseen(typed[source.name].array)).any():
             notes.append(
                 f"No result has {listed(typed[source.name][unseen].unique())} for {source.name!r}, "
@@ -67,13 +65,15 @@ def describe(
     return {prefix + name: column for name, column in columns.items()}
 
 
-def _predictions(model: Model, rows: pd.DataFrame) -> dict[str, Array]:
-    if not isinstance(model, BNNRegressor):
-        names = (f"p_{label}" for label in model.classes_)
-        return dict(zip(names, np.transpose(expected(model, rows)), strict=True))
+def _predictions(model: FittedModel, rows: pd.DataFrame) -> dict[str, Array]:
+    if model.classify:
+        names = (f"p_{label}" for label in model.output_names)
+        return dict(zip(names, np.transpose(model.expected(rows)), strict=True))
     columns: dict[str, Array] = {}
-    for name, mixture in zip(model.target_names_, mixtures(model, rows), strict=True):
-        prefix = f"{name}_" * (len(model.target_names_) > 1)
+    with muted():
+        dists = model.predict(rows)
+    for name, mixture in zip(model.target_names, dists, strict=True):
+        prefix = f"{name}_" * (len(model.target_names) > 1)
         own = mixture.mean(), mixture.std(), *mixture.interval(0.9)
         columns |= {prefix + k: v for k, v in zip(("mean", "std", "q05", "q95"), own, strict=True)}
     return columns

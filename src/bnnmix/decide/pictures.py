@@ -8,9 +8,8 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
-from bnnmix.decide.beliefs import Model, expected, output_label
 from bnnmix.decide.goals import Aim
-from bnnmix.estimators.regressor import BNNRegressor
+from bnnmix.fitting.model import FittedModel
 from bnnmix.predictive.plots import axes_or_current
 from bnnmix.runtime.checks import Array
 
@@ -18,11 +17,11 @@ _GREY, _BLUE, _ORANGE = "#9aa3ad", "#2a6fb0", "#d9600e"
 _MOST_BARS, _MOST_POINTS = 12, 2000
 
 
-def draw_runs(ax: Axes, model: Model, aims: Mapping[int, Aim], values: Array) -> None:
+def draw_runs(ax: Axes, model: FittedModel, aims: Mapping[int, Aim], values: Array) -> None:
     """A batch's (draws, runs, outputs) values beside the results: in order, or aim against aim."""
     training, shown = model.training_rows("A picture"), list(aims)[:2]
-    regress = isinstance(model, BNNRegressor)
-    results = training.y if regress else expected(model, training.X[-_MOST_POINTS:])
+    regress = not model.classify
+    results = training.values if regress else model.expected(training.X[-_MOST_POINTS:])
     low, middle, high = np.quantile(values, [0.05, 0.5, 0.95], axis=0)
     reach = np.array([middle - low, high - middle])
     y, across = shown[-1], None
@@ -122,8 +121,8 @@ def draw_steps(
     return ax
 
 
-def _label(model: Model, output: int, aims: Mapping[int, Aim]) -> str:
-    return _text(f"{output_label(model, output)} (goal: {aims[output]})")
+def _label(model: FittedModel, output: int, aims: Mapping[int, Aim]) -> str:
+    return _text(f"{model.output_label(output)} (goal: {aims[output]})")
 
 
 def _value(value: object) -> str:

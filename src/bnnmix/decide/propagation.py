@@ -9,14 +9,14 @@ import numpy as np
 import pandas as pd
 from scipy import special, stats
 
-from bnnmix.decide.beliefs import Beliefs, Model, check_model, find_output, mixtures, output_label
 from bnnmix.decide.sensitivity import roughness, variance_shares
 from bnnmix.decide.tolerances import Tolerance, Variation
-from bnnmix.estimators.regressor import BNNRegressor
-from bnnmix.predictive.mixture import Mixture
+from bnnmix.fitting.model import Estimator, FittedModel, fitted_model
+from bnnmix.predictive.gaussians import Gaussians
+from bnnmix.predictive.support import Support
 from bnnmix.runtime import checks
 from bnnmix.runtime.checks import Array
-from bnnmix.runtime.notices import announce, muted
+from bnnmix.runtime.notices import announce
 from bnnmix.runtime.progress import progress_bar
 
 if TYPE_CHECKING:
@@ -92,7 +92,7 @@ class Risk:
 
 
 def propagate(
-    model: Model,
+    model: Estimator | FittedModel,
     inputs: Mapping[Hashable, Tolerance],
     below: float | None = None,
     above: float | None = None,
@@ -114,37 +114,36 @@ def propagate(
             if that is only the error of measuring.
         level: Of the intervals.
     """
-    check_model(model)
+    model = fitted_model(model)
     level, seed = checks.level(level), checks.integer("seed", seed, 0)
     _check_limits(model, below, above)
     notes: list[str] = []
-    output, variation = find_output(model, target), Variation(model, inputs, notes)
+    output, variation = model.find_output(target), Variation(model, inputs, notes)
     width, rng = len(variation.varying), np.random.default_rng(seed)
     unit = stats.qmc.Sobol(width, seed=rng).random(_ROWS) if width else np.empty((32, 0))
-    rows = model.encoder_.frame(variation.rows(unit))
+    rows = model.typed(variation.rows(unit))
 
-    with progress_bar("Propagating", width + 4, model.progress) as advance:
-        beliefs = Beliefs(model, _DRAWS, seed)
-        latent = beliefs.latent(rows)
-        values = outcomes = beliefs.as_values(latent)[..., output]
-        if not isinstance(model, BNNRegressor):
+    with progress_bar("Propagating", width + 4, model.settings.progress) as advance:
+        functions = model.draw(_DRAWS, seed)
+        latent = functions.latent(rows)
+        values = outcomes = functions.as_values(latent)[..., output]
+        if model.classify:
             chances = values
         elif noise:
-            mixture, own = mixtures(model, rows)[output], latent[..., output]
-            chances, outcomes = _with_noise(mixture, own, beliefs.members, below, above, rng)
+            own = model.supports[output], latent[..., output], functions.noise(rows)[output]
+            chances, outcomes = _with_noise(*own, below, above, rng)
         else:
             chances = (values < _or(below, -np.inf)) | (values > _or(above, np.inf))
         advance(2)
         shares = variance_shares(model, output, variation, level, rng, lambda n: advance(2 + n))
 
-    with muted():
-        unusual = float(model.unusual(rows).mean())
+    unusual = float(model.unusual(rows).mean())
     doubts = _doubts(model, output, variation, rows, unusual, seed)
     probability = interval = None
     limits = [(limit, side) for limit, side in ((below, -1), (above, 1)) if limit is not None]
-    unknown = [doubt for end in limits if (doubt := model.supports_[output].only_inferred(*end))]
+    unknown = [doubt for end in limits if (doubt := model.supports[output].only_inferred(*end))]
     doubts = unknown + doubts
-    if not isinstance(model, BNNRegressor) or len(unknown) < len(limits):
+    if model.classify or len(unknown) < len(limits):
         each = chances.mean(axis=1)
         low, high = np.quantile(each, [(1 - level) / 2, (1 + level) / 2])
         if width and chances.dtype == bool:  # counting cannot tell apart less than one row
@@ -155,7 +154,7 @@ def propagate(
     sample = rng.choice(outcomes.ravel(), 20_000)
     announce(doubts, notes)
     return Risk(
-        output_label(model, output),
+        model.output_label(output),
         below,
         above,
         level,
@@ -170,9 +169,9 @@ def propagate(
     )
 
 
-def _check_limits(model: Model, below: float | None, above: float | None) -> None:
+def _check_limits(model: FittedModel, below: float | None, above: float | None) -> None:
     for name, limit in {"below": below, "above": above}.items():
-        if limit is not None and not isinstance(model, BNNRegressor):
+        if limit is not None and model.classify:
             raise ValueError(f"A classifier has no limit. Leave out {name}; the target is a class.")
         if limit is not None and not (isinstance(limit, numbers.Real) and np.isfinite(limit)):
             raise ValueError(f"{name} must be a finite number or None, not {limit!r}.")
@@ -181,41 +180,33 @@ def _check_limits(model: Model, below: float | None, above: float | None) -> Non
 
 
 def _with_noise(
-    mixture: Mixture,
+    support: Support,
     latent: Array,
-    members: Array,
+    noise: Gaussians,
     below: float | None,
     above: float | None,
     rng: np.random.Generator,
 ) -> tuple[Array, Array]:
-    """For each draw and row: the chance of a value beyond the limits, and one value.
-
-    A function takes its own member's noise, since a heavier lower tail goes with a lower mean.
-    """
-    source, support, rows = mixture.source, mixture.support, np.arange(len(mixture))
+    """For each draw and row: the chance of a value beyond the limits, and one value."""
     low = -np.inf if below is None else support.z_below(np.array(below, float))
     high = np.inf if above is None else support.z_at_most(np.array(above, float))
-    chances, outcomes = np.empty_like(latent), np.empty_like(latent)
-    for member in np.unique(members):
-        draws = np.flatnonzero(members == member)
-        noise = source.load(rows, slice(member, member + 1))
-        shares = noise.weights / noise.weights.sum(axis=1, keepdims=True)
-        centres, stds = latent[draws, :, None] + noise.offsets, np.sqrt(noise.noise_var) + 1e-300
-        with np.errstate(over="ignore"):
-            beyond = special.ndtr((low - centres) / stds) + special.ndtr((centres - high) / stds)
-        chances[draws] = np.vecdot(beyond, shares)
-        picked = (rng.random((len(draws), len(rows), 1)) > shares.cumsum(axis=1)[:, :-1]).sum(
-            axis=2
-        )
-        z = np.take_along_axis(
-            centres + stds * rng.standard_normal(centres.shape), picked[..., None], 2
-        )
-        outcomes[draws] = support.observe(z[..., 0])
-    return chances, outcomes
+    centres, stds = latent[..., None] + noise.means, noise.stds + 1e-300
+    with np.errstate(over="ignore"):
+        beyond = special.ndtr((low - centres) / stds) + special.ndtr((centres - high) / stds)
+    picked = (rng.random((*latent.shape, 1)) > noise.weights.cumsum(axis=2)[..., :-1]).sum(axis=2)
+    z = np.take_along_axis(
+        centres + stds * rng.standard_normal(centres.shape), picked[..., None], 2
+    )
+    return np.vecdot(beyond, noise.weights), support.observe(z[..., 0])
 
 
 def _doubts(
-    model: Model, output: int, variation: Variation, rows: pd.DataFrame, unusual: float, seed: int
+    model: FittedModel,
+    output: int,
+    variation: Variation,
+    rows: pd.DataFrame,
+    unusual: float,
+    seed: int,
 ) -> list[str]:
     doubts = []
     if unusual > _MOST_UNUSUAL:

@@ -10,7 +10,7 @@ from bnnmix.decide.axes import Axis, Range
 from bnnmix.decide.constraints import Constraint, level_numbers
 from bnnmix.decide.polytope import require_possible
 from bnnmix.decide.space import Space
-from bnnmix.estimators.familiar import fixed_sums
+from bnnmix.fitting.inputs.domain import fixed_sums
 from bnnmix.runtime.checks import Array
 from bnnmix.tables.categories import level_finder
 from bnnmix.tables.names import find

@@ -6,10 +6,10 @@ from functools import partial
 import numpy as np
 import pandas as pd
 
-from bnnmix.decide.beliefs import Beliefs, Model
 from bnnmix.decide.goals import WORTHWHILE, Merit, Objective
-from bnnmix.decide.leftover import beliefs_with_leftover
+from bnnmix.decide.leftover import Draws, draw_with_leftover
 from bnnmix.decide.space import Space, distinct
+from bnnmix.fitting.model import FittedModel
 from bnnmix.runtime.checks import Array
 from bnnmix.runtime.parallel import spans
 from bnnmix.runtime.progress import Advance
@@ -28,14 +28,14 @@ _RANKS, _TWINS = 10, 0.95
 class Judge:
     """Some drawn functions, and what an experiment must beat under each."""
 
-    beliefs: Beliefs
+    functions: Draws
     merit: Merit
     held: Array  # (draws, rows): the merits of the experiments that are done or pending
     margin: float  # a smaller gain counts for nothing
 
     @staticmethod
     def of(
-        model: Model,
+        model: FittedModel,
         objective: Objective,
         done: pd.DataFrame,
         pending: pd.DataFrame,
@@ -44,14 +44,16 @@ class Judge:
         climbing: bool = False,
     ) -> "Judge":
         """`climbing` is for one aim over ranges, which a search could polish for ever."""
-        beliefs = (beliefs_with_leftover if climbing else Beliefs)(model, draws, seed + draws)
-        merit = Merit(objective, beliefs(done), done, seed)
-        held = np.hstack([merit.done, merit(beliefs(pending), pending)])
-        return Judge(beliefs, merit, held, WORTHWHILE * climbing)
+        functions = (draw_with_leftover if climbing else FittedModel.draw)(
+            model, draws, seed + draws
+        )
+        merit = Merit(objective, functions(done), done, seed)
+        held = np.hstack([merit.done, merit(functions(pending), pending)])
+        return Judge(functions, merit, held, WORTHWHILE * climbing)
 
     def __call__(self, rows: pd.DataFrame) -> Array:
         blocks = (rows.iloc[block] for block in spans(len(rows), _BLOCK))
-        return np.hstack([self.merit(self.beliefs(block), block) for block in blocks])
+        return np.hstack([self.merit(self.functions(block), block) for block in blocks])
 
     def shortlist(self, merits: Array, count: int) -> Array:
         """The rows that win under some draw, or whose upper bound is high."""
@@ -111,7 +113,7 @@ def _promise(merits: Array, chosen: list[int]) -> Array:
 class Selector:
     def __init__(
         self,
-        model: Model,
+        model: FittedModel,
         objective: Objective,
         done: pd.DataFrame,
         pending: pd.DataFrame,

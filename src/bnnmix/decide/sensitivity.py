@@ -5,10 +5,8 @@ import pandas as pd
 from numpy.polynomial import polynomial
 from scipy import stats
 
-from bnnmix.decide.beliefs import Beliefs, Model
 from bnnmix.decide.tolerances import Variation
-from bnnmix.estimators.regressor import BNNRegressor
-from bnnmix.runtime.notices import muted
+from bnnmix.fitting.model import FittedModel
 from bnnmix.runtime.progress import Advance
 
 _COLUMNS = [kind + end for kind in ("first_order", "total") for end in ("", "_low", "_high")]
@@ -20,7 +18,7 @@ _LINE_POINTS = 64
 
 
 def variance_shares(
-    model: Model,
+    model: FittedModel,
     output: int,
     variation: Variation,
     level: float,
@@ -33,10 +31,10 @@ def variance_shares(
         return pd.DataFrame(1.0, names, _COLUMNS)
     indices = []
     for group in range(_GROUPS):
-        beliefs = Beliefs(model, _DRAWS, int(rng.integers(2**31)))
+        functions = model.draw(_DRAWS, int(rng.integers(2**31)))
         a, b = np.split(stats.qmc.Sobol(2 * width, seed=rng).random(_ROWS), 2, axis=1)
         units = [a, b, *(np.where(np.arange(width) == i, b, a) for i in range(width))]
-        values = np.array([beliefs(variation.rows(unit))[..., output] for unit in units])
+        values = np.array([functions(variation.rows(unit))[..., output] for unit in units])
         parts = {"f_A": values[0], "f_B": values[1], "f_AB": values[2:]}
         with np.errstate(invalid="ignore", divide="ignore"):  # SciPy gives a constant no shares
             found = stats.sobol_indices(func=parts, n=_ROWS)
@@ -52,29 +50,27 @@ def variance_shares(
 
 
 def roughness(
-    model: Model, output: int, rows: pd.DataFrame, names: list[str], seed: int
+    model: FittedModel, output: int, rows: pd.DataFrame, names: list[str], seed: int
 ) -> pd.Series:
     """For each input, the share of all the variance that a cubic trend along it would not have.
 
     Each input moves alone, from the middle of the rows. Only a narrow tolerance can be rough.
     """
-    inputs = model.input_map_
-    if not isinstance(model, BNNRegressor) or inputs.width == len(inputs.centre):  # as if smooth
+    if model.classify or model.is_smooth:
         return pd.Series(dtype=float)
-    beliefs, total, rough = Beliefs(model, 2 * _DRAWS, seed), 0.0, {}
-    with muted():
-        spreads = inputs.standardise(model.encoder_.transform(rows)).std(axis=0)
+    functions, total, rough = model.draw(2 * _DRAWS, seed), 0.0, {}
+    spreads = model.coordinates(rows).std(axis=0)
     numbers = [name for name in names if rows[name].dtype.kind == "f"]
     middle = rows.iloc[[0] * _LINE_POINTS].assign(**rows[numbers].median())
-    for source in (source for source in model.encoder_.inputs if source.name in names):
+    for source in (source for source in model.inputs if source.name in names):
         name, stretch = source.name, _TREND_REACH / max(spreads[source.start], 1e-9)
         near = rows[name].iloc[:_LINE_POINTS].array
-        values = beliefs(middle.assign(**{name: near}))[..., output].T
+        values = functions(middle.assign(**{name: near}))[..., output].T
         total += values.var(axis=0).mean()
         if name in numbers and stretch > 3 and rows[name].std() > 0:
             centre, reach = rows[name].median(), stretch * rows[name].std()
             line = np.linspace(-1, 1, _LINE_POINTS)
-            wide = beliefs(middle.assign(**{name: centre + reach * line}))[..., output].T
+            wide = functions(middle.assign(**{name: centre + reach * line}))[..., output].T
             trend = polynomial.polyval(
                 (np.asarray(near) - centre) / reach, polynomial.polyfit(line, wide, 3)
             ).T

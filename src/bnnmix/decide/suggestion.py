@@ -7,13 +7,13 @@ import numpy as np
 import pandas as pd
 
 from bnnmix.decide import outlook
-from bnnmix.decide.beliefs import Model, Rows, check_model, find_input, output_names
 from bnnmix.decide.constraints import level_numbers
 from bnnmix.decide.goals import Goal, Objective, read_goal
 from bnnmix.decide.region import Ranges, candidate_region, search_region
 from bnnmix.decide.selection import Selector
 from bnnmix.decide.spread import spread_out
-from bnnmix.estimators.regressor import BNNRegressor
+from bnnmix.fitting.inputs.arrays import Inputs
+from bnnmix.fitting.model import Estimator, FittedModel, fitted_model
 from bnnmix.runtime import checks
 from bnnmix.runtime.checks import Array
 from bnnmix.runtime.notices import announce
@@ -29,14 +29,14 @@ _START_POINTS = 2000
 
 
 def suggest(
-    model: Model | None,
+    model: Estimator | FittedModel | None,
     count: int = 5,
     goal: Goal = "max",
     *,
-    candidates: Rows | None = None,
+    candidates: Inputs | None = None,
     ranges: Ranges | None = None,
     constraints: Sequence[str] | None = None,
-    pending: Rows | None = None,
+    pending: Inputs | None = None,
     seed: int = 0,
     ax: "Axes | None" = None,
 ) -> pd.DataFrame:
@@ -77,7 +77,7 @@ def suggest(
             raise ValueError("Without a model there are no predictions to draw. Leave out ax.")
         runs = _start(count, candidates, ranges or {}, texts, pending, seed, notes)
     else:
-        check_model(model)
+        model = fitted_model(model)
         objective, runs, selector = _choose(
             model, count, goal, candidates, ranges or {}, texts, pending, seed, notes
         )
@@ -89,21 +89,21 @@ def suggest(
 
 
 def _choose(
-    model: Model,
+    model: FittedModel,
     count: int,
     goal: Goal,
-    candidates: Rows | None,
+    candidates: Inputs | None,
     ranges: Ranges,
     texts: list[str],
-    pending: Rows | None,
+    pending: Inputs | None,
     seed: int,
     notes: list[str],
 ) -> tuple[Objective, pd.DataFrame, Selector]:
-    training, encoder = model.training_rows("suggest"), model.encoder_
-    inputs, aims = encoder.schema.names, read_goal(model, goal, notes)
-    seen, regress = training.X[inputs], isinstance(model, BNNRegressor)
-    targets = model.target_names_ if regress else []
-    named = {find_input(model, name): wanted for name, wanted in ranges.items()}
+    training = model.training_rows("suggest")
+    inputs, aims = model.schema.names, read_goal(model, goal, notes)
+    seen, regress = training.X[inputs].reset_index(drop=True), not model.classify
+    targets = model.target_names if regress else []
+    named = {model.find_input(name): wanted for name, wanted in ranges.items()}
     if candidates is None:
         region = search_region(seen, named, texts, targets, notes)
         if unknown := [name for name in named if name not in inputs]:
@@ -112,22 +112,24 @@ def _choose(
             )
     else:
         given = _as_frame(model, candidates)
-        typed = encoder.frame(given)
+        typed = model.typed(given)
         others = given.reset_index(drop=True).rename(columns=str)
         others = others[[name for name in others if not matches(name, [*typed, *targets])]]
         region = candidate_region(seen, typed.join(others), named, texts, targets, notes)
 
-    scales = np.nanstd(training.y, axis=0) if regress else np.full(len(output_names(model)), 0.5)
-    objective = Objective(
-        aims, output_names(model), np.where(scales > 0, scales, 1), region.on_targets
+    scales = (
+        np.nanstd(training.values, axis=0) if regress else np.full(len(model.output_names), 0.5)
     )
-    waiting = seen[:0] if pending is None or not len(pending) else encoder.frame(pending)  # type: ignore[arg-type]
-    done = training.X.drop_duplicates()
+    objective = Objective(
+        aims, model.output_names, np.where(scales > 0, scales, 1), region.on_targets
+    )
+    waiting = seen[:0] if pending is None or not len(pending) else model.typed(pending)  # type: ignore[arg-type]
+    done = training.X.drop_duplicates(ignore_index=True)
     selector = Selector(model, objective, done, waiting, seed, region.space is not None)
-    with progress_bar("Choosing", 1, model.progress) as advance:
+    with progress_bar("Choosing", 1, model.settings.progress) as advance:
         if region.space is not None:
             given = selector.search(region.space, count + len(waiting), advance)
-            typed = encoder.frame(_as_frame(model, given))
+            typed = model.typed(_as_frame(model, given))
         allowed = np.arange(len(given)) if region.allowed is None else region.allowed
         allowed = np.random.default_rng(seed).permutation(allowed)
         new, repeats = _untried(typed[inputs].iloc[allowed], seen, waiting[inputs], count)
@@ -142,10 +144,10 @@ def _choose(
 
 def _start(
     count: int,
-    candidates: Rows | None,
+    candidates: Inputs | None,
     ranges: Ranges,
     texts: list[str],
-    pending: Rows | None,
+    pending: Inputs | None,
     seed: int,
     notes: list[str],
 ) -> pd.DataFrame:
@@ -172,12 +174,12 @@ def _start(
     return runs if candidates is not None else runs.reset_index(drop=True)
 
 
-def _as_frame(model: Model, rows: Rows) -> pd.DataFrame:
+def _as_frame(model: FittedModel, rows: Inputs) -> pd.DataFrame:
     if not len(rows):  # type: ignore[arg-type]
         raise ValueError("candidates has no rows. Pass some, or ranges to search.")
     if isinstance(rows, pd.DataFrame):
         return rows
-    return pd.DataFrame(rows) if isinstance(rows, dict) else model.encoder_.frame(rows)
+    return pd.DataFrame(rows) if isinstance(rows, dict) else model.typed(rows)
 
 
 def _untried(

@@ -8,8 +8,8 @@ import numpy as np
 import pandas as pd
 
 from bnnmix.decide.axes import Level
-from bnnmix.decide.beliefs import Model, find_input
-from bnnmix.estimators.columns import Input
+from bnnmix.fitting.inputs.variables import Input
+from bnnmix.fitting.model import FittedModel
 from bnnmix.runtime import checks
 from bnnmix.runtime.checks import Array
 from bnnmix.tables.origin import listed
@@ -30,16 +30,16 @@ class Variation:
     """The inputs that vary, each by its quantile function, and the values of those that do not."""
 
     def __init__(
-        self, model: Model, inputs: Mapping[Hashable, Tolerance], notes: list[str]
+        self, model: FittedModel, inputs: Mapping[Hashable, Tolerance], notes: list[str]
     ) -> None:
         checks.instance("inputs", inputs, Mapping)
-        given = {find_input(model, name): tolerance for name, tolerance in inputs.items()}
+        given = {model.find_input(name): tolerance for name, tolerance in inputs.items()}
         if len(given) < len(inputs):
             raise ValueError("An input is named twice. Give each one value or one distribution.")
         self.varying: dict[str, Quantiles] = {}
         self._fixed: dict[str, Level] = {}
         typical = []
-        for source in model.encoder_.inputs:
+        for source in model.inputs:
             if source.name in given:
                 tolerance = given.pop(source.name)
             else:

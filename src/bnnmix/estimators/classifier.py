@@ -1,6 +1,7 @@
 """A classifier that needs no tuning."""
 
-from collections.abc import Hashable, Iterator, Sequence
+from collections.abc import Hashable, Sequence
+from dataclasses import replace
 from typing import Self
 
 import numpy as np
@@ -9,30 +10,16 @@ from sklearn.base import ClassifierMixin
 from sklearn.exceptions import DataConversionWarning
 from sklearn.utils.multiclass import check_classification_targets
 
-from bnnmix.estimators.arrays import Inputs
-from bnnmix.estimators.base import CLOSED_FORM, NetworkEstimator, Seed, target_names
-from bnnmix.estimators.calibration import leave_one_out_scale
-from bnnmix.estimators.training import Training
-from bnnmix.model.noise import Noise
-from bnnmix.posterior.base import Posterior
-from bnnmix.posterior.classes import coded
+from bnnmix.estimators.base import NetworkEstimator, Seed, target_frame
+from bnnmix.fitting.inputs.arrays import Inputs
+from bnnmix.fitting.settings import HIDDEN_FOR_CLASSES
+from bnnmix.posterior.classes import numbered
 from bnnmix.predictive.classes import ClassPrediction
 from bnnmix.runtime import checks
 from bnnmix.runtime.atomic import PathLike
 from bnnmix.runtime.checks import Array
-from bnnmix.runtime.execution import Execution
 from bnnmix.runtime.notices import warn
 from bnnmix.runtime.parallel import Cluster
-from bnnmix.runtime.storage import State
-
-_MAX_CLASSES = 100
-_RARE_ROWS = 3
-# Wide, since the classes of real tables are often nearly separable; any wider, and a rare class
-# can be ruled out with absurd confidence.
-_LOGIT_VAR, _LOGIT_SPREAD = 60.0, 1.0
-_INPUT_SPREAD = 1.0
-# Labels are exact, so without a floor the noise on their codes would collapse.
-_CODE_NOISE_FLOOR = 0.1
 
 
 class BNNClassifier(ClassifierMixin, NetworkEstimator):
@@ -47,16 +34,14 @@ class BNNClassifier(ClassifierMixin, NetworkEstimator):
 
     Attributes:
         classes_: The labels, sorted, in the order of the columns of `predict_proba`.
+        plan_: Each choice that the fit made, with its reason. Print it.
         posterior_: The `Posterior`, over `network_inputs(X)`.
     """
-
-    kind = "classifier"
-    _enough_steps = 1500  # more chains foresee rare mistakes better than longer ones
 
     def __init__(
         self,
         method: str = "mclmc",
-        hidden: Sequence[int] = (32, 32),
+        hidden: Sequence[int] = HIDDEN_FOR_CLASSES,
         *,
         activation: str | None = None,
         likelihood: str = "auto",
@@ -84,37 +69,14 @@ class BNNClassifier(ClassifierMixin, NetworkEstimator):
         self, X: Inputs, y: ArrayLike, *, client: Cluster = None, checkpoint: PathLike | None = None
     ) -> Self:
         """Fit to one label a row: text, integers or booleans."""
-        checks.choice("likelihood", self.likelihood, ("auto", "softmax", "coded"))
-        if self.method in CLOSED_FORM and self.likelihood == "softmax":
-            raise ValueError(f"The softmax has no closed form, so {self.method!r} needs 'coded'.")
-        is_coded = self.likelihood == "coded" or self.method in CLOSED_FORM
-        encoded = self._begin_fit(X, y, waves=False, ramps=not is_coded)
-        inputs, how = self.input_map_.apply(encoded), self._execution(client, checkpoint)
-        self.classes_, codes, labels = _check_labels(y, len(inputs))
-        self.target_names_ = target_names(y, 1)
-        self.training_ = Training(self.encoder_.frame(X), labels)
-        self.doubts_ += _rare_classes(self.classes_, labels)
-        if is_coded:
-            posterior = self._fit_coded(how, inputs, codes)
-            inputs = self.input_map_.apply(encoded)  # the limit fits their scales
-            self.logit_scale_: float | None = leave_one_out_scale(posterior, inputs, codes, labels)
-        else:
-            posterior, self.logit_scale_ = self._fit_softmax(how, inputs, labels), None
-        return self._end_fit(posterior)
+        settings, rows = self._begin(X, y)
+        classes, labels = numbered("y", _check_labels(y, len(rows)))
+        rows = replace(rows, y=target_frame(labels[:, None], y, rows), classes=classes)
+        return self._fit(rows, settings, client, checkpoint)
 
-    def _fit_softmax(self, how: Execution, inputs: Array, labels: Array) -> Posterior:
-        one_hot = np.eye(len(self.classes_))[labels]
-        scales = self.input_map_.scales(self.encoder_, _LOGIT_SPREAD, _INPUT_SPREAD)
-        network = self._network(_LOGIT_VAR, "relu")
-        return self._sample(how, network, inputs, one_hot, scales=scales, likelihood="softmax")
-
-    def _fit_coded(self, how: Execution, inputs: Array, codes: Array) -> Posterior:
-        if self.method in CLOSED_FORM:
-            grid = np.geomspace(_CODE_NOISE_FLOOR, 1.5, 12) ** 2
-            return self._closed_form(how, inputs, codes.reshape(len(codes), -1), None, grid)
-        noise = Noise(floor=_CODE_NOISE_FLOOR, shared=True)
-        scales = self.input_map_.scales(self.encoder_, 1.0, 1.0)
-        return self._sample(how, self._network(), inputs, codes, noise=noise, scales=scales)
+    @property
+    def classes_(self) -> Array:
+        return np.asarray(self.fitted_model().plan.classes)
 
     def predict(self, X: Inputs) -> Array:
         """The most probable label of each row."""
@@ -127,26 +89,10 @@ class BNNClassifier(ClassifierMixin, NetworkEstimator):
 
     def predict_dist(self, X: Inputs) -> ClassPrediction:
         """The probabilities, with credible intervals and a split of their uncertainty."""
-        rows = self._rows(X)
-        logits = rows.mixtures(
-            self.posterior_, False, np.zeros((len(rows.inputs), 1)), grouped=True
-        )
-        return ClassPrediction([logit.source for logit in logits], self.logit_scale_)
-
-    def _own_state(self) -> State:
-        return {
-            "classes": self.classes_.tolist(),
-            "class_type": self.classes_.dtype.str,
-            "logit_scale": self.logit_scale_,
-        }
-
-    def _restore(self, state: State) -> None:
-        self.classes_ = np.array(state["classes"], dtype=state["class_type"])
-        self.logit_scale_ = state["logit_scale"]
+        return self.fitted_model().predict_classes(X)
 
 
-def _check_labels(y: ArrayLike, rows: int) -> tuple[Array, Array, Array]:
-    """The classes, the rows' codes, and the rows' class numbers."""
+def _check_labels(y: ArrayLike, rows: int) -> Array:
     values = np.asarray(y)
     if values.shape not in ((rows,), (rows, 1)):
         raise ValueError(
@@ -161,19 +107,4 @@ def _check_labels(y: ArrayLike, rows: int) -> tuple[Array, Array, Array]:
         check_classification_targets(values.ravel())
     if values.dtype.kind in "mM":
         raise ValueError("y holds dates or durations. To use them as classes, make them text.")
-    classes, codes = coded("y", values)
-    if len(classes) > _MAX_CLASSES:
-        raise ValueError(
-            f"y has {len(classes):,} classes, and the limit is {_MAX_CLASSES}. "
-            "Merge the rare ones, or use BNNRegressor if y is a quantity."
-        )
-    labels = codes.argmax(axis=1) if codes.ndim == 2 else (codes > 0).astype(int)
-    return classes, codes, labels
-
-
-def _rare_classes(classes: Array, labels: Array) -> Iterator[str]:
-    if rare := classes[np.bincount(labels) < _RARE_ROWS].tolist():
-        yield (
-            f"Fewer than {_RARE_ROWS} rows have the class {', '.join(map(repr, rare[:5]))}, so its "
-            "probabilities are rough. Check its spelling, or add rows."
-        )
+    return values

@@ -1,7 +1,8 @@
 """Open a model file, whatever was saved in it."""
 
 import importlib
-from typing import Any
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Any
 
 from bnnmix.files.upgrades import upgrade
 from bnnmix.inference.stored import restore_posterior
@@ -9,7 +10,10 @@ from bnnmix.runtime import storage
 from bnnmix.runtime.atomic import PathLike
 from bnnmix.runtime.storage import State
 
-# By name, so that opening a bare posterior does not wait for scikit-learn.
+if TYPE_CHECKING:
+    from bnnmix.fitting.model import FittedModel
+
+# By name, so that only those who want one wait for scikit-learn.
 _ESTIMATORS = {"regressor": "BNNRegressor", "classifier": "BNNClassifier"}
 
 
@@ -20,12 +24,36 @@ def read_state(path: PathLike | storage.Pickled) -> State:
 
 def load(path: PathLike) -> Any:
     """Read the estimator or `Posterior` that `save` wrote. No code in the file is run."""
+
+    def restore(state: State) -> Any:
+        if (kind := state["kind"]) not in _ESTIMATORS:
+            return restore_posterior(state)
+        module = importlib.import_module(f"bnnmix.estimators.{kind}")
+        return getattr(module, _ESTIMATORS[kind]).of(_fitted_model(state))
+
+    return _restored(path, restore)
+
+
+def load_model(path: PathLike) -> "FittedModel":
+    """For the commands, which need a model of a table."""
+    model = _restored(path, lambda state: state["kind"] in _ESTIMATORS and _fitted_model(state))
+    if not model:
+        raise ValueError(
+            f"{path} holds a bare posterior, which knows no columns. Open it in Python with "
+            "bnnmix.load, or use a model from bnnmix fit."
+        )
+    return model
+
+
+def _fitted_model(state: State) -> "FittedModel":
+    from bnnmix.fitting.model import FittedModel
+
+    return FittedModel.from_state(state)
+
+
+def _restored(path: PathLike, restore: Callable[[State], Any]) -> Any:
     try:
-        state = read_state(path)
-        if (kind := state["kind"]) in _ESTIMATORS:
-            module = importlib.import_module(f"bnnmix.estimators.{kind}")
-            return getattr(module, _ESTIMATORS[kind]).from_state(state)
-        return restore_posterior(state)
+        return restore(read_state(path))
     except (KeyError, TypeError, AttributeError, IndexError) as error:
         name = "The pickle" if isinstance(path, tuple) else path
         raise ValueError(

@@ -1,5 +1,7 @@
 """One function for each released format, which turns its state into the next one's."""
 
+import numpy as np
+
 from bnnmix.runtime.storage import State
 
 _UNLIMITED = 1e30
@@ -46,18 +48,32 @@ def _from_format_2(state: State) -> State:
         limits = state["fitted"]["noise_limits"]
         limits = limits | {"rise": limits["reach"], "far_offset": 0.0, "far_std": 0.0}
         state["fitted"] = state["fitted"] | {"noise_limits": limits, "most_latent_var": None}
-    if state["kind"] == "regressor":
+    return _estimator_from_format_2(state) if state["kind"] in _ESTIMATORS else state
+
+
+def _estimator_from_format_2(state: State) -> State:
+    """It also fills in what format 1 lacks within these parts."""
+    numbers: State = {"targets": None, "error_var": None, "supports": [], "batches": None}
+    state = numbers | dict.fromkeys(("classes", "class_type", "logit_scale")) | state
+    later = {"bounds": "auto", "step": "auto", "smooth": False, "keep": None, "likelihood": "auto"}
+    state["settings"] = later | {"transform": "auto"} | state["settings"]
+    if state["targets"]:
         targets = state["targets"] = dict(state["targets"])
         targets["transforms"] = [targets.pop("transform")] * len(state["target_names"])
-        rest: State = {"rounding": 0.0, "lone": None, "far": False, "scatter": 0.0, "reasons": []}
-        state["readings"] = [{"support": support} | rest for support in state.pop("supports")]
-    if state["kind"] in _ESTIMATORS:
-        encoder = state["encoder"] = state["encoder"] | {"stand_ins": False}
-        encoder["inputs"] = [
-            input_ | {"quantiles": [] if field["kind"] == "category" else input_["fill"]}
-            for field, input_ in zip(encoder["schema"]["columns"], encoder["inputs"], strict=True)
-        ]
-    return state
+    rest: State = {"open": None, "rounding": 0.0, "lone": None, "far": False, "scatter": 0.0}
+    rest |= {"reasons": [], "piloted": False}
+    state["readings"] = [{"support": support} | rest for support in state.pop("supports")]
+    state["domain"] = dict.fromkeys(("normals", "levels", "slack")) | state.pop("territory")
+    state["inputs"] = {"piece_columns": np.zeros(0, int), "piece_ends": np.zeros((2, 0))} | {
+        name.replace("wave_", "fourier_").replace("ramp_", "piece_"): value
+        for name, value in state["inputs"].items()
+    }
+    encoder = state["encoder"] = state["encoder"] | {"stand_ins": False}
+    encoder["inputs"] = [
+        {"limits": [], "quantiles": [] if field["kind"] == "category" else own["fill"]} | own
+        for field, own in zip(encoder["schema"]["columns"], encoder["inputs"], strict=True)
+    ]
+    return state | {"copies": []}
 
 
 _STEPS = [_from_format_1, _from_format_2]

@@ -20,10 +20,13 @@ def code_labels(labels: ArrayLike) -> tuple[Array, Array]:
         >>> code_labels(["b", "a", "b"])[1]
         array([ 1., -1.,  1.])
     """
-    return coded("labels", labels)
+    classes, numbers = numbered("labels", labels)
+    codes = 2 * (np.eye(len(classes))[numbers] - 1 / len(classes))
+    return classes, codes[:, 1] if len(classes) == 2 else codes
 
 
-def coded(name: str, labels: ArrayLike) -> tuple[Array, Array]:
+def numbered(name: str, labels: ArrayLike) -> tuple[Array, Array]:
+    """The sorted classes, and each row's position among them."""
     values = np.asarray(labels)
     if values.ndim == 2 and values.shape[1] == 1:
         values = values[:, 0]
@@ -38,8 +41,7 @@ def coded(name: str, labels: ArrayLike) -> tuple[Array, Array]:
         raise ValueError(f"{name} mixes text and numbers. Convert them all to one type.") from None
     if len(classes) < 2:
         raise ValueError(f"{name} has only one class. Add rows of another.")
-    codes = 2 * (np.eye(len(classes))[numbers] - 1 / len(classes))
-    return classes, codes[:, 1] if len(classes) == 2 else codes
+    return classes, numbers
 
 
 def _is_missing(label: object) -> bool:

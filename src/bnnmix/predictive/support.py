@@ -4,7 +4,7 @@ import functools
 import math
 import numbers
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from decimal import Decimal
 
 import numpy as np
@@ -96,6 +96,10 @@ class Support:
         """Whether no single value holds mass."""
         return not self.step and self.z_ends == (-math.inf, math.inf)
 
+    def unrounded(self) -> "Support":
+        """That of the function behind the recorded values."""
+        return replace(self, step=0.0, low_reach=0.0, high_reach=0.0)
+
     def observe(self, z: Array) -> Array:
         """The value that is recorded for z."""
         y = self.warp.to_y(z)
@@ -133,11 +137,11 @@ class Support:
         inferred = self.high_inferred if side > 0 else self.low_inferred
         if not inferred or side * (limit - end) < 0 or (limit == end and inclusive and holds_mass):
             return None
-        cause, remedy = f"the bound at {end:g}", "bounds=None (--bounds none)"
+        cause = "the log scale" if side < 0 and math.isinf(self.low) else f"the bound at {end:g}"
         return (
             f"A value {'above' if side > 0 else 'below'} {limit:g} is ruled out only by "
-            f"{'the log scale' if side < 0 and self.transform else cause}, which the fit inferred, "
-            f"so the model cannot tell its chance. If it can happen, fit again with {remedy}."
+            f"{cause}, which the fit inferred, so the model cannot tell its chance. If it can "
+            "happen, fit again with bounds=None (--bounds none)."
         )
 
     def nearest(self, y: Array) -> Array:

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 import pandas as pd
 
+from bnnmix.fitting.scores import held, rmse
 from bnnmix.report import figures, scores
 from bnnmix.report.charts import chart
 from bnnmix.report.domain import usual_range
@@ -29,7 +30,7 @@ def accuracy(
     tiles = [
         (f"±{number(half, half / 10)}", "or closer, half of the time."),
         (f"±{number(most, most / 10)}", "or closer, nine times in ten."),
-        (percent(scores.held(ours).mean()), "of results fell within its 90 % range."),
+        (percent(held(ours).mean()), "of results fell within its 90 % range."),
     ]
     if len(ours) >= 10 and np.isfinite(explained := scores.explained(ours)):
         figure = number(explained, min((1 - explained) / 3, 0.01)) if explained >= 0 else "below 0"
@@ -145,12 +146,12 @@ def details(check: Check, inputs: pd.DataFrame, title: str, private: bool) -> It
     table = [
         {
             "": name,
-            "RMSE": number(scores.rmse(rows)),
+            "RMSE": number(rmse(rows)),
             "CRPS": number(rows["crps"].mean()),
             "log-likelihood": number(rows["log_density"].mean(), 0.01).replace(
                 "beyond any scale", "−∞"
             ),
-            "in 90 % interval": percent(scores.held(rows).mean()),
+            "in 90 % interval": percent(held(rows).mean()),
         }
         for name, rows in check.scores.items()
     ]

@@ -4,11 +4,11 @@ import numpy as np
 from scipy import stats
 from sklearn.linear_model import BayesianRidge, LogisticRegression
 
-from bnnmix.assess import evaluation
-from bnnmix.assess.task import Task
-from bnnmix.estimators.regressor import BNNRegressor
+from bnnmix.fitting.model import FittedModel
+from bnnmix.fitting.rows import Rows
+from bnnmix.fitting.targets.maps import TargetMap
+from bnnmix.model.likelihoods.intervals import middles
 from bnnmix.predictive.mixture import Mixture
-from bnnmix.report.effects import Model
 from bnnmix.report.scores import LINEAR, NO_INPUTS
 from bnnmix.runtime.checks import Array
 
@@ -16,16 +16,16 @@ _IMPUTATIONS = 20
 
 
 def number_baselines(
-    model: BNNRegressor, output: int, train: Task, test: Task
+    model: FittedModel, output: int, train: Rows, test: Rows
 ) -> dict[str, Mixture]:
     """On the model's own scale, grid and bounds, so that their scores compare with its own."""
-    support, targets = model.supports_[output], model.target_map_
-    centre, scale = targets.centre[output], targets.scale[output]
-    flags = 0 if train.censored is None else train.censored[:, output]
-    ends = support.intervals(train.y.iloc[:, output].to_numpy(), flags)
+    support = model.supports[output]
+    ends = support.intervals(train.values[:, output], train.flags[:, output])
+    targets = TargetMap.of(middles(*ends)[:, None], [support.transform])
+    centre, scale = targets.centre[0], targets.scale[0]
     lower, upper = ((end - centre) / scale for end in ends)
     inputs = {
-        LINEAR: (_plain_inputs(model, train), _plain_inputs(model, test)),
+        LINEAR: (model.coordinates(train.X), model.coordinates(test.X)),
         NO_INPUTS: (np.zeros((len(train), 1)), np.zeros((len(test), 1))),
     }
     found = {}
@@ -48,15 +48,11 @@ def _fit_intervals(X: Array, lower: Array, upper: Array) -> BayesianRidge:
     return ridge
 
 
-def class_baselines(model: Model, classes: Array, train: Task, test: Task) -> dict[str, Array]:
-    linear = LogisticRegression(max_iter=2000).fit(_plain_inputs(model, train), train.labels)
-    own = linear.predict_proba(_plain_inputs(model, test))
-    counts = (train.labels[:, None] == classes).sum(axis=0) + 0.5
-    return {
-        LINEAR: evaluation.over_classes(own, linear.classes_, classes),
-        NO_INPUTS: np.tile(counts / counts.sum(), (len(test), 1)),
-    }
-
-
-def _plain_inputs(model: Model, task: Task) -> Array:
-    return model.input_map_.standardise(model.encoder_.transform(task.X))
+def class_baselines(model: FittedModel, train: Rows, test: Rows) -> dict[str, Array]:
+    """With a column for each of `test`'s classes, of which `train`'s are the first."""
+    assert test.classes is not None
+    labels, wide = train.values[:, 0], np.zeros((len(test), len(test.classes)))
+    linear = LogisticRegression(max_iter=2000).fit(model.coordinates(train.X), labels)
+    wide[:, linear.classes_] = linear.predict_proba(model.coordinates(test.X))
+    counts = np.bincount(labels, minlength=len(test.classes)) + 0.5
+    return {LINEAR: wide, NO_INPUTS: np.tile(counts / counts.sum(), (len(test), 1))}

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from bnnmix.estimators.familiar import fixed_sums
+from bnnmix.fitting.inputs.domain import fixed_sums
 from bnnmix.runtime.checks import Array
 from bnnmix.tables.schema import FLAGS_SUFFIX
 

@@ -8,14 +8,10 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 from scipy.spatial import Delaunay
-from scipy.special import softmax
 
-from bnnmix.estimators.classifier import BNNClassifier
-from bnnmix.estimators.regressor import BNNRegressor
 from bnnmix.report.domain import Domain, is_category
 from bnnmix.runtime.checks import Array
 
-Model = BNNRegressor | BNNClassifier
 Functions = Callable[[pd.DataFrame], Array]  # gives (draws, rows, targets or classes)
 
 _BACKGROUND_ROWS = 24
@@ -25,28 +21,6 @@ _PAIRED_ROWS = 80
 _LEAST_INTERACTION = 0.08
 _LEAST_SIGNAL = 0.1  # of the posterior's variance about it
 _TRIANGLE_STEPS = 20
-
-
-def functions_of(model: Model, draws: int) -> Functions:
-    """Posterior draws of the underlying function, or of the classes' probabilities."""
-    if isinstance(model, BNNRegressor):
-        sampled = model.sample_functions(draws)
-        return lambda X: sampled(X).reshape(draws, len(X), -1)
-
-    if model.posterior_.gives_logits:
-        logits = model.posterior_.sample_functions(draws)
-        return lambda X: softmax(logits(model.network_inputs(X)), axis=-1)
-
-    def probabilities(X: pd.DataFrame) -> Array:
-        prediction = model.predict_dist(X)
-
-        def thinned(rows: Array) -> Array:
-            every = prediction.draws(rows)
-            return every[:, np.linspace(0, every.shape[1] - 1, draws).astype(int)]
-
-        return prediction.by_rows(thinned).swapaxes(0, 1)
-
-    return probabilities
 
 
 @dataclass(frozen=True)

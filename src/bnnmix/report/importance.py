@@ -4,11 +4,13 @@ import numpy as np
 import pandas as pd
 from scipy import stats
 
-from bnnmix.assess.evaluation import least_errors
-from bnnmix.assess.task import Task
+from bnnmix.assess import evaluation
+from bnnmix.assess.evaluation import Trial
+from bnnmix.fitting.model import FittedModel
+from bnnmix.fitting.rows import Rows
+from bnnmix.fitting.scores import least_errors
 from bnnmix.report.domain import Domain
-from bnnmix.report.effects import Functions, Model, functions_of
-from bnnmix.report.held_out import Trial
+from bnnmix.report.effects import Functions
 from bnnmix.report.scores import mean_and_error
 from bnnmix.runtime.checks import Array
 from bnnmix.runtime.parallel import spans
@@ -19,19 +21,19 @@ _DRAWS = 16
 _CELLS_AT_ONCE = 2**21
 
 
-def importance(task: Task, domain: Domain, trials: list[Trial]) -> dict[str, pd.DataFrame]:
+def importance(task: Rows, domain: Domain, trials: list[Trial]) -> dict[str, pd.DataFrame]:
     """For each target, a row for each input, the most important first.
 
     `rise` is the growth of the average miss, or for classes the fall in the probability given to
     the right one. `low` and `high` are its 90 % interval, and `clear` says that it is not chance.
     """
     rng, names = np.random.default_rng(0), domain.names
-    units = task.units()
+    units = evaluation.units(task)
     count = int(np.clip(_BUDGET / len(names), _FEWEST, _MOST) / len(trials))
     chosen = [np.resize(rng.permutation(trial.test), count) for trial in trials]
     misses = np.concatenate(
         [
-            _scrambled_misses(task.rows(rows), domain, trial.model, rng)
+            _scrambled_misses(task.take(rows), domain, trial.model, rng)
             for rows, trial in zip(chosen, trials, strict=True)
         ]
     )
@@ -52,14 +54,16 @@ def importance(task: Task, domain: Domain, trials: list[Trial]) -> dict[str, pd.
     return found
 
 
-def _scrambled_misses(rows: Task, domain: Domain, model: Model, rng: np.random.Generator) -> Array:
+def _scrambled_misses(
+    rows: Rows, domain: Domain, model: FittedModel, rng: np.random.Generator
+) -> Array:
     """(rows, 1 + inputs, targets): as the rows are, and then with each input scrambled."""
     # Values come from the whole table, since a short split may hold no other.
     X, donors = (
         rows.X.reset_index(drop=True),
         domain.X.sample(len(rows), replace=True, random_state=rng),
     )
-    functions, names, parts = functions_of(model, _DRAWS), [None, *domain.names], []
+    functions, names, parts = model.draw(_DRAWS), [None, *domain.names], []
     for span in spans(len(names), max(1, _CELLS_AT_ONCE // X.size)):
         frames = [
             X if name is None else domain.moved(X, name, donors[name]) for name in names[span]
@@ -68,10 +72,10 @@ def _scrambled_misses(rows: Task, domain: Domain, model: Model, rng: np.random.G
     return np.concatenate(parts).swapaxes(0, 1)
 
 
-def _misses(rows: Task, model: Model, functions: Functions, X: pd.DataFrame) -> Array:
+def _misses(rows: Rows, model: FittedModel, functions: Functions, X: pd.DataFrame) -> Array:
     draws = functions(X)
     draws = draws.reshape(len(draws), -1, len(rows), draws.shape[-1])
-    if rows.classify:
-        right = rows.labels[:, None] == model.classes_
+    if rows.classes is not None:
+        right = rows.classes.astype(str)[rows.values] == model.output_names
         return 1 - (draws.mean(axis=0) * right).sum(axis=-1, keepdims=True)
     return abs(least_errors(np.median(draws, axis=0), rows.y.to_numpy(), rows.censored))

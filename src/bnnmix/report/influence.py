@@ -7,13 +7,13 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from bnnmix.assess.task import Task
-from bnnmix.estimators.classifier import BNNClassifier
+from bnnmix.fitting.model import FittedModel
+from bnnmix.fitting.rows import Rows
 from bnnmix.report import effect_figures
 from bnnmix.report.charts import COLOURS, by_ratio, chart
 from bnnmix.report.domain import Domain, usual_range
 from bnnmix.report.effect_figures import Response
-from bnnmix.report.effects import Curve, Effects, Functions, Model, functions_of
+from bnnmix.report.effects import Curve, Effects, Functions
 from bnnmix.report.pages import Picture
 from bnnmix.report.parts import Bar, Part
 from bnnmix.report.writing import cell, number, series
@@ -60,9 +60,9 @@ def ranking(table: pd.DataFrame, title: str, classify: bool) -> Part:
 class Influence:
     """Pictures of what the inputs do, which several targets compute once."""
 
-    def __init__(self, task: Task, domain: Domain, model: Model) -> None:
+    def __init__(self, task: Rows, domain: Domain, model: FittedModel) -> None:
         self.task, self.domain, self.model = task, domain, model
-        functions = functions_of(model, _DRAWS)
+        functions = model.draw(_DRAWS)
         self.effects = Effects(
             domain, _in_percent(functions) if task.classify else functions, task.classify
         )
@@ -130,14 +130,14 @@ class Influence:
         rows = pd.DataFrame({"x": task.X[name]})
         if self._draws_results:
             rows["y"] = task.y.iloc[:, output]
-            rows["flag"] = 0 if task.censored is None else task.censored[:, output]
+            rows["flag"] = task.flags[:, output]
             if task.groups is not None:
                 rows["batch"] = task.groups
         return rows[:0] if self.domain.private else rows
 
     def _response(self, output: int, curves: list[Curve]) -> Response:
-        if isinstance(self.model, BNNClassifier):
-            classes = list(map(str, self.model.classes_))
+        if self.model.classify:
+            classes = self.model.output_names
             if len(classes) == 2:
                 return Response(f"chance of {classes[1]}, %", {1: classes[1]}, (0, 100))
             moves = np.sum([np.ptp(curve.band[1], axis=0) for curve in curves], axis=0)
@@ -146,9 +146,7 @@ class Influence:
         name = self.task.y.columns[output]
         values = [curve.band[..., output] for curve in curves]
         results = [self.task.y[name].dropna().to_numpy()] * self._draws_results
-        return Response(
-            name, {output: name}, _limits(values, results), self.model.supports_[output]
-        )
+        return Response(name, {output: name}, _limits(values, results), self.model.supports[output])
 
     def _together(self, output: int, table: pd.DataFrame, response: Response, title: str) -> Part:
         names = list(table.index[table["clear"]][:_PAIRED_INPUTS])

@@ -1,4 +1,4 @@
-"""A saved model's own rows as a task, and a table of results that came after it."""
+"""A table of results that came after a model."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -7,14 +7,13 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from bnnmix.assess.measurements import Status, batch_labels
-from bnnmix.assess.task import Task
-from bnnmix.estimators.classifier import BNNClassifier
-from bnnmix.estimators.copies import row_identities
-from bnnmix.report.effects import Model
-from bnnmix.report.held_out import MOST_SCORED, Trial
+from bnnmix.assess.evaluation import Trial
+from bnnmix.fitting.model import FittedModel
+from bnnmix.fitting.rows import Rows
+from bnnmix.fitting.targets.copies import row_identities
+from bnnmix.fitting.targets.marks import Status, batch_labels
+from bnnmix.report.held_out import MOST_SCORED
 from bnnmix.runtime.checks import Array
-from bnnmix.runtime.notices import DataWarning, muted
 from bnnmix.tables import Field, ReadOptions, stream_table
 from bnnmix.tables.categories import level_key
 from bnnmix.tables.names import matches
@@ -24,28 +23,19 @@ from bnnmix.tables.schema import FLAGS_SUFFIX
 _REPEATS_LIMIT = 0.1
 
 
-def training_task(model: Model) -> Task:
-    rows = model.training_rows("A report without a table of new results")
-    index = pd.RangeIndex(1, len(rows.X) + 1, name="row")
-    classify = isinstance(model, BNNClassifier)
-    y = pd.DataFrame(model.classes_[rows.y] if classify else rows.y, index, model.target_names_)
-    return Task(rows.X.set_axis(index), y, classify, rows.y_std, rows.groups, [], rows.censored)
-
-
 @dataclass(frozen=True)
 class NewResults:
     source: str
-    task: Task
+    task: Rows
     unusual: int  # rows that are unlike the training data
     repeated: int  # rows that the model was fitted to, result and all
 
     @staticmethod
-    def of(source: str, task: Task, model: Model, training: Task | None) -> "NewResults":
-        with muted(DataWarning):
-            repeated = _repeated(task, training, model) if training else 0
-            return NewResults(Path(source).name, task, int(model.unusual(task.X).sum()), repeated)
+    def of(source: str, task: Rows, model: FittedModel, training: Rows | None) -> "NewResults":
+        repeated = _repeated(task, training, model) if training else 0
+        return NewResults(Path(source).name, task, int(model.unusual(task.X).sum()), repeated)
 
-    def trial(self, model: Model, training: Task | None) -> Trial:
+    def trial(self, model: FittedModel, training: Rows | None) -> Trial:
         chosen = np.random.default_rng(0).permutation(len(self.task))[:MOST_SCORED]
         return Trial(model, np.sort(chosen), training)
 
@@ -69,36 +59,36 @@ class NewResults:
         ]
 
 
-def _repeated(new: Task, training: Task, model: Model) -> int:
+def _repeated(new: Rows, training: Rows, model: FittedModel) -> int:
     both = pd.concat([new.y, training.y])
     results = [pd.factorize(column)[0] for _, column in both.items()]
-    inputs = np.vstack([model.encoder_.transform(task.X) for task in (new, training)])
+    inputs = np.vstack([model.coordinates(task.X) for task in (new, training)])
     ours, theirs = np.split(row_identities(np.column_stack([inputs, *results])), [len(new)])
     return int(np.isin(ours, theirs).sum())
 
 
 def read_results(
     path: str,
-    model: Model,
+    model: FittedModel,
     reading: ReadOptions,
     statuses: Sequence[Status] = (),
     errors: Sequence[str] = (),
     group: str | None = None,
-) -> Task:
+) -> Rows:
     """Read a table as the model's own was read. It must also hold the targets."""
-    names, classify = model.target_names_, isinstance(model, BNNClassifier)
+    names, classify = model.target_names, model.classify
     if classify and (statuses or errors):
         raise ValueError("This model predicts classes, so censoring and --error do not apply.")
-    if errors and (len(errors) != len(names) or model.error_var_ is None):
+    if errors and (len(errors) != len(names) or model.error_var is None):
         raise ValueError("Give --error once for each target, and only if the fit had error bars.")
-    levels = tuple(map(str, model.classes_)) if classify else None
+    levels = tuple(model.output_names) if classify else None
     labels = dict.fromkeys([*(status.column for status in statuses), *filter(None, [group])])
     fields = [Field(name, "category" if classify else "number", levels=levels) for name in names]
     fields += [Field(name, "number") for name in dict.fromkeys(errors)]
     fields += [Field(name, "category", levels=()) for name in labels]
-    if clash := [field.name for field in fields if field.name in model.schema_.names]:
+    if clash := [field.name for field in fields if field.name in model.schema.names]:
         raise ValueError(f"Column {clash[0]!r} is an input of the model. Name another.")
-    schema = replace(model.schema_, fields=(*model.schema_.fields, *fields))
+    schema = replace(model.schema, fields=(*model.schema.fields, *fields))
     (chunk,) = stream_table(path, schema, reading, chunk_rows=2**31 - 1)
     frame = chunk.frame.dropna(subset=names, how="all")
     if frame.empty:
@@ -107,19 +97,23 @@ def read_results(
     if gaps := len(chunk.frame) - len(frame):
         notes.append(f"Left out {counted(gaps, 'row')} of the new results, with no target.")
     batches = batch_labels(frame[group]) if group else None
-    known = None if isinstance(model, BNNClassifier) else model.group_name_
+    known = model.plan.batch_name
     if known and not group and (named := matches(known, chunk.header)):
         batches = chunk.cells.loc[frame.index, named[0]].to_numpy(str)
     bars = frame[list(errors)].where(frame[names].notna().to_numpy(), 0) if errors else None
     own = [field.name + ending for field in fields for ending in ("", FLAGS_SUFFIX)]
-    return Task(
+    y, classes = frame[names], None
+    if classify:
+        y, classes = y.apply(lambda labels: labels.cat.codes), y[names[0]].cat.categories.to_numpy()
+    return Rows(
+        model.columns,
         frame.drop(columns=own, errors="ignore"),
-        frame[names],
-        classify,
+        y,
+        classes,
         None if bars is None else bars.to_numpy(),
-        batches,
-        notes,
         _flags(frame, names, statuses, notes),
+        batches,
+        notes=notes,
     )
 
 

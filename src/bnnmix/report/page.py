@@ -1,16 +1,17 @@
 """Assemble the report on a model."""
 
 import datetime
-from collections.abc import Mapping, Sequence
+import functools
 from dataclasses import dataclass, replace
 
 import pandas as pd
 
-from bnnmix.assess.task import Task
+from bnnmix.assess import evaluation
+from bnnmix.fitting.model import FittedModel
+from bnnmix.fitting.rows import Rows
 from bnnmix.report import held_out, scope
 from bnnmix.report.accuracy import accuracy, details, surprises
 from bnnmix.report.domain import Domain
-from bnnmix.report.effects import Model
 from bnnmix.report.importance import importance
 from bnnmix.report.influence import Influence, ranking
 from bnnmix.report.new_results import NewResults
@@ -22,7 +23,7 @@ from bnnmix.report.verdict import Verdict, judge
 from bnnmix.report.writing import series
 from bnnmix.runtime.notices import DataWarning, muted
 from bnnmix.runtime.outputs import OutputFile
-from bnnmix.tables.origin import counted
+from bnnmix.tables.origin import counted, named_rows
 
 _LARGEST_PAGE = 9_900_000
 _LISTED_INPUTS = 3
@@ -33,39 +34,6 @@ _WITHHELD = (
 )
 
 
-def report_on_fit(
-    output: OutputFile,
-    task: Task,
-    estimator: Model,
-    *,
-    source: str | None,
-    notes: Sequence[str] = (),
-    options: Mapping[str, object] | None = None,
-    profiler: bool = True,
-    private: bool = False,
-) -> list[Verdict]:
-    """Write the page for an estimator that was fitted to `task`.
-
-    `notes` are the reader's and the task's. `options` maps each flag that was typed, such as
-    "--effort", to its value: True for a switch, and a list for a repeated flag.
-    """
-    task, wild = _as_fitted(task, estimator)
-    subject = Subject(
-        estimator, task, None, source, scope.typed(options or {}), notes, wild, private
-    )
-    return write_report(output, subject, profiler)
-
-
-def _as_fitted(task: Task, estimator: Model) -> tuple[Task, list[int]]:
-    """The task as the estimator took it, and the lines of the values that became limits."""
-    if task.classify:
-        return task, []
-    used = estimator.training_rows("A report")
-    y = pd.DataFrame(used.y, task.y.index, task.y.columns)
-    doubted = (y != task.y) & y.notna()
-    return replace(task, y=y, censored=used.censored), list(y.index[doubted.any(axis=1)])
-
-
 @dataclass(frozen=True)
 class Subject:
     """A model with its training rows, with new results, or with both.
@@ -73,14 +41,16 @@ class Subject:
     A `private` page has scores and curves, but nothing of any single row.
     """
 
-    model: Model
-    training: Task | None
+    model: FittedModel
     new: NewResults | None
-    source: str | None
     options: str
-    notes: Sequence[str] = ()
-    wild_lines: Sequence[int] = ()
     private: bool = False
+
+    @functools.cached_property
+    def training(self) -> Rows | None:
+        if self.new and self.model.rows is None:
+            return None
+        return self.model.training_rows("A report without a table of new results")
 
 
 def write_report(output: OutputFile, subject: Subject, profiler: bool = True) -> list[Verdict]:
@@ -123,7 +93,7 @@ class _Report:
         self.can_profile = can_profile(self.model)
 
     def heading(self) -> dict[str, str]:
-        source = self.subject.source
+        source = self.model.source
         facts = [counted(len(self.task), "row"), counted(len(self.domain.names), "input")]
         return {
             "title": f"Predicting {series(self.task.y)}" + f" from {source}" * bool(source),
@@ -132,16 +102,16 @@ class _Report:
 
     def verdicts(self) -> list[Verdict]:
         doubts = [*(self.subject.new.doubts if self.subject.new else ()), *self._doubts()]
-        if self.subject.training and self.task.groups is None:
-            doubts += held_out.repeats_doubt(self.task)
+        if self.subject.training:
+            doubts += evaluation.doubts_about(self.task)
         return [judge(found, doubts, self.later.get(found.target)) for found in self.checks]
 
     def _doubts(self) -> list[str]:
         """The sampler's never quote a cell. The estimator's may."""
-        doubts = self.model.doubts_
+        doubts = self.model.doubts
         if not self.subject.private:
             return doubts
-        shown = [doubt for doubt in doubts if doubt in self.model.posterior_.doubts]
+        shown = [doubt for doubt in doubts if doubt in self.model.posterior.doubts]
         if hidden := len(doubts) - len(shown):
             shown.append(
                 f"The fit gave {counted(hidden, 'warning')} that this page leaves out, since "
@@ -166,8 +136,8 @@ class _Report:
             matters += influence.parts(list(task.y).index(found.target), table, prefix)
             odd.append(surprises(found, inputs, name))
             special += details(found, inputs, f"{prefix}Scores on unseen rows", subject.private)
-        if subject.wild_lines:
-            where = f"{task.y.index.name} {series(subject.wild_lines)}"
+        if model.rows and (doubted := (model.rows.y.ne(task.y) & task.y.notna()).any(axis=1)).any():
+            where = named_rows(task.y.index[doubted])
             text = (
                 f"So far from the rest that it may be a slip, and taken only as a limit: {where}."
             )
@@ -214,9 +184,9 @@ class _Report:
         return [Chapter("new", "Checked against new results", parts)]
 
     def _origin(self) -> list[Part]:
-        subject, new, fitted = self.subject, self.subject.new, self.model.fitted_at_
+        subject, new, fitted = self.subject, self.subject.new, self.model.fitted_at
         facts = {
-            "Table": subject.source or "not recorded",
+            "Table": self.model.source or "not recorded",
             "Rows": scope.rows_used(self.task)
             if subject.training
             else "not kept in the model's file",
@@ -224,5 +194,5 @@ class _Report:
             "Fitted": fitted and scope.written_date(datetime.date.fromisoformat(fitted[:10])),
             "New results": f"{new.source}, {counted(len(new.task), 'row')}" if new else None,
         }
-        notes = [] if subject.private else [*subject.notes, *self.model.notes_]  # they quote cells
-        return scope.provenance(facts, notes)
+        notes = [*(new.task.notes if new else ()), *self.model.notes]
+        return scope.provenance(facts, [] if subject.private else notes)  # they quote cells

@@ -12,12 +12,10 @@ import pandas as pd
 from jinja2.utils import htmlsafe_json_dumps
 from markupsafe import Markup
 
-from bnnmix.assess.evaluation import as_list
-from bnnmix.estimators.classifier import BNNClassifier
-from bnnmix.estimators.columns import PERIODS, Input
+from bnnmix.fitting.inputs.variables import Input
+from bnnmix.fitting.model import FittedModel
 from bnnmix.inference.sampling.posterior import SampledPosterior
 from bnnmix.report.domain import Domain, usual_range
-from bnnmix.report.effects import Model
 from bnnmix.report.packing import Json, pack
 from bnnmix.report.writing import cell
 from bnnmix.runtime.checks import Array
@@ -40,24 +38,22 @@ class Profiler:
         return "sha256-" + base64.b64encode(hashlib.sha256(self.script.encode()).digest()).decode()
 
 
-def can_profile(model: Model) -> bool:
-    posterior = model.posterior_
-    coded = isinstance(model, BNNClassifier) and not posterior.gives_logits
-    return isinstance(posterior, SampledPosterior) and not coded
+def can_profile(model: FittedModel) -> bool:
+    return isinstance(model.posterior, SampledPosterior) and model.logit_scale is None
 
 
 def make_profiler(
-    model: Model, domain: Domain, y: pd.DataFrame, ranked: list[str], room: int
+    model: FittedModel, domain: Domain, y: pd.DataFrame, ranked: list[str], room: int
 ) -> Profiler | None:
     """None if the model does not fit in `room` bytes. `ranked` orders the inputs."""
-    assert isinstance(model.posterior_, SampledPosterior)
-    inputs = model.encoder_.inputs
+    assert isinstance(model.posterior, SampledPosterior)
+    inputs = model.inputs
     names, numbers = [input_.name for input_ in inputs], _as_numbers(model, domain.X)
     data: Json = {
         "inputs": [
             _control(input_, numbers[input_.name].dropna().to_numpy(), domain) for input_ in inputs
         ],
-        "knowsRanges": model.training_ is not None,
+        "knowsRanges": model.rows is not None,
         "order": [names.index(name) for name in ranked if name in names],
         "start": _start(model, domain, numbers),
         "sums": [
@@ -65,18 +61,14 @@ def make_profiler(
             for members, total in domain.sums
         ],
         "targets": _targets(model, y, domain.sample(_PROBES)),
-        "model": {
-            "columns": [_column(input_) for input_ in inputs],
-            "map": model.input_map_.to_state(),
-            "territory": _territory(model),
-        },
+        "model": model.exported(),
     }
     known_var = None
-    if not isinstance(model, BNNClassifier):
-        known_var = np.zeros(y.shape[1]) if model.error_var_ is None else model.error_var_
+    if not model.classify:
+        known_var = np.zeros(y.shape[1]) if model.error_var is None else model.error_var
     script, probes = _script(), model.network_inputs(domain.sample(_PROBES))
     room -= len(_dumped(data)) + len(script.encode())
-    networks = pack(model.posterior_.members(slice(None)), probes, known_var, room)
+    networks = pack(model.posterior.members(slice(None)), probes, known_var, room)
     return None if networks is None else Profiler(_dumped(data | {"networks": networks}), script)
 
 
@@ -92,10 +84,10 @@ def _script() -> Markup:
     return Markup(re.sub(r"^import [^;]+;\n", "", joined, flags=re.MULTILINE))
 
 
-def _as_numbers(model: Model, X: pd.DataFrame) -> pd.DataFrame:
+def _as_numbers(model: FittedModel, X: pd.DataFrame) -> pd.DataFrame:
     """Numbers, days since 1970 and levels' positions, with NaN for a gap or an unknown level."""
     columns = {}
-    for input_ in model.encoder_.inputs:
+    for input_ in model.inputs:
         column = X[input_.name]
         if input_.kind == "category":
             positions = {level: float(i) for i, level in enumerate(input_.levels)}
@@ -130,41 +122,14 @@ def _control(input_: Input, values: Array, domain: Domain) -> Json:
     }
 
 
-def _start(model: Model, domain: Domain, numbers: pd.DataFrame) -> list[float | None]:
+def _start(model: FittedModel, domain: Domain, numbers: pd.DataFrame) -> list[float | None]:
     """A real row, so that it is possible: the most central of those with the fewest gaps."""
     gaps = numbers.isna().sum(axis=1).to_numpy()
     rows = np.random.default_rng(0).permutation(np.flatnonzero(gaps == gaps.min()))
     rows = rows[:_CANDIDATE_STARTS]
-    standard = model.input_map_.standardise(model.encoder_.transform(domain.X.iloc[rows]))
+    standard = model.coordinates(domain.X.iloc[rows])
     central = rows[((standard - standard.mean(axis=0)) ** 2).sum(axis=1).argmin()]
     return [None if np.isnan(value) else value for value in numbers.iloc[central]]
-
-
-def _column(input_: Input) -> Json:
-    periods = [PERIODS[cycle] for cycle in input_.cycles]
-    return {
-        "kind": input_.kind,
-        "fill": input_.fill,
-        "periods": periods,
-        "limits": len(input_.limits),
-        "indicator": input_.indicator,
-    }
-
-
-def _territory(model: Model) -> Json:
-    territory = model.territory_
-    related = (
-        ()
-        if territory.normals is None
-        else (territory.normals.T, territory.levels, territory.slack)
-    )
-    return {
-        "low": territory.low,
-        "high": territory.high,
-        "landmarks": territory.landmarks.round(3),
-        "radius": territory.radius,
-        "relations": list(zip(*related, strict=True)),
-    }
 
 
 def _span(*values: Array) -> tuple[float, float]:
@@ -172,17 +137,18 @@ def _span(*values: Array) -> tuple[float, float]:
     return min(ends), max(ends)
 
 
-def _targets(model: Model, y: pd.DataFrame, probes: pd.DataFrame) -> list[Json]:
-    if isinstance(model, BNNClassifier):
-        return [{"name": y.columns[0], "classes": list(map(str, model.classes_))}]
+def _targets(model: FittedModel, y: pd.DataFrame, probes: pd.DataFrame) -> list[Json]:
+    if model.classify:
+        return [{"name": y.columns[0], "classes": model.output_names}]
+    scales = model.exported()["targets"]
     # Beyond a run-out, predictions rightly pass every recorded value.
-    medians = [dist.ppf(0.5) for dist in as_list(model.predict_dist(probes))]
+    medians = [dist.ppf(0.5) for dist in model.predict(probes)]
     return [
         {
             "name": name,
             "span": _span(y[name].dropna().to_numpy(), medians[output]),
-            "centre": model.target_map_.centre[output],
-            "scale": model.target_map_.scale[output],
+            "centre": scales[output][0],
+            "scale": scales[output][1],
             "transform": support.transform or "none",
             "ends": [end if np.isfinite(end) else None for end in support.ends],
             "innerEnds": [end if np.isfinite(end) else None for end in support.inner_ends],
@@ -190,5 +156,5 @@ def _targets(model: Model, y: pd.DataFrame, probes: pd.DataFrame) -> list[Json]:
             "step": support.step,
             "origin": support.origin,
         }
-        for output, (name, support) in enumerate(zip(y, model.supports_, strict=True))
+        for output, (name, support) in enumerate(zip(y, model.supports, strict=True))
     ]

@@ -8,12 +8,13 @@ import numpy as np
 import pandas as pd
 
 import bnnmix
-from bnnmix.assess.task import Task
-from bnnmix.estimators.regressor import BNNRegressor
+from bnnmix.assess import evaluation
+from bnnmix.assess.evaluation import Trial
+from bnnmix.fitting.model import FittedModel
+from bnnmix.fitting.rows import Rows
+from bnnmix.fitting.settings import HIDDEN_FOR_CLASSES, Settings
 from bnnmix.inference.sampling.posterior import SampledPosterior
 from bnnmix.report.domain import Domain, is_category, usual_range
-from bnnmix.report.effects import Model
-from bnnmix.report.held_out import Trial
 from bnnmix.report.parts import Part
 from bnnmix.report.writing import cell, number, percent, series
 from bnnmix.tables.origin import counted
@@ -22,7 +23,9 @@ from bnnmix.tables.origin import counted
 _UNSEEN_SETTINGS = ("n_jobs", "progress", "categorical")
 
 
-def limits(task: Task, domain: Domain, model: Model, ranked: list[str], trained: bool) -> Part:
+def limits(
+    task: Rows, domain: Domain, model: FittedModel, ranked: list[str], trained: bool
+) -> Part:
     """`trained` says that the task's rows are those that the model was fitted to."""
     points = [
         "Outside the values below, or at a combination of them that is unlike any row. "
@@ -37,7 +40,7 @@ def limits(task: Task, domain: Domain, model: Model, ranked: list[str], trained:
         "As proof of cause. An input may only go along with the real cause, unless it was set "
         "freely in an experiment.",
     ]
-    units = {field.name: field.unit for field in model.schema_.fields}
+    units = {field.name: field.unit for field in model.schema.fields}
     rows = [(name, *_covered(domain.shown(name), units.get(name))) for name in ranked]
     heading = "in the data" if trained else "in the new results"
     heading += ", rounded" * domain.private
@@ -46,12 +49,12 @@ def limits(task: Task, domain: Domain, model: Model, ranked: list[str], trained:
     return Part(points=points, table=table, wordy=True)
 
 
-def _target_limits(task: Task, model: Model, private: bool) -> Iterator[str]:
-    if not isinstance(model, BNNRegressor):
-        yield f"For a class other than {series(model.classes_)}. It always picks one of them."
+def _target_limits(task: Rows, model: FittedModel, private: bool) -> Iterator[str]:
+    if model.classify:
+        yield f"For a class other than {series(model.output_names)}. It always picks one of them."
         return
     for output, (name, values) in enumerate(task.y.items()):
-        flags = np.zeros(len(task)) if task.censored is None else task.censored[:, output]
+        flags = task.flags[:, output]
         measured = values[flags == 0]
         for side, word, end in ((1, "above", measured.max()), (-1, "below", measured.min())):
             if (count := int((side * flags > 0).sum())) and pd.notna(end):
@@ -105,17 +108,17 @@ def typed(options: Mapping[str, object]) -> str:
     return " ".join(words)
 
 
-def changed_settings(model: Model) -> str:
-    defaults = type(model)().get_params()
+def changed_settings(model: FittedModel) -> str:
+    defaults = Settings(hidden=HIDDEN_FOR_CLASSES) if model.classify else Settings()
     return ", ".join(
         f"{name}={value!r}"
-        for name, value in model.get_params().items()
-        if name not in _UNSEEN_SETTINGS and repr(value) != repr(defaults[name])
+        for name, value in vars(model.settings).items()
+        if name not in _UNSEEN_SETTINGS and repr(value) != repr(getattr(defaults, name))
     )
 
 
-def rows_used(task: Task) -> str:
-    rows, units = len(task), len(set(task.units()))
+def rows_used(task: Rows) -> str:
+    rows, units = len(task), len(set(evaluation.units(task)))
     if task.groups is not None:
         return f"{rows:,}, in {units:,} batches"
     return f"{rows:,}" + f", at {units:,} different settings" * (units < rows)
@@ -129,24 +132,25 @@ def provenance(facts: Mapping[str, str | None], notes: list[str]) -> list[Part]:
     return parts + [Part("How the table was read", points=list(dict.fromkeys(notes)))] * bool(notes)
 
 
-def method_of_checking(task: Task, trials: list[Trial], model: Model) -> str:
+def method_of_checking(task: Rows, trials: list[Trial], model: FittedModel) -> str:
     tested = sum(len(trial.test) for trial in trials)
     if task.groups is not None:
         kept = " Each batch was hidden whole."
     else:
         kept = " Rows with the same inputs were hidden together." * (
-            len(set(task.units())) < len(task)
+            len(set(evaluation.units(task))) < len(task)
         )
     which = "every row was" if tested == len(task) else f"{tested:,} rows were"
     fits = counted(len(trials), "further fit")
     text = f"To test it, {which} hidden, and predicted by a model fitted to the others ({fits})."
-    shorter = " and ran for less time" * (trials[0].model.effort < model.effort)
+    shorter = " and ran for less time" * (trials[0].model.settings.effort < model.settings.effort)
     return f"{text}{kept} Such a model saw fewer rows{shorter}, so the saved one may do better."
 
 
-def health(model: Model) -> Part:
-    posterior = model.posterior_
-    rows = {"Method": f"{model.method}, effort {model.effort:g}, seed {model.random_state}"}
+def health(model: FittedModel) -> Part:
+    posterior = model.posterior
+    asked = model.settings
+    rows = {"Method": f"{asked.method}, effort {asked.effort:g}, seed {asked.random_state}"}
     if isinstance(posterior, SampledPosterior) and "prediction" not in posterior.draws.trace:
         text = "The chains' records were not saved. Any doubt about them is in the verdict."
     elif isinstance(posterior, SampledPosterior):
@@ -163,7 +167,7 @@ def health(model: Model) -> Part:
             "R-hat of predictions": f"{found.rhat:.2f}" if found.rhat else "unknown",
             "Effective sample size": f"{found.ess:.0f}" if found.ess else "unknown",
         }
-    elif model.method == "exact":
+    elif model.settings.method == "exact":
         text = "The weight should be spread over many candidates."
         rows["Candidates"] = f"{len(posterior.weights):,}"
         rows["Effective number"] = f"{posterior.effective_components:.1f}"

@@ -1,11 +1,11 @@
-"""Predictions set beside results that the model had not seen, and their summaries."""
+"""Held-out scores of a model and its baselines, and the report's summaries of them."""
 
 from dataclasses import dataclass, field
 
 import numpy as np
 import pandas as pd
 
-from bnnmix.assess import evaluation
+from bnnmix.fitting.scores import errors, rmse
 from bnnmix.predictive.mixture import Mixture
 from bnnmix.predictive.support import Support
 from bnnmix.runtime.checks import Array
@@ -38,40 +38,6 @@ class Check:
         return bool((lower < upper).any())
 
 
-def number_scores(dist: Mixture, actual: pd.Series, censored: Array, seed: int) -> pd.DataFrame:
-    """`tail` is the chance of a record as far out, and `pit` the randomised PIT."""
-    y, exact = actual.to_numpy(), censored == 0
-    low, median, high = dist.quantiles([0.05, 0.5, 0.95])
-    log_density = dist.logpdf(y, censored)
-    # The log density of a limit is that of the chance of lying beyond it.
-    at_least = np.exp(dist.logpdf(y, np.ones(len(y), int)))
-    tail = np.where(
-        exact, 2 * np.minimum(dist.cdf(y), at_least), np.exp(np.minimum(log_density, 0))
-    )
-    columns = {"actual": y, "censored": np.sign(censored), "mean": dist.mean()}
-    columns |= {"low": low, "median": median, "high": high, "log_density": log_density}
-    columns |= {"crps": dist.crps(y, censored), "tail": tail}
-    return pd.DataFrame(columns | {"pit": dist.pit(y, censored, seed)}, actual.index)
-
-
-def class_scores(probabilities: Array, labels: Array, index: pd.Index) -> pd.DataFrame:
-    columns = {
-        "actual": labels,
-        "predicted": probabilities.argmax(axis=1),
-        "confidence": probabilities.max(axis=1),
-        "log_density": evaluation.log_probabilities(probabilities, labels),
-        "brier": evaluation.brier_scores(probabilities, labels),
-    }
-    return pd.DataFrame(columns, index)
-
-
-def errors(rows: pd.DataFrame, predicted: pd.Series | float) -> pd.Series:
-    """Prediction less result. One beyond a run-out, or under a detection limit, has no error."""
-    return pd.Series(
-        evaluation.least_errors(np.asarray(predicted), rows["actual"], rows["censored"]), rows.index
-    )
-
-
 def misses(rows: pd.DataFrame) -> tuple[float, float]:
     """How far the median was off in half of the measured rows, and in nine of ten."""
     measured = rows[rows["censored"] == 0] if (rows["censored"] == 0).any() else rows
@@ -79,21 +45,10 @@ def misses(rows: pd.DataFrame) -> tuple[float, float]:
     return half, most
 
 
-def rmse(rows: pd.DataFrame, predicted: pd.Series | float | None = None) -> float:
-    """Of the predictive mean, unless another prediction is given."""
-    error = errors(rows, rows["mean"] if predicted is None else predicted)
-    return float(np.hypot.reduce(error.abs()) / np.sqrt(len(rows)))
-
-
 def explained(rows: pd.DataFrame) -> float:
     """R². NaN if the results do not vary."""
     spread = rmse(rows, rows["actual"].mean())
     return 1 - min(rmse(rows) / spread, 1e100) ** 2 if spread else np.nan
-
-
-def held(rows: pd.DataFrame) -> pd.Series:
-    """Whether each result was within its 90 % interval; by lot, where it straddles an end."""
-    return rows["pit"].between(0.05, 0.95)
 
 
 def ranked_rightly(rows: pd.DataFrame) -> float:

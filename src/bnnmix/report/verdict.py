@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 from scipy import stats
 
+from bnnmix.fitting.scores import held, rmse
 from bnnmix.report import scores
 from bnnmix.report.scores import LINEAR, NO_INPUTS, Check
 from bnnmix.report.writing import number, percent
@@ -80,7 +81,7 @@ def _summary(check: Check, opening: str) -> str:
     typically = f"typically off by {number(half, half / 10)}" if half else "usually exact"
     return (
         f"{opening}, it was {typically}. The ranges that it gives should hold 90 % of results, "
-        f"and held {percent(scores.held(ours).mean())}."
+        f"and held {percent(held(ours).mean())}."
     )
 
 
@@ -125,7 +126,7 @@ def _overconfidence(check: Check, where: str = "") -> Iterator[_Concern]:
     """`where` names the rows, if they are not the held-out ones."""
     ours = check.ours
     if check.classes is None:
-        stated, kept = np.full(len(ours), 0.9), scores.held(ours)
+        stated, kept = np.full(len(ours), 0.9), held(ours)
         fault = "its ranges are too narrow"
     else:
         stated, kept = ours["confidence"].to_numpy(), _right(ours)
@@ -175,7 +176,7 @@ def _lack_of_skill(check: Check) -> Iterator[_Concern]:
             serious=True,
         )
     if check.classes is None:
-        error, spread = scores.rmse(ours), scores.rmse(ours, ours["actual"].mean())
+        error, spread = rmse(ours), rmse(ours, ours["actual"].mean())
         absurd = not error <= 2 * spread
         if spread and (absurd or (error >= spread and not useless)):
             yield _Concern(_wild_averages(error, spread), absurd and enough)
@@ -197,7 +198,7 @@ def _drift(later: Check, held_out: Check) -> Iterator[_Concern]:
         return
     new = later.ours
     # New results often crowd one corner, so their own spread is no yardstick.
-    error, spread = scores.rmse(new), scores.rmse(held_out.ours, held_out.ours["actual"].mean())
+    error, spread = rmse(new), rmse(held_out.ours, held_out.ours["actual"].mean())
     if spread and not error <= 2 * spread:
         yield _Concern(_wild_averages(error, spread, "On the new results, its averages"), True)
     higher = new["pit"].groupby(later.units).mean() > 0.5

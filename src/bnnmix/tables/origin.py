@@ -3,7 +3,10 @@
 import shlex
 from collections.abc import Iterable
 from dataclasses import dataclass
-from typing import SupportsInt
+from typing import TYPE_CHECKING, SupportsInt
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 WHERE_IS_THE_TABLE = "To say where the table lies, pass --header-row or --last-row."
 
@@ -47,6 +50,12 @@ def listed(values: Iterable[object], most: int = 8) -> str:
     items = list(values)
     rest = f" and {len(items) - most:,} more" if len(items) > most else ""
     return ", ".join(map(shown, items[:most])) + rest
+
+
+def named_rows(index: "pd.Index") -> str:
+    """Such as "line 4, 9"."""
+    more = f" and {len(index) - 8:,} more" * (len(index) > 8)
+    return f"{index.name or 'row'} {', '.join(map(str, index[:8]))}{more}"
 
 
 def counted(count: SupportsInt, noun: str) -> str:

@@ -9,7 +9,7 @@ import typer
 from bnnmix.cli import model_options as model
 from bnnmix.cli import output_options as files
 from bnnmix.cli import table_options as opt
-from bnnmix.cli.modelling import read_numeric_task
+from bnnmix.cli.modelling import read_plain_numbers
 
 if TYPE_CHECKING:
     from bnnmix.tables import ReadOptions
@@ -39,7 +39,7 @@ def audit(
     """Rank the usual approximations by their distance from the full posterior."""
     from bnnmix import Network
     from bnnmix.assess.audit.table import compare_approximations, readable, reference_for
-    from bnnmix.assess.evaluation import standard_splits
+    from bnnmix.assess.evaluation import standard_splits, standardised, units
     from bnnmix.report.audit import write_audit
     from bnnmix.runtime import atomic, checks
     from bnnmix.runtime.notices import TrustWarning, warn
@@ -49,9 +49,9 @@ def audit(
     if reference and not reference.exists():
         atomic.check_writable(reference, path)
     widths = model.whole_numbers("--hidden", hidden)
-    task = read_numeric_task(path, reading, target, group)
-    train, test = next(standard_splits(len(task), 1, task.groups))
-    X, y = task.scaled(train)
+    task = read_plain_numbers(path, reading, target, group)
+    train, test = next(standard_splits(len(task), 1, units(task)))
+    X, y = standardised(task, train)
     network = Network(X.shape[1], widths, activation, 2.0, 1.0, 1.0, 1.0)
     start, effort = time.perf_counter(), checks.number("effort", effort)
     truth = reference_for(network, X[train], y[train], effort, seed, reference)

@@ -26,11 +26,13 @@ def demo(
 
 def _score_diabetes() -> None:
     import numpy as np
+    import pandas as pd
     from sklearn.datasets import load_diabetes
     from sklearn.linear_model import BayesianRidge
 
     from bnnmix import BNNRegressor, Mixture
-    from bnnmix.assess.evaluation import folds, regression_scores
+    from bnnmix.assess.evaluation import folds
+    from bnnmix.fitting.scores import number_scores, summary
 
     X, y = load_diabetes(return_X_y=True)
     train, test = next(folds(len(y), 4))
@@ -46,7 +48,8 @@ def _score_diabetes() -> None:
         "linear regression": Mixture([1.0], mean[:, None], std[:, None]),
         "no inputs": Mixture([1.0], y[train].mean() * ones, y[train].std() * ones),
     }.items():
-        score, rmse, crps, coverage = regression_scores(dist, y[test]).values()
+        lines = number_scores(dist, pd.Series(y[test]), np.zeros(len(test), int), 0)
+        score, rmse, crps, coverage = summary(lines).values()
         print(f"{name:18}{score:16.3f}{rmse:8.1f}{crps:8.1f}{coverage:18.0%}")
 
 

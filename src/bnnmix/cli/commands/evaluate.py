@@ -40,23 +40,20 @@ def evaluate(
     import pandas as pd
 
     from bnnmix.assess import evaluation
-    from bnnmix.assess.task import score_split
-    from bnnmix.runtime.notices import TrustWarning, warn
+    from bnnmix.fitting import scores as each_row
+    from bnnmix.runtime.notices import TrustWarning, announce, warn
     from bnnmix.runtime.parallel import map_cluster
     from bnnmix.runtime.progress import progress_bar
 
     _, job = modelling.read(path, reading, target)
-    estimator = modelling.estimator(job)
-    chosen = list(evaluation.standard_splits(len(job), splits, job.groups))
-    # With groups the scores are of new batches, which may well be run at the old inputs.
-    share = evaluation.repeated_share(job.encoded(), chosen) if job.groups is None else 0.0
-    if share > evaluation.REPEATS_LIMIT:
-        warn(evaluation.repeats_notice(share), TrustWarning)
+    settings = modelling.settings(job)
+    chosen = list(evaluation.standard_splits(len(job), splits, evaluation.units(job)))
+    announce(evaluation.doubts_about(job))
     records, seconds, doubted = [], 0.0, []
     with progress_bar("Fitting splits", splits) as advance:
-        results = map_cluster(score_split, (job, estimator), chosen, scheduler)
+        results = map_cluster(evaluation.score_split, (job, settings), chosen, scheduler)
         for done, (own, doubts, taken) in enumerate(results, 1):
-            records += [{"target": name, **scores} for name, scores in own.items()]
+            records += [{"target": name, **each_row.summary(lines)} for name, lines in own.items()]
             seconds += taken / splits
             doubted += doubts[:1]
             advance(done)

@@ -35,18 +35,19 @@ def explain(
     """Split each row's prediction among the inputs."""
     from bnnmix.cli.sheets import read_rows, write_rows
     from bnnmix.decide import explanation
+    from bnnmix.files.loading import load_model
 
     output = files.table_file(out, "an explanation", force, model_path, path, background)
     drawing = files.plot_file(plot, force, out, model_path, path, background)
-    model = decide.load_model(model_path)
-    rows, cells = read_rows(path, model.schema_, reading)
+    model = load_model(model_path)
+    rows, cells = read_rows(path, model.schema, reading)
     if row is not None:
         if row > len(rows):
             raise ValueError(
                 f"--row is {row}, but the table has {len(rows):,}. Choose one of them."
             )
         rows, cells = rows.iloc[[row - 1]], cells.iloc[[row - 1]]
-    others = read_rows(background, model.schema_)[0] if background else None
+    others = read_rows(background, model.schema)[0] if background else None
     found = explanation.explain(model, rows, target=target, background=others, seed=seed)
 
     results = found.contributions.iloc[:, :0].assign(baseline=found.baseline)

@@ -1,6 +1,7 @@
 """`bnnmix fit`: from a table to a model file, and on request a report."""
 
 import time
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -60,35 +61,25 @@ def fit(
     page = files.report_file(report, force, path, out) if report else None
     table, job = modelling.read(path, reading, target)
     file = ModelFile(out, "a model", force, tuple(job.y.columns)).checked()
-    estimator = modelling.estimator(job)
     if report:
         from bnnmix.report.held_out import plan_splits
 
         plan_splits(job)  # before the fit, since it refuses tables that are too short
 
     start = time.perf_counter()
-    job.fit(estimator, client=scheduler, checkpoint=checkpoint)
-    model.note_choices(estimator)
-    inputs = table.schema.select(estimator.schema_.names)
-    estimator.schema_ = Dialect.of_schema(table.schema).recorded_in(inputs)
-    estimator.source_ = Path(table.source).name
-    estimator.save(file.checked().path, data=not no_data)
+    fitted = modelling.fit(job, scheduler, checkpoint)
+    schema = Dialect.of_schema(table.schema).recorded_in(table.schema.select(fitted.schema.names))
+    fitted = replace(fitted, schema=schema, source=Path(table.source).name)
+    fitted.save(file.checked().path, data=not no_data)
     with files.printing_beside(out, report):
         print(f"Fitted {len(job):,} rows in {time.perf_counter() - start:.1f} s, and saved {out}.")
 
         if page:
-            from bnnmix.report.page import report_on_fit
+            from bnnmix.report.page import Subject, write_report
+            from bnnmix.report.scope import typed
 
-            verdicts = report_on_fit(
-                page,
-                job,
-                estimator,
-                source=estimator.source_,
-                notes=table.notes + job.notes,
-                options=model.typed_options(context, _PLACES),
-                profiler=not no_profiler,
-                private=no_data,
-            )
+            subject = Subject(fitted, None, typed(model.typed_options(context, _PLACES)), no_data)
+            verdicts = write_report(page, subject, not no_profiler)
             for verdict in verdicts:
                 print(f"{verdict.target}: {verdict.headline}", *verdict.concerns, sep="\n  ")
             print(f"Wrote {report}.")

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from bnnmix.cli import table_options as opt
+from bnnmix.cli.modelling import Modelling, with_model_options
 from bnnmix.runtime.terminal import printable
 
 if TYPE_CHECKING:
@@ -15,20 +16,41 @@ if TYPE_CHECKING:
 
 
 @opt.with_reading_options()
+@with_model_options(without=("seed", "jobs", "device", "effort"))
 def inspect(
     path: opt.TablePath,
     reading: "ReadOptions",
+    modelling: Modelling,
+    target: Annotated[
+        list[str] | None,
+        typer.Option(metavar="COLUMN", help="Also show the plan for fitting this. Repeatable."),
+    ] = None,
     as_json: Annotated[bool, typer.Option("--json", help="Print JSON.")] = False,
 ) -> None:
     """Show how a table is understood: its rows, and each column's kind."""
     from bnnmix.tables import read_table
 
-    table = read_table(path, reading)
+    plan = {}
+    if target:
+        from bnnmix.fitting.plan import draft
+
+        table, rows = modelling.read(path, reading, target)
+        drafted = draft(rows, modelling.settings(rows))[0]
+        plan, notes = {"plan": str(drafted)}, [*drafted.notes, *drafted.doubts]
+    else:
+        notes = (table := read_table(path, reading)).notes
     if as_json:
-        print(json.dumps({"rows": len(table.frame), "columns": list(map(_summary, table.columns))}))
+        columns = list(map(_summary, table.columns))
+        print(json.dumps({"rows": len(table.frame), "columns": columns, **plan}))
     else:
         _show(table)
-    for note in table.notes:
+        for text in plan.values():
+            print(
+                "\nThe plan, as far as it is known before a fit:",
+                *map(printable, text.splitlines()),
+                sep="\n",
+            )
+    for note in notes:
         print(f"note: {printable(note)}", file=sys.stderr)
 
 

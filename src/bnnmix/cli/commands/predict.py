@@ -50,26 +50,20 @@ def predict(
     force: files.Force = False,
 ) -> None:
     """Predict every row of a table."""
-    from bnnmix.cli.columns import Model, Request, count_seen, prediction_columns
-    from bnnmix.estimators.regressor import BNNRegressor
-    from bnnmix.files.loading import load
+    from bnnmix.cli.columns import Request, count_seen, prediction_columns
+    from bnnmix.files.loading import load_model
     from bnnmix.runtime.notices import TrustWarning, warn
     from bnnmix.runtime.progress import progress_bar
     from bnnmix.tables import CsvWriter, Field, stream_table
 
     output = files.table_file(out, "predictions", force, path, model_path)
-    model = load(model_path)
-    if not isinstance(model, Model):
-        raise ValueError(
-            f"{model_path} holds a bare posterior, which knows no columns. Open it in Python "
-            "with bnnmix.load, or use a model from bnnmix fit."
-        )
+    model = load_model(model_path)
     request = Request(_levels(quantiles), above or [], below or [], noise, error or [], uncertainty)
     request.check(model)
-    if noise and not error and getattr(model, "error_var_", None) is not None:
+    if noise and not error and model.error_var is not None:
         note("Predictions assume the training rows' typical error bar. To change it, pass --error.")
     bars = tuple(Field(name, "number") for name in dict.fromkeys(request.errors))
-    schema = replace(model.schema_, fields=model.schema_.fields + bars)
+    schema = replace(model.schema, fields=model.schema.fields + bars)
 
     rows, unusual, seen = 0, 0, 0
     with files.text_output(output) as stream, progress_bar("Predicting", None, show=bool(out)):
@@ -80,8 +74,8 @@ def predict(
             flag = list(columns)[-1]
             rows, unusual = rows + len(chunk.frame), unusual + int(columns[flag].sum())
             seen += count_seen(model, chunk)
-    if isinstance(model, BNNRegressor) and model.group_labels_:
-        note(_batches_notice(model.group_name_, seen, rows, noise))
+    if model.plan.batches:
+        note(_batches_notice(model.plan.batch_name, seen, rows, noise))
     if unusual:
         warn(
             f"{unusual:,} of {rows:,} rows are unlike the training data, so their predictions are "

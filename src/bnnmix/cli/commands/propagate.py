@@ -44,18 +44,18 @@ def propagate(
 ) -> None:
     """The chance of passing a limit when the inputs vary."""
     from bnnmix.decide import propagation
-    from bnnmix.decide.beliefs import find_input
+    from bnnmix.files.loading import load_model
 
     drawing = files.plot_file(plot, force, model_path)
     fixed = decide.assignments("--at", at, "solvent=DMF")
     spreads = decide.assignments("--vary", vary, "celsius=60+-2")
     if not (fixed or spreads):
         raise ValueError("Say how the inputs vary, as in --vary celsius=60+-2 --at solvent=DMF.")
-    model = decide.load_model(model_path)
-    numeric = {source.name for source in model.encoder_.inputs if source.kind == "number"}
+    model = load_model(model_path)
+    numeric = {source.name for source in model.inputs if source.kind == "number"}
     inputs: dict[str, Tolerance] = {}
     for position, (typed, text) in enumerate([*fixed.items(), *spreads.items()]):
-        name = find_input(model, typed)
+        name = model.find_input(typed)
         if name in inputs:
             raise ValueError(f"{name!r} is named twice. Give it one --at or one --vary.")
         if position < len(fixed):

@@ -1,5 +1,6 @@
 """`bnnmix report`: the page for a saved model, and its check against new results."""
 
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -36,11 +37,9 @@ def report(
     force: files.Force = False,
 ) -> None:
     """Write the report for a saved model, and check it against any new results."""
-    from bnnmix.assess.measurements import Status
-    from bnnmix.estimators.classifier import BNNClassifier
-    from bnnmix.files.loading import load
-    from bnnmix.report.effects import Model
-    from bnnmix.report.new_results import NewResults, read_results, training_task
+    from bnnmix.files.loading import load_model
+    from bnnmix.fitting.targets.marks import Status
+    from bnnmix.report.new_results import NewResults, read_results
     from bnnmix.report.page import Subject, write_report
     from bnnmix.report.scope import changed_settings
     from bnnmix.runtime import storage
@@ -49,37 +48,26 @@ def report(
     page = files.report_file(out, force, model_path, path)
     if not path and (error or group or censored_above or censored_below):
         raise ValueError("Those options describe a table of new results. Name it after the model.")
-    model = load(model_path)
-    if not isinstance(model, Model):
-        raise ValueError(
-            f"{model_path} holds a bare posterior, which knows no columns. Use a model from "
-            "bnnmix fit."
-        )
-    model.set_params(n_jobs=jobs, device="cpu")
-    if isinstance(model, BNNClassifier):
-        model.classes_ = model.classes_.astype(str)  # as a table spells them
-    training = None if path and model.training_ is None else training_task(model)
-    new, notes = None, []
+    model, new = load_model(model_path).with_settings(n_jobs=jobs, device="cpu"), None
     if path:
         sides = [(text, 1) for text in censored_above or ()]
         sides += [(text, -1) for text in censored_below or ()]
-        statuses = [Status.parse(text, side, model.target_names_) for text, side in sides]
+        statuses = [Status.parse(text, side, model.target_names) for text, side in sides]
         task = read_results(path, model, reading, statuses, error or (), group)
-        if training and training.censored is not None and task.censored is None and not sides:
-            task.notes.append(
+        training, notes = model.rows and model.training_rows("A report"), list(task.notes)
+        if model.rows and model.rows.censored is not None and task.censored is None and not sides:
+            notes.append(
                 "Some training rows were only limits, but every new result is taken as measured. "
                 "If that is wrong, pass --censored-above or --censored-below."
             )
-        new, notes = NewResults.of(path, task, model, training), task.notes
-    for message in notes:
-        options.note(message)
+        new = NewResults.of(path, replace(task, notes=notes), model, training)
+        for message in notes:
+            options.note(message)
 
     # Such a model cannot tell whether the table holds the rows that it was to keep back. Format 1
     # never had rows, so there their absence asks for nothing.
-    private = model.training_ is None and storage.read_versioned(model_path)[1] > 1
-    subject = Subject(
-        model, training, new, model.source_, changed_settings(model), notes, private=private
-    )
+    private = model.rows is None and storage.read_versioned(model_path)[1] > 1
+    subject = Subject(model, new, changed_settings(model), private)
     verdicts = write_report(page, subject, not no_profiler)
     with files.printing_beside(out):
         for verdict in verdicts:

@@ -10,7 +10,7 @@ import typer
 from bnnmix.cli import decision_options as decide
 from bnnmix.cli import output_options as files
 from bnnmix.cli import table_options as opt
-from bnnmix.cli.model_options import note, note_choices
+from bnnmix.cli.model_options import note
 from bnnmix.cli.modelling import Modelling, with_model_options
 
 if TYPE_CHECKING:
@@ -68,6 +68,7 @@ def suggest(
     from bnnmix.cli import campaign
     from bnnmix.cli.sheets import read_rows
     from bnnmix.decide import suggestion
+    from bnnmix.files.loading import load_model
     from bnnmix.tables.dialect import Dialect
     from bnnmix.tables.names import matches
     from bnnmix.tables.origin import counted, listed
@@ -88,8 +89,8 @@ def suggest(
 
     fitted, schema, waiting = None, None, []
     if saved:
-        fitted = decide.load_model(Path(str(path)))
-        schema, names = fitted.schema_, [*fitted.schema_.names, *fitted.target_names_]
+        fitted = load_model(Path(str(path)))
+        schema, names = fitted.schema, [*fitted.schema.names, *fitted.target_names]
         dialect = Dialect.of_schema(schema)
     elif path is None or (sheet and sheet.results < _FEWEST_RESULTS):
         note(
@@ -110,10 +111,9 @@ def suggest(
         note(f"Inputs: {listed(job.X.columns, 30)}. If one is an outcome, name it with --target.")
         # A column that has been constant so far is not modelled, but may be given a range.
         unused = [table.find(name) for name in wanted if table.find(name) not in table.frame]
-        job = replace(job, X=job.X.assign(**dict.fromkeys(unused, 0.0)))
-        fitted = modelling.estimator(job)
-        note_choices(job.fit(fitted))
-        schema, dialect = table.schema.select(fitted.schema_.names), Dialect.of_schema(table.schema)
+        columns = replace(job.columns, source_names=[*job.columns.source_names, *unused])
+        fitted = modelling.fit(replace(job, columns=columns))
+        schema, dialect = table.schema.select(fitted.schema.names), Dialect.of_schema(table.schema)
         names = sheet.names if sheet else [column.name for column in table.columns]
         if len(rest := table.frame.drop(job.X.index)):
             note(f"Taking {counted(len(rest), 'row')} with no target as pending.")

@@ -8,7 +8,7 @@ import typer
 from bnnmix.cli import model_options as model
 from bnnmix.cli import output_options as files
 from bnnmix.cli import table_options as opt
-from bnnmix.cli.modelling import read_numeric_task
+from bnnmix.cli.modelling import read_plain_numbers
 
 if TYPE_CHECKING:
     from bnnmix.tables import ReadOptions
@@ -38,12 +38,13 @@ def widths(
     from matplotlib.figure import Figure
 
     from bnnmix import Network, compare_widths
+    from bnnmix.assess.evaluation import standardised
     from bnnmix.predictive.plots import save_figure
 
     output = files.picture_file(out, force, path)
     chosen = model.whole_numbers("--widths", tried)
-    task = read_numeric_task(path, reading, target, group)
-    X, y = task.scaled(np.arange(len(task)))
+    task = read_plain_numbers(path, reading, target, group)
+    X, y = standardised(task, np.arange(len(task)))
     network = Network(X.shape[1], (1,) * depth, activation, 2.0, 2.0, 2.0, 2.0)
     found = compare_widths(
         network, X, y, widths=chosen, groups=task.groups, effort=effort, seed=seed, n_jobs=jobs

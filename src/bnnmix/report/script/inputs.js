@@ -32,21 +32,21 @@ function standardise(map, encoded) {
 
 export function networkInputs(model, setting) {
   const standard = standardise(model.map, encode(model.columns, setting));
-  const { wave_columns: columns, wave_frequencies: frequencies } = model.map;
+  const { fourier_columns: columns, fourier_frequencies: frequencies } = model.map;
   const angles = columns.map((column, k) => standard[column] * frequencies[k]);
-  const [lows, highs] = model.map.ramp_ends;
-  const ramps = model.map.ramp_columns.map((column, k) =>
+  const [lows, highs] = model.map.piece_ends;
+  const pieces = model.map.piece_columns.map((column, k) =>
     clamp((2 * (standard[column] - lows[k])) / (highs[k] - lows[k]) - 1, -1, 1),
   );
-  const waves = [...angles.map(Math.sin), ...angles.map(Math.cos)];
-  return Float64Array.from([...standard, ...waves, ...ramps]);
+  const fourier = [...angles.map(Math.sin), ...angles.map(Math.cos)];
+  return Float64Array.from([...standard, ...fourier, ...pieces]);
 }
 
 /** Why the setting is unlike the training rows, or null. */
 export function strangeness(model, setting) {
   const encoded = encode(model.columns, setting);
   const standard = standardise(model.map, encoded);
-  const { low, high, landmarks, radius, relations } = model.territory;
+  const { low, high, landmarks, radius, relations } = model.domain;
   if (standard.some((value, i) => value < low[i] || value > high[i])) return "range";
   const broken = ([normal, level, slack]) =>
     Math.abs(total(normal.map((weight, i) => weight * encoded[i])) - level) > slack;

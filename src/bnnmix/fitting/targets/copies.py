@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 from scipy import spatial, stats
 
-from bnnmix.estimators.grids import rounding_step
+from bnnmix.fitting.targets.grids import rounding_step
 from bnnmix.runtime.checks import Array
 
 _BY_CHANCE = 1e-3

@@ -11,10 +11,9 @@ from collections.abc import Callable
 import numpy as np
 import pandas as pd
 
-from bnnmix.estimators.arrays import Inputs
-from bnnmix.estimators.columns import Input, Values
-from bnnmix.estimators.encoding import Encoder
-from bnnmix.estimators.inputs import InputMap
+from bnnmix.fitting.inputs.encoding import Encoder
+from bnnmix.fitting.inputs.features import InputMap
+from bnnmix.fitting.inputs.variables import Input, Values
 from bnnmix.posterior.base import Posterior
 from bnnmix.posterior.weighted import CandidatePosterior
 from bnnmix.predictive.mixture import Mixture
@@ -30,12 +29,12 @@ _FOR_MEMBERS, _FOR_DRAWS = 128, 48
 class Unknowns:
     """Some rows. `inputs` are the network's, with an average in place of each unknown value."""
 
-    def __init__(self, encoder: Encoder, input_map: InputMap, X: Inputs) -> None:
-        encoded, columns = encoder.encode(X)
+    def __init__(self, encoder: Encoder, input_map: InputMap, typed: pd.DataFrame) -> None:
+        encoded = encoder.matrix(typed)
         self.inputs, self._map = input_map.apply(encoded), input_map
         self._columns: list[tuple[Input, Array, Values]] = []
         self._unknown = np.zeros(len(encoded), bool)
-        for input_, values in zip(encoder.inputs, columns, strict=True):
+        for input_, values, _ in encoder.each(typed):
             if encoder.stand_ins and (unknown := input_.unknown(values)).any():
                 self._columns.append((input_, unknown, values))
                 self._unknown |= unknown

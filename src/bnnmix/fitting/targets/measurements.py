@@ -7,16 +7,15 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from bnnmix.estimators.arrays import check_same_order
-from bnnmix.estimators.far import Lone, markers
-from bnnmix.estimators.targets import error_bars
-from bnnmix.estimators.training import Training
+from bnnmix.fitting.targets.copies import copies
+from bnnmix.fitting.targets.maps import error_bars
 from bnnmix.predictive.support import read_flags
 from bnnmix.runtime import checks
 from bnnmix.runtime.checks import Array
 from bnnmix.tables.categories import level_key
 from bnnmix.tables.cells import as_text
 from bnnmix.tables.measurements import split_measurements
+from bnnmix.tables.origin import named_rows
 
 _STATUS = re.compile(
     r"(^|[^a-z])((un)?censor|cens$|fail|running|run.?out|suspen|surviv|status|event$|(non.?)?detect)"
@@ -24,19 +23,12 @@ _STATUS = re.compile(
 _STATUS_LEVELS = re.compile(r"(un)?censored|failed|running|run.?out|suspended|survived")
 
 
-def read_training(
-    inputs: pd.DataFrame,
-    X: object,
-    y: ArrayLike,
-    y_std: ArrayLike | None,
-    censored: ArrayLike | None,
-    groups: ArrayLike | None,
-    gaps: bool,
-) -> Training:
-    for name, value in (("y_std", y_std), ("censored", censored), ("groups", groups)):
-        check_same_order(X, value, name)
+def read_targets(
+    y: ArrayLike, rows: int, y_std: ArrayLike | None, censored: ArrayLike | None, gaps: bool
+) -> tuple[Array, Array | None, Array | None]:
+    """A caller's (rows, targets) values, error bars and flags."""
     values, flags, bars = _split_text(y)
-    Y = checks.targets(values, len(inputs), gaps=gaps)
+    Y = checks.targets(values, rows, gaps=gaps)
     if y_std is not None:
         if bars is not None:
             raise ValueError("y has error bars of its own, after ±. Leave out y_std, or those.")
@@ -50,11 +42,7 @@ def read_training(
             )
         given = np.broadcast_to(given.reshape(len(Y), -1), Y.shape)
         flags = given.copy() if flags is None else np.where(flags == 0, given, flags)
-    labels = None if groups is None else batch_labels(groups, len(Y))
-    if labels is not None and (labels == "").any():
-        row = np.argmax(labels == "")
-        raise ValueError(f"groups is missing at row {row}. Name its batch, or remove that row.")
-    return Training(inputs, Y, bars, flags if flags is not None and flags.any() else None, labels)
+    return Y, bars, flags if flags is not None and flags.any() else None
 
 
 def _split_text(y: ArrayLike) -> tuple[ArrayLike, Array | None, Array | None]:
@@ -83,6 +71,14 @@ def batch_labels(groups: ArrayLike, rows: int) -> Array:
     return np.array(["" if pd.isna(label) else as_text(label).strip() for label in labels])
 
 
+def read_groups(groups: ArrayLike, rows: int) -> Array:
+    """The batches of training rows, which must all have one."""
+    if (missing := (labels := batch_labels(groups, rows)) == "").any():
+        row = np.argmax(missing)
+        raise ValueError(f"groups is missing at row {row}. Name its batch, or remove that row.")
+    return labels
+
+
 def batch_numbers(labels: Array, known: list[str]) -> Array:
     """Each label's position among the known ones, or −1. They match as categories do."""
     positions = {level_key(label): number for number, label in enumerate(known)}
@@ -93,35 +89,16 @@ def distinct_batches(labels: Array) -> list[str]:
     return list({level_key(label): label for label in labels.tolist()}.values())
 
 
-def row_names(y: object, rows: int) -> pd.Index:
-    """What the user calls each row: its line in a file, its label in a frame, or its position."""
-    index = y.index if isinstance(y, pd.Series | pd.DataFrame) else pd.RangeIndex(rows)
-    return index.to_flat_index().rename(index.name or "row")
-
-
-def refuse_markers(name: str, y: Array, rows: pd.Index) -> None:
-    if (marked := markers(y)).any():
-        value = f"{y[marked][0]:.10g}"
-        raise ValueError(
-            f"{name!r} has {value} on {rows.name} {series(rows[y == y[marked][0]])}, far from its "
-            f"other values. If that marks a gap, pass --missing {value}, or in Python drop those "
-            f"rows (among several targets, make it NaN). If it is real, pass --keep {value}, or "
-            f"keep=[{value}]."
+def without_copies(places: Array, y: pd.DataFrame, flags: Array, notes: list[str]) -> Array:
+    """Which rows to count. `places` are their standardised inputs, and any batch."""
+    kept = ~copies(places, y.to_numpy(), flags)
+    if not kept.all():
+        notes.append(
+            f"{np.sum(~kept):,} row(s) repeat an earlier row exactly, target included, more often "
+            f"than chance explains: {named_rows(y.index[~kept])}. Each is counted once, or the "
+            "noise would look smaller than it is."
         )
-
-
-def series(labels: pd.Index) -> str:
-    return ", ".join(map(str, labels[:8])) + f" and {len(labels) - 8} more" * (len(labels) > 8)
-
-
-def lone_note(name: str, y: Array, rows: pd.Index, lone: Lone) -> str:
-    others, value = y[y != lone.value], f"{lone.value:.10g}"
-    return (
-        f"{name!r} runs from {np.nanmin(others):g} to {np.nanmax(others):g}, except on {rows.name} "
-        f"{rows[y == lone.value][0]}, which has {value}. That may be a slip, so it counts only as "
-        f"{lone.limit:.4g} or {'more' if lone.side > 0 else 'less'}. Correct it or, if it is "
-        f"real, pass keep=[{value}] (--keep {value})."
-    )
+    return kept
 
 
 def status_notes(inputs: pd.DataFrame) -> Iterator[str]:

@@ -1,13 +1,13 @@
-"""From an encoded table to a network's inputs: scaling, and waves and ramps for fine structure."""
+"""From an encoded table to a network's inputs: scaling, and encodings for fine structure."""
 
 import itertools
 from collections.abc import Sequence
-from dataclasses import dataclass, field, fields, replace
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from bnnmix.estimators.encoding import Encoder
-from bnnmix.estimators.extremes import far_values
+from bnnmix.fitting.inputs.encoding import Encoder
+from bnnmix.fitting.inputs.extremes import far_values
 from bnnmix.model.scales import Scales
 from bnnmix.runtime.checks import Array
 from bnnmix.runtime.storage import State
@@ -18,36 +18,36 @@ _INDICATOR_SCALE = 0.5**0.5
 _LARGEST_INPUT = 1e6
 
 _MAX_OCTAVES = 10
-_MAX_WAVES = 64
-# The longest wave spans a uniform column once.
+_MAX_FREQUENCIES = 64
+# The longest period spans a uniform column once.
 _BASE_FREQUENCY = 2 * np.pi / 12**0.5
-# The prior of a wave's log scale: it starts almost off, and the data may switch it on.
-_WAVE_LOG_MEDIAN, _WAVE_SPREAD, _WAVES_SHARED_SPREAD = -4.0, 1.5, 3.0
+# The prior of a Fourier feature's log scale: it starts almost off, and the data may switch it on.
+_FOURIER_LOG_MEDIAN, _FOURIER_SPREAD, _FOURIER_SHARED_SPREAD = -4.0, 1.5, 3.0
 
-# Ramps rise between a column's quantiles, and give the network the thresholds that trees have.
-# A table gets about this many, within these counts a column.
-_USUAL_RAMPS, _RAMPS_A_COLUMN, _MAX_RAMPS = 96, (4, 12), 256
-_ROWS_A_RAMP, _MAX_RAMP_CELLS = 20, 5_000_000
-_RAMP_LOG_MEDIAN, _RAMP_SPREAD, _RAMPS_SHARED_SPREAD = -3.5, 1.5, 2.0
+# A piecewise-linear encoding rises between two of a column's quantiles, and gives the network the
+# thresholds that trees have. A table gets about this many pieces, within these counts a column.
+_USUAL_PIECES, _PIECES_A_COLUMN, _MAX_PIECES = 96, (4, 12), 256
+_ROWS_A_PIECE, _MAX_PIECE_CELLS = 20, 5_000_000
+_PIECE_LOG_MEDIAN, _PIECE_SPREAD, _PIECES_SHARED_SPREAD = -3.5, 1.5, 2.0
 
 
 @dataclass(frozen=True)
 class InputMap:
-    """Standardises each encoded column, then appends waves and ramps of the continuous ones."""
+    """Standardises each encoded column, then appends Fourier features and linear pieces."""
 
     origin: Array
     unit: Array
     compressed: Array
     centre: Array
     scale: Array
-    wave_columns: Array
-    wave_frequencies: Array
+    fourier_columns: Array
+    fourier_frequencies: Array
     gains: Array | float = 1.0  # input scales that were fitted outside the posterior
-    ramp_columns: Array = field(default_factory=lambda: np.zeros(0, int))
-    ramp_ends: Array = field(default_factory=lambda: np.zeros((2, 0)))  # standardised
+    piece_columns: Array = field(default_factory=lambda: np.zeros(0, int))
+    piece_ends: Array = field(default_factory=lambda: np.zeros((2, 0)))  # standardised
 
     @staticmethod
-    def fit(encoded: Array, continuous: Array, waves: bool) -> "InputMap":
+    def fit(encoded: Array, continuous: Array, fourier: bool) -> "InputMap":
         low, origin, high = np.quantile(encoded, [0.25, 0.5, 0.75], axis=0, method="nearest")
         # A few far values would alone set a column's scale, so such a column is compressed too.
         far = np.column_stack([far_values(column) for column in encoded.T])
@@ -66,16 +66,18 @@ class InputMap:
 
         # A column of u distinct values has no structure beyond log₂ u octaves.
         distinct = np.array([len(np.unique(column)) for column in encoded.T])
-        octaves = np.where(varies & (distinct > 2) & waves, np.ceil(np.log2(distinct)), 0)
+        octaves = np.where(varies & (distinct > 2) & fourier, np.ceil(np.log2(distinct)), 0)
         wanted = np.arange(_MAX_OCTAVES)[:, None] < octaves
-        octave, column = np.nonzero(wanted & (wanted.sum(axis=1).cumsum() <= _MAX_WAVES)[:, None])
+        octave, column = np.nonzero(
+            wanted & (wanted.sum(axis=1).cumsum() <= _MAX_FREQUENCIES)[:, None]
+        )
         frequencies = _BASE_FREQUENCY * 2.0**octave
         return InputMap(origin, unit, compressed, centre, scale, column, frequencies)
 
-    def with_ramps(self, encoded: Array, continuous: Array) -> "InputMap":
+    def with_pieces(self, encoded: Array, continuous: Array) -> "InputMap":
         """A table too large to have them all gets none, since no column has a better claim."""
-        each = np.clip(_USUAL_RAMPS // max(continuous.sum(), 1), *_RAMPS_A_COLUMN)
-        levels = np.linspace(0.02, 0.98, min(each, len(encoded) // _ROWS_A_RAMP) + 1)
+        each = np.clip(_USUAL_PIECES // max(continuous.sum(), 1), *_PIECES_A_COLUMN)
+        levels = np.linspace(0.02, 0.98, min(each, len(encoded) // _ROWS_A_PIECE) + 1)
         columns: list[int] = []
         ends: list[tuple[float, float]] = []
         for column in np.flatnonzero(continuous):
@@ -83,24 +85,30 @@ class InputMap:
             if len(edges) > 2:
                 columns += [int(column)] * (len(edges) - 1)
                 ends += itertools.pairwise(edges)
-        if not 0 < len(columns) <= min(_MAX_RAMPS, _MAX_RAMP_CELLS / len(encoded)):
+        if not 0 < len(columns) <= min(_MAX_PIECES, _MAX_PIECE_CELLS / len(encoded)):
             return self
         parts = (self.origin, self.unit, self.compressed)
         shaped = _shape(np.transpose(ends), *(part[columns] for part in parts))
         standard = (shaped - self.centre[columns]) / self.scale[columns]
         rises = standard[1] > standard[0]  # rounding can merge two edges
-        return replace(self, ramp_columns=np.array(columns)[rises], ramp_ends=standard[:, rises])
+        return replace(self, piece_columns=np.array(columns)[rises], piece_ends=standard[:, rises])
+
+    def plain(self) -> "InputMap":
+        """Without its encodings for fine structure."""
+        return replace(
+            self,
+            fourier_columns=self.fourier_columns[:0],
+            fourier_frequencies=self.fourier_frequencies[:0],
+            piece_columns=self.piece_columns[:0],
+            piece_ends=self.piece_ends[:, :0],
+        )
 
     def to_state(self) -> State:
         return dict(vars(self))
 
-    @staticmethod
-    def from_state(state: State) -> "InputMap":
-        return InputMap(**{f.name: state[f.name] for f in fields(InputMap) if f.name in state})
-
     @property
     def width(self) -> int:
-        return len(self.centre) + 2 * len(self.wave_columns) + len(self.ramp_columns)
+        return len(self.centre) + 2 * len(self.fourier_columns) + len(self.piece_columns)
 
     def standardise(self, encoded: Array) -> Array:
         shaped = _shape(encoded, self.origin, self.unit, self.compressed)
@@ -108,10 +116,10 @@ class InputMap:
 
     def apply(self, encoded: Array) -> Array:
         standard = self.standardise(encoded)
-        angles = standard[:, self.wave_columns] * self.wave_frequencies
-        low, high = self.ramp_ends
-        ramps = np.clip(2 * (standard[:, self.ramp_columns] - low) / (high - low) - 1, -1, 1)
-        inputs = np.hstack([standard, np.sin(angles), np.cos(angles), ramps])
+        angles = standard[:, self.fourier_columns] * self.fourier_frequencies
+        low, high = self.piece_ends
+        pieces = np.clip(2 * (standard[:, self.piece_columns] - low) / (high - low) - 1, -1, 1)
+        inputs = np.hstack([standard, np.sin(angles), np.cos(angles), pieces])
         inputs *= self.gains
         return inputs
 
@@ -122,21 +130,25 @@ class InputMap:
         input_spread: float,
         layer_spread: Sequence[float] | float = 0.0,
     ) -> Scales:
-        """A scale for each source column, wave and ramp."""
-        plain, waves, ramps = len(self.centre), len(self.wave_columns), len(self.ramp_columns)
+        """A scale for each source column, frequency and piece."""
+        plain, fourier, pieces = (
+            len(self.centre),
+            len(self.fourier_columns),
+            len(self.piece_columns),
+        )
         groups = np.arange(plain)
         for source in encoder.inputs:
             if source.levels:
                 groups[source.columns] = source.start
         priors = [
             (0.0, input_spread, 0.0),
-            (_WAVE_LOG_MEDIAN, _WAVE_SPREAD, _WAVES_SHARED_SPREAD),
-            (_RAMP_LOG_MEDIAN, _RAMP_SPREAD, _RAMPS_SHARED_SPREAD),
+            (_FOURIER_LOG_MEDIAN, _FOURIER_SPREAD, _FOURIER_SHARED_SPREAD),
+            (_PIECE_LOG_MEDIAN, _PIECE_SPREAD, _PIECES_SHARED_SPREAD),
         ]
-        log_medians, spreads, shared = np.repeat(priors, [plain, 2 * waves, ramps], axis=0).T
-        # The prior divides by the fan-in, which waves, ramps and one-hot columns would inflate.
+        log_medians, spreads, shared = np.repeat(priors, [plain, 2 * fourier, pieces], axis=0).T
+        # The prior divides by the fan-in, which encodings and one-hot columns would inflate.
         undiluted = np.sqrt(self.width / len(np.unique(groups)))
-        later = plain + np.r_[np.arange(waves), np.arange(waves + ramps)]
+        later = plain + np.r_[np.arange(fourier), np.arange(fourier + pieces)]
         return Scales(
             input_median=(undiluted * np.exp(log_medians)).tolist(),
             input_spread=spreads.tolist(),

@@ -11,7 +11,6 @@ from bnnmix.predictive.warps import WARPS
 from bnnmix.runtime import checks
 from bnnmix.runtime.checks import Array
 from bnnmix.runtime.notices import TrustWarning, warn
-from bnnmix.runtime.storage import State
 
 _FAR_MEAN = 3.0  # deviations of the logarithm
 
@@ -39,20 +38,6 @@ class TargetMap:
         # A constant target offers no scale but its own size.
         scale = np.where(reach > 0, np.nanstd(z, axis=0), np.where(size > 0, size, 1.0))
         return TargetMap(transforms, centre, scale)
-
-    def to_state(self) -> State:
-        return dict(vars(self))
-
-    @staticmethod
-    def from_state(state: State) -> "TargetMap":
-        return TargetMap(**state)
-
-    def restore(self, standard: Array) -> Array:
-        """From values of shape (..., targets), or without that axis for one target."""
-        z = standard * self.scale + self.centre
-        if len(self.transforms) == 1:
-            return WARPS[self.transforms[0]].to_y(z)
-        return np.stack([WARPS[own].to_y(z[..., i]) for i, own in enumerate(self.transforms)], -1)
 
     def checked_mean(self, output: int, dist: Mixture) -> Array:
         """With a warning if one is far above the data only because of a lognormal's tail."""

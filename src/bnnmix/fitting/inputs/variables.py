@@ -6,7 +6,7 @@ from typing import TypeAlias
 import numpy as np
 import pandas as pd
 
-from bnnmix.estimators.extremes import wild_values
+from bnnmix.fitting.inputs.extremes import wild_values
 from bnnmix.runtime.storage import State
 from bnnmix.tables.dates import microseconds
 from bnnmix.tables.schema import Field
@@ -43,7 +43,7 @@ class Input:
     quantiles: tuple[float, ...] = ()
 
     @classmethod
-    def fit(cls, field: Field, values: Values, start: int, flags: np.ndarray | None) -> "Input":
+    def fit(cls, field: Field, values: Values, flags: np.ndarray | None, start: int) -> "Input":
         name, kind = field.name, field.kind
         if isinstance(values, pd.Categorical):
             levels = field.levels or ()
@@ -73,14 +73,21 @@ class Input:
             "cycles": list(self.cycles),
             "binary": self.binary,
             "quantiles": list(self.quantiles),
-        } | ({"limits": list(self.limits)} if self.limits else {})
+            "limits": list(self.limits),
+        }
+
+    def exported(self) -> State:
+        """For the report's script."""
+        periods = [PERIODS[cycle] for cycle in self.cycles]
+        own = {"kind": self.kind, "fill": self.fill, "indicator": self.indicator}
+        return own | {"periods": periods, "limits": len(self.limits)}
 
     @classmethod
     def from_json(cls, field: Field, data: State, start: int) -> "Input":
         fill, cycles = tuple(map(float, data["fill"])), tuple(data["cycles"])
         levels = field.levels or ()
         fits = len(fill) == (len(levels) if field.kind == "category" else 1)
-        limits, quantiles = tuple(data.get("limits", ())), tuple(map(float, data["quantiles"]))
+        limits, quantiles = tuple(data["limits"]), tuple(map(float, data["quantiles"]))
         fits &= set(limits) <= set(_SIDES)
         if not (fits and np.isfinite(fill + quantiles).all() and set(cycles) <= set(PERIODS)):
             raise ValueError(f"input {field.name!r} is not described correctly")

@@ -5,18 +5,20 @@ Every rival must gain clearly in held-out log probability, and no one row can de
 """
 
 import math
-from collections.abc import Generator, Sequence
+from collections.abc import Generator
 from dataclasses import dataclass, replace
 from typing import TypeAlias
 
 import numpy as np
 from scipy import special
 
-from bnnmix.estimators.far import far_group
-from bnnmix.estimators.grids import common_step
-from bnnmix.estimators.pilot import FOLDS, Pilot
-from bnnmix.estimators.regression import Reading
-from bnnmix.estimators.supports import Open, with_reach
+from bnnmix.fitting.plan import Plan
+from bnnmix.fitting.rows import Rows
+from bnnmix.fitting.targets.far import far_group
+from bnnmix.fitting.targets.grids import common_step
+from bnnmix.fitting.targets.pilot import FOLDS, Pilot
+from bnnmix.fitting.targets.readings import Reading
+from bnnmix.fitting.targets.supports import Open, with_reach
 from bnnmix.model.likelihoods.intervals import middles
 from bnnmix.predictive.mixture import Mixture
 from bnnmix.predictive.source import Source
@@ -35,9 +37,13 @@ _FINE_STEP = 0.1
 Inquiry: TypeAlias = Generator[Reading, Source, Reading]
 
 
-def choose(pilot: Pilot, judges: Sequence["Judge"]) -> list[Reading]:
-    """The targets share each run of the pilot."""
-    inquiries = {number: judge.inquire() for number, judge in enumerate(judges)}
+def piloted(plan: Plan, rows: Rows, encoded: Array) -> Plan:
+    """The plan with its open choices made. The targets share each run of the pilot."""
+    if rows.y.count().min() < FOLDS:
+        return plan
+    pilot = Pilot(plan, rows, encoded)
+    columns = zip(plan.target_names, rows.values.T, rows.flags.T, plan.readings, strict=True)
+    inquiries = {number: Judge(*own, pilot).inquire() for number, own in enumerate(columns)}
     readings = [next(inquiry) for inquiry in inquiries.values()]
     while inquiries:
         sources = pilot.predict(readings)
@@ -47,7 +53,7 @@ def choose(pilot: Pilot, judges: Sequence["Judge"]) -> list[Reading]:
             except StopIteration as end:
                 readings[number] = end.value
                 del inquiries[number]
-    return readings
+    return replace(plan, readings=[replace(own, piloted=True) for own in readings])
 
 
 def is_clear(gains: Array, folds: Array) -> bool:
@@ -77,13 +83,12 @@ def bound_gains(
 
 @dataclass(frozen=True)
 class Judge:
-    """One target's values and flags at all the training rows, and what the user left open."""
+    """One target's values and flags at all the training rows, and its reading at face value."""
 
     name: str
     y: Array
     flags: Array
     start: Reading
-    open: Open
     pilot: Pilot
 
     def inquire(self) -> Inquiry:
@@ -97,15 +102,22 @@ class Judge:
         if self._may_be_logged():
             if not np.array_equal(self._ends(tried), self._ends(reading), equal_nan=True):
                 source = yield reading
-            support = replace(reading.support, transform="log", low=self.start.support.low)
+            low = reading.support.low or self.start.support.low  # the log is its own floor at 0
+            support = replace(reading.support, transform="log", low=low)
             rival = replace(reading, support=with_reach(support, self.y), far=False)
             rival, its_source = yield from self._with_or_without_far(rival)
             if why := self._why_log(reading, source, rival, its_source):
                 reading, source = self._because(rival, why), its_source
-                reading = replace(reading, support=replace(reading.support, low_inferred=True))
+                support = replace(reading.support, low_inferred=self._open.bounds)
+                reading = replace(reading, support=support)
         if reading.support.transform == "log":
             reading = replace(reading, scatter=self._scatter(reading, source))
         return self._explained(reading)
+
+    @property
+    def _open(self) -> Open:
+        assert self.start.open is not None
+        return self.start.open
 
     @property
     def _seen(self) -> Array:
@@ -155,7 +167,7 @@ class Judge:
 
     def _with_bounds(self, reading: Reading, source: Source) -> Reading:
         support = reading.support
-        if not self.open.bounds or support.transform == "logit":
+        if not self._open.bounds or support.transform == "logit":
             return reading
         dist, y, flags = self._held_out(source, Support(support.transform))
         step = support.step or reading.rounding
@@ -165,6 +177,10 @@ class Judge:
         may_stop = not support.transform and self._may_end_at(0.0, -1)
         if may_stop and self._clear(bound_gains(dist, y, flags, 0.0, -1, step)):
             support = replace(support, low=0.0, low_inferred=True)
+        # A long tail leaves a gap below 1 too, so only the rows that lie on it can show that floor.
+        on_one = (y == 1) & self._none_beyond(1.0, -1)
+        if on_one.any() and self._clear(on_one * bound_gains(dist, y, flags, 1.0, -1, step)):
+            support = replace(support, low=1.0, low_inferred=True)
         return replace(reading, support=support)
 
     def _may_end_at(self, bound: float, side: int) -> bool:
@@ -177,7 +193,7 @@ class Judge:
         return not np.any((past > 0) | ((past == 0) & (side * self.flags > 0)))
 
     def _with_grid(self, reading: Reading, source: Source) -> Reading:
-        if not self.open.step:
+        if not self._open.step:
             return reading
         support = reading.support
         ends = [end for end in (support.low, support.high) if math.isfinite(end)]
@@ -195,7 +211,7 @@ class Judge:
 
     def _may_be_logged(self) -> bool:
         sizes = self.y[self.y > 0]
-        allowed = self.open.transform and (self.open.bounds or self.start.support.low >= 0)
+        allowed = self._open.transform and (self._open.bounds or self.start.support.low >= 0)
         spread = len(sizes) and sizes.max() > _LEAST_RATIO * sizes.min()
         return bool(allowed and spread and self._none_beyond(0.0, -1))
 
@@ -207,7 +223,11 @@ class Judge:
         if self._clear(gains):
             return f"is modelled by its logarithm, which predicts held-out rows better. {remedy}"
         # A floor would rule out as much as the log, and predict zeros that have never been seen.
-        if plain.support.low_inferred and np.nanmin(self.y) > 0 and gains.sum() > 0:
+        if (
+            plain.support.low_inferred
+            and plain.support.low == 0 < np.nanmin(self.y)
+            and gains.sum() > 0
+        ):
             return (
                 "is modelled by its logarithm: the plain scale expects values below 0, and there "
                 f"are none. {remedy}"
@@ -232,7 +252,7 @@ class Judge:
 
     def _explained(self, reading: Reading) -> Reading:
         support = reading.support
-        ends = ["below 0"] * (support.low_inferred and not support.transform)
+        ends = [f"below {support.low:g}"] * (support.low_inferred and math.isfinite(support.low))
         ends += [f"above {support.high:g}"] * support.high_inferred
         if ends:
             reason = (

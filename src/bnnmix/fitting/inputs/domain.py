@@ -1,12 +1,12 @@
 """The region that the training rows cover, to flag rows outside it."""
 
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
 
-from bnnmix.estimators.extremes import wild_values
-from bnnmix.estimators.relations import linear_relations
+from bnnmix.fitting.inputs.extremes import wild_values
+from bnnmix.fitting.inputs.relations import linear_relations
 from bnnmix.runtime.checks import Array
 from bnnmix.runtime.parallel import spans
 from bnnmix.runtime.storage import State
@@ -16,7 +16,7 @@ _RANGE_MARGIN = 0.1
 
 
 @dataclass(frozen=True)
-class Territory:
+class TrainingDomain:
     """A row is outside if a column leaves its range, if no landmark is within `radius`, or if it
     breaks a linear relation: `row @ normals` is further than `slack` from `levels`.
 
@@ -33,7 +33,7 @@ class Territory:
     slack: Array | None = None
 
     @staticmethod
-    def fit(standard: Array, encoded: Array | None = None) -> "Territory":
+    def fit(standard: Array, encoded: Array | None = None) -> "TrainingDomain":
         encoded = standard if encoded is None else encoded
         tame = ~np.any([wild_values(column) for column in encoded.T], axis=0)
         tame |= tame.mean() < 0.5  # what most rows have is not wild
@@ -50,7 +50,7 @@ class Territory:
             radius = 1.5 * np.quantile(usual, 0.99)
         bounds = rows.min(axis=0) - margin, rows.max(axis=0) + margin
         relations = linear_relations(encoded[tame]) or ()
-        return Territory(*bounds, landmarks, float(min(radius, 1e300)), *relations)
+        return TrainingDomain(*bounds, landmarks, float(min(radius, 1e300)), *relations)
 
     def outside(self, standard: Array, encoded: Array | None = None) -> Array:
         beyond = np.asarray(((standard < self.low) | (standard > self.high)).any(axis=1))
@@ -62,15 +62,11 @@ class Territory:
             return beyond
         return beyond | (_nearest_two(standard, self.landmarks)[:, 0] > self.radius)
 
-    def to_state(self) -> State:
-        return asdict(self)
-
-    @staticmethod
-    def from_state(state: State) -> "Territory":
-        relations = (state.get(name) for name in ("normals", "levels", "slack"))
-        return Territory(
-            state["low"], state["high"], state["landmarks"], state["radius"], *relations
-        )
+    def exported(self) -> State:
+        """For the report's script."""
+        related = () if self.normals is None else (self.normals.T, self.levels, self.slack)
+        own = {"low": self.low, "high": self.high, "landmarks": self.landmarks.round(3)}
+        return own | {"radius": self.radius, "relations": list(zip(*related, strict=True))}
 
 
 def fixed_sums(X: pd.DataFrame) -> list[tuple[list[str], float]]:

@@ -5,15 +5,14 @@ from dataclasses import replace
 
 import numpy as np
 
-from bnnmix.estimators.copies import row_identities
-from bnnmix.estimators.far import far_group
-from bnnmix.estimators.regression import Reading, Targets
-from bnnmix.estimators.training import Training
+from bnnmix.fitting.plan import Plan
+from bnnmix.fitting.rows import Rows
+from bnnmix.fitting.targets.copies import row_identities
+from bnnmix.fitting.targets.far import far_group
+from bnnmix.fitting.targets.readings import Reading, Targets
 from bnnmix.inference.sampling.arguments import build_model
 from bnnmix.inference.sampling.job import Job
 from bnnmix.inference.sampling.runner import run_chain
-from bnnmix.model.network import Network
-from bnnmix.model.scales import Scales
 from bnnmix.predictive.source import Components, Source
 from bnnmix.runtime.checks import Array
 from bnnmix.runtime.parallel import map_threads
@@ -34,27 +33,31 @@ class Pilot:
         novel: For each of those, whether it has no replicate, which would give it away.
     """
 
-    def __init__(
-        self, inputs: Array, scales: Scales, training: Training, seed: int, n_jobs: int | None
-    ) -> None:
-        self._training, self._scales, self._seed = training, scales, seed
-        self._n_jobs = n_jobs if inputs.size > _WORTH_THREADS else 1
+    def __init__(self, plan: Plan, training: Rows, encoded: Array) -> None:
+        settings = replace(plan.settings, hidden=_HIDDEN, activation=None)
+        small = replace(plan, settings=settings, input_map=plan.input_map.plain())
+        self._network, self._scales, inputs = (
+            small.network(),
+            small.scales(),
+            small.input_map.apply(encoded),
+        )
+        self._training, self._seed = training, settings.random_state
+        self._n_jobs = settings.n_jobs if inputs.size > _WORTH_THREADS else 1
         # Dealing the rows out in order of their target gives every fold its share of the tails.
-        shuffled = np.random.default_rng(seed).permutation(len(inputs))
-        order = shuffled[np.argsort(training.y[shuffled, 0], kind="stable")]
+        shuffled = np.random.default_rng(self._seed).permutation(len(inputs))
+        order = shuffled[np.argsort(training.values[shuffled, 0], kind="stable")]
         chosen = np.zeros(len(inputs), bool)
         chosen[order[np.linspace(0, len(order) - 1, _MOST_ROWS).round().astype(int)]] = True
-        for y in training.y.T:
+        for y in training.values.T:
             chosen[np.flatnonzero(far_group(y))[:_MOST_FAR]] = True
         self.rows = order[chosen[order]]
         self.folds, self._inputs = np.arange(len(self.rows)) % FOLDS, inputs[self.rows]
-        settings = row_identities(self._inputs)
-        self.novel = np.bincount(settings)[settings] == 1
+        places = row_identities(self._inputs)
+        self.novel = np.bincount(places)[places] == 1
 
     def predict(self, readings: Sequence[Reading]) -> list[Source]:
         """Each target's held-out predictions, on the scale of its transform."""
         targets, inputs = Targets.of(self._training, readings), self._inputs
-        network = Network(inputs.shape[1], _HIDDEN, "silu", 2.0, 1.0, 1.0, 1.0)
         noise, bars = targets.noise(3), targets.known_var
 
         def run(fold: int) -> list[Components]:
@@ -62,7 +65,7 @@ class Pilot:
             rows = self.rows[seen]
             known = None if bars is None else bars[rows]
             given = (inputs[seen], targets.lower[rows], known, noise, self._scales)
-            model, arrays = build_model(network, *given, upper=targets.upper[rows])
+            model, arrays = build_model(self._network, *given, upper=targets.upper[rows])
             job = Job("mclmc", model, arrays, _STEPS, _DRAWS, self._seed, compact=True)
             fitted = replace(run_chain(job, fold)[1].fitted, most_latent_var=most)
             shares, parts = np.full(_DRAWS, 1 / _DRAWS), []

@@ -5,11 +5,14 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
+import pandas as pd
 from scipy import special
 
-from bnnmix.estimators.far import Lone, far_group
-from bnnmix.estimators.targets import TargetMap
-from bnnmix.estimators.training import Training
+from bnnmix.fitting.rows import Rows
+from bnnmix.fitting.targets.far import Lone, far_group, lone_value, markers
+from bnnmix.fitting.targets.grids import rounding_step
+from bnnmix.fitting.targets.maps import TargetMap
+from bnnmix.fitting.targets.supports import Open
 from bnnmix.model.likelihoods.intervals import middles
 from bnnmix.model.noise import Noise
 from bnnmix.posterior.supports import restore_support, support_state
@@ -17,6 +20,7 @@ from bnnmix.predictive.mixture import Mixture
 from bnnmix.predictive.support import Support
 from bnnmix.runtime.checks import Array
 from bnnmix.runtime.storage import State
+from bnnmix.tables.origin import named_rows
 
 # As a share of the target's deviation.
 LEAST_NOISE = 1e-4
@@ -32,6 +36,8 @@ class Reading:
     """One way to take a target's numbers.
 
     Attributes:
+        open: Which parts the user left to the evidence; None if a file does not say.
+        piloted: Whether the evidence has been heard.
         rounding: The values' last digit, which gives the noise a floor; 0 if they are exact.
         far: Whether values beyond a wide gap are rare events, with a noise component of their own.
         scatter: Under the log, the most that the logarithm's noise may deviate; 0 if not known.
@@ -39,11 +45,39 @@ class Reading:
     """
 
     support: Support
+    open: Open | None
     rounding: float = 0.0
     lone: Lone | None = None
     far: bool = False
     scatter: float = 0.0
     reasons: tuple[str, ...] = ()
+    piloted: bool = False
+
+    @staticmethod
+    def at_face_value(
+        column: pd.Series, flags: Array, support: Support, left: Open, keep: Array, notes: list[str]
+    ) -> "Reading":
+        """It refuses a marker and notes a lone value, unless they are among those to `keep`."""
+        y = column.to_numpy()
+        doubted = (flags == 0) & ~np.isin(y, keep)
+        for value in y[markers(np.where(doubted, y, np.nan))][:1]:
+            raise ValueError(
+                f"{column.name!r} has {value:.10g} on {named_rows(column.index[y == value])}, far "
+                f"from its other values. If that marks a gap, pass --missing {value:.10g}, or in "
+                "Python drop those rows (among several targets, make it NaN). If it is real, pass "
+                f"--keep {value:.10g}, or keep=[{value:.10g}]."
+            )
+        lone = lone_value(y)
+        if lone := lone if lone and doubted[y == lone.value].all() else None:
+            others, typed = column[y != lone.value], f"{lone.value:.10g}"
+            way = "more" if lone.side > 0 else "less"
+            notes.append(
+                f"{column.name!r} runs from {others.min():g} to {others.max():g}, except on "
+                f"{named_rows(column.index[y == lone.value])}, which has {typed}. That may be a "
+                f"slip, so it counts only as {lone.limit:.4g} or {way}. "
+                f"Correct it or, if it is real, pass keep=[{typed}] (--keep {typed})."
+            )
+        return Reading(support, left, rounding_step(y[flags == 0]), lone)
 
     def to_state(self) -> State:
         return vars(self) | {"support": support_state(self.support)}
@@ -52,6 +86,7 @@ class Reading:
     def from_state(state: State) -> "Reading":
         read: State = {
             "support": restore_support(state["support"]),
+            "open": state["open"] and Open(*state["open"]),
             "lone": state["lone"] and Lone(*state["lone"]),
             "reasons": tuple(state["reasons"]),
         }
@@ -85,8 +120,8 @@ class Targets:
     floor: Array  # (targets,), of the noise's deviation
 
     @staticmethod
-    def of(training: Training, readings: Sequence[Reading]) -> "Targets":
-        columns = zip(readings, training.y.T, training.flags.T, strict=True)
+    def of(rows: Rows, readings: Sequence[Reading]) -> "Targets":
+        columns = zip(readings, rows.values.T, rows.flags.T, strict=True)
         lower, upper = np.stack([own.intervals(y, flags) for own, y, flags in columns], axis=-1)
         points = middles(lower, upper)
         far = np.column_stack(
@@ -106,7 +141,7 @@ class Targets:
         stretch = target_map.stretch(points)
         least = [_GRID_FLOOR * r.support.step or r.rounding / math.sqrt(12) for r in readings]
         floor = np.maximum(np.array(least) / np.median(stretch, axis=0), LEAST_NOISE)
-        known = None if training.y_std is None else (training.y_std / stretch) ** 2
+        known = None if rows.y_std is None else (rows.y_std / stretch) ** 2
         return Targets(readings, target_map, lower, upper, points, far, known, floor)
 
     def noise(self, components: int) -> Noise:
@@ -139,18 +174,22 @@ class Targets:
         most = np.maximum(1.5 / self.map.scale, 0.65) ** 2
         return np.where(logged, most, 1e300) if logged.any() else None
 
-    def bars_too_wide(self, rows: Array, functions: list[Mixture]) -> list[float]:
-        """For each target whose error bars exceed its scatter at these rows, by how many times."""
+    def notes_on_bars(self, rows: Array, functions: list[Mixture]) -> list[str]:
+        """One for each target whose error bars exceed its scatter at these rows."""
         assert self.known_var is not None
-        ratios = []
+        notes = []
         for i, dist in enumerate(functions):
             bars, errors = self.known_var[rows, i], dist.mean() - self.points[rows, i]
             used = (bars > 0) & (self.lower[rows, i] == self.upper[rows, i])
             squares = np.sum(errors[used] ** 2 / bars[used])
             freedom = np.sum(np.maximum(1 - dist.var()[used] / bars[used], 0))
             if squares < freedom / 2 and special.chdtr(freedom, squares) < 1e-3:
-                ratios.append(math.sqrt(freedom / max(squares, 1e-12)))
-        return ratios
+                notes.append(
+                    f"The error bars are {math.sqrt(freedom / max(squares, 1e-12)):.2g} times the "
+                    "scatter that the data shows, so the intervals are too wide. y_std takes "
+                    "standard deviations, and not weights."
+                )
+        return notes
 
 
 def _far_component(values: Array) -> tuple[float, float]:

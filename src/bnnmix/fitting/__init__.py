@@ -1,0 +1,1 @@
+"""From measured rows, through a plan, to a fitted model. Nothing here needs scikit-learn."""

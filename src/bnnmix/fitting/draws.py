@@ -1,0 +1,90 @@
+"""Whole functions drawn from a fitted model, the same ones at every call."""
+
+from collections.abc import Callable
+from dataclasses import replace
+
+import numpy as np
+from scipy import special
+
+from bnnmix.fitting.inputs.arrays import Inputs
+from bnnmix.fitting.inputs.unknowns import Unknowns
+from bnnmix.fitting.plan import Plan
+from bnnmix.fitting.targets.maps import TargetMap
+from bnnmix.posterior.base import Posterior
+from bnnmix.predictive.classes import squash
+from bnnmix.predictive.gaussians import Gaussians
+from bnnmix.predictive.mixture import Mixture
+from bnnmix.runtime import checks
+from bnnmix.runtime.checks import Array
+from bnnmix.runtime.notices import muted
+from bnnmix.runtime.parallel import map_threads, spans
+
+# Each group of draws sees its own stand-ins for unknown inputs, and runs on its own thread.
+_GROUPS = 8
+
+
+class Functions:
+    """Called with rows, it gives (draws, rows, outputs) values or probabilities, without noise."""
+
+    def __init__(
+        self,
+        plan: Plan,
+        posterior: Posterior,
+        target_map: TargetMap | None,
+        logit_scale: float | None,
+        predict: Callable[[Inputs], list[Mixture]],
+        count: int,
+        seed: int,
+    ) -> None:
+        self.count, self._seed = checks.integer("count", count), checks.integer("seed", seed, 0)
+        self._plan, self._target_map, self._logit_scale = plan, target_map, logit_scale
+        self._encoder, self._predict = replace(plan.encoder, stand_ins=True), predict
+        groups = spans(count, -(-count // _GROUPS))
+        seeds = np.random.default_rng(seed).integers(2**31, size=len(groups)).tolist()
+        draws = [(g.stop - g.start, own) for g, own in zip(groups, seeds, strict=True)]
+        self._groups = [posterior.sample_functions(*group) for group in draws]
+        self._members = np.concatenate([posterior.members_drawn(*group) for group in draws])
+
+    def __call__(self, X: Inputs) -> Array:
+        return self.as_values(self.latent(X))
+
+    def latent(self, X: Inputs) -> Array:
+        """Targets on their transform's scale and not yet clipped, or logits."""
+        rows = Unknowns(self._encoder, self._plan.input_map, self._encoder.columns.typed(X, []))
+
+        def run(group: int) -> Array:
+            return rows.draws(self._groups[group], self._seed, group, len(self._groups))
+
+        values = np.concatenate(list(map_threads(run, range(len(self._groups)))))
+        values = values.reshape(self.count, len(rows.inputs), -1)
+        targets = self._target_map
+        return values if targets is None else values * targets.scale + targets.centre
+
+    def as_values(self, latent: Array) -> Array:
+        if self._target_map is not None:
+            supports = (reading.support for reading in self._plan.readings)
+            pairs = zip(supports, np.moveaxis(latent, -1, 0), strict=True)
+            return np.stack([np.clip(s.warp.to_y(z), s.low, s.high) for s, z in pairs], axis=-1)
+        if self._logit_scale is None:
+            return np.asarray(special.softmax(latent, axis=-1))
+        return np.array([squash(self._logit_scale * own, np.zeros_like(own)) for own in latent])
+
+    def noise(self, X: Inputs) -> list[Gaussians]:
+        """Each target's noise about `latent`, as (draws, rows, components) arrays.
+
+        A function takes its own network's noise, since a heavier lower tail goes with a lower mean.
+        """
+        members, own = np.unique(self._members, return_inverse=True)
+        with muted():
+            sources = [dist.source for dist in self._predict(X)]
+        noises = []
+        for source in sources:
+            parts = source.take(np.arange(source.rows), members)
+            weights, offsets, variances = (
+                part.reshape(source.rows, len(members), -1).swapaxes(0, 1)[own]
+                for part in (parts.weights, parts.offsets, parts.noise_var)
+            )
+            noises.append(
+                Gaussians(weights / weights.sum(2, keepdims=True), offsets, variances**0.5)
+            )
+        return noises

@@ -1,0 +1,1 @@
+"""From a caller's columns to a network's inputs."""

@@ -1,0 +1,311 @@
+"""A fitted model: all that decisions, reports and the command line may ask of one."""
+
+from collections.abc import Hashable, Sequence
+from dataclasses import dataclass, replace
+from typing import Any, Protocol, runtime_checkable
+
+import numpy as np
+import pandas as pd
+from numpy.typing import ArrayLike
+
+from bnnmix.fitting import scores
+from bnnmix.fitting.draws import Functions
+from bnnmix.fitting.inputs.arrays import Inputs
+from bnnmix.fitting.inputs.columns import Columns
+from bnnmix.fitting.inputs.domain import TrainingDomain
+from bnnmix.fitting.inputs.unknowns import Unknowns
+from bnnmix.fitting.inputs.variables import Input
+from bnnmix.fitting.plan import Plan
+from bnnmix.fitting.rows import Rows
+from bnnmix.fitting.settings import Settings
+from bnnmix.fitting.targets.maps import TargetMap, error_bars
+from bnnmix.fitting.targets.measurements import batch_labels, batch_numbers
+from bnnmix.inference.stored import restore_posterior
+from bnnmix.posterior.base import Posterior
+from bnnmix.predictive.classes import ClassPrediction
+from bnnmix.predictive.mixture import Mixture
+from bnnmix.predictive.support import Support
+from bnnmix.runtime import storage
+from bnnmix.runtime.atomic import PathLike
+from bnnmix.runtime.checks import Array
+from bnnmix.runtime.notices import muted
+from bnnmix.runtime.storage import State
+from bnnmix.tables.categories import level_finder
+from bnnmix.tables.names import find
+from bnnmix.tables.origin import listed
+from bnnmix.tables.schema import Schema
+
+
+@dataclass(frozen=True, repr=False)
+class FittedModel:
+    """Its *outputs* are its targets, or its classes.
+
+    Attributes:
+        rows: What it was fitted to, unless it was saved without them.
+        schema: How to read its inputs from a file.
+        source: The name of its table.
+    """
+
+    plan: Plan
+    posterior: Posterior
+    domain: TrainingDomain
+    rows: Rows | None
+    schema: Schema
+    doubts: list[str]
+    notes: list[str]
+    fitted_at: str | None
+    source: str | None = None
+    target_map: TargetMap | None = None
+    error_var: Array | None = None  # standardised, of the training rows' typical error bar
+    logit_scale: float | None = None  # for coded classes
+
+    @property
+    def settings(self) -> Settings:
+        return self.plan.settings
+
+    @property
+    def columns(self) -> Columns:
+        return self.plan.encoder.columns
+
+    @property
+    def inputs(self) -> list[Input]:
+        return self.plan.encoder.inputs
+
+    @property
+    def target_names(self) -> list[str]:
+        return self.plan.target_names
+
+    @property
+    def classify(self) -> bool:
+        return self.plan.classes is not None
+
+    @property
+    def output_names(self) -> list[str]:
+        return self.target_names if self.plan.classes is None else list(map(str, self.plan.classes))
+
+    @property
+    def supports(self) -> list[Support]:
+        return [reading.support for reading in self.plan.readings]
+
+    @property
+    def is_smooth(self) -> bool:
+        """Whether it has no features for fine structure."""
+        return self.plan.input_map.width == len(self.plan.input_map.centre)
+
+    def with_settings(self, **changes: Any) -> "FittedModel":
+        return replace(self, plan=replace(self.plan, settings=replace(self.settings, **changes)))
+
+    def find_input(self, wanted: Hashable) -> str:
+        """A column that the fit saw, by name or by position."""
+        names = self.columns.source_names
+        if isinstance(wanted, int) and str(wanted) not in names and 0 <= wanted < len(names):
+            return names[wanted]
+        return find(str(wanted), names, "The model")
+
+    def find_output(self, wanted: Hashable | None) -> int:
+        """The position of an output. None is the only target, or the second of two classes."""
+        names = self.output_names
+        if wanted is None:
+            if len(names) > 1 + self.classify:
+                what = "classes" if self.classify else "targets"
+                raise ValueError(
+                    f"The model has the {what} {listed(names)}. Name one as the target."
+                )
+            return len(names) - 1
+        if not self.classify:
+            return names.index(find(str(wanted), names, "The model's list of targets"))
+        label = str(wanted)
+        if (
+            position := names.index(label) if label in names else level_finder(names)(label)
+        ) is None:
+            raise ValueError(f"The model has no class {wanted!r}. Name one of {listed(names, 20)}.")
+        return position
+
+    def output_label(self, output: int) -> str:
+        name = self.output_names[output]
+        return f"chance that {self.target_names[0]} is {name}" if self.classify else name
+
+    def training_rows(self, purpose: str) -> Rows:
+        """As the model took them: a lone far value is only a limit."""
+        if (rows := self.rows) is None:
+            raise ValueError(
+                f"{purpose} needs the training rows, and this model's file does not hold them. "
+                "Fit it again, and save it with its data."
+            )
+        if not any(reading.lone for reading in self.plan.readings):
+            return rows
+        columns = zip(self.plan.readings, rows.values.T, rows.flags.T, strict=True)
+        y, flags = map(np.column_stack, zip(*(r.records(y, f) for r, y, f in columns), strict=True))
+        return replace(rows, y=pd.DataFrame(y, rows.y.index, rows.y.columns), censored=flags)
+
+    def typed(self, X: Inputs) -> pd.DataFrame:
+        """The inputs as numbers, categories and dates. It warns of nothing."""
+        return self.columns.typed(X, [])
+
+    def read(self, X: Inputs) -> pd.DataFrame:
+        """The same, with warnings of unseen categories and new gaps."""
+        return self.plan.encoder.read(X)
+
+    def coordinates(self, X: Inputs) -> Array:
+        """X as standardised numbers, in which distances and straight lines have a meaning."""
+        return self.plan.input_map.standardise(self.plan.encoder.matrix(self.typed(X)))
+
+    def network_inputs(self, X: Inputs) -> Array:
+        return self._unknowns(X).inputs
+
+    def unusual(self, X: Inputs) -> Array:
+        """For each row, whether it lies outside the training domain."""
+        encoded = self.plan.encoder.matrix(typed := self.typed(X))
+        outside = self.domain.outside(self.plan.input_map.standardise(encoded), encoded)
+        return outside | self.plan.encoder.unfamiliar(typed)
+
+    def predict(
+        self,
+        X: Inputs,
+        noise: bool = True,
+        y_std: ArrayLike | None = None,
+        groups: ArrayLike | None = None,
+    ) -> list[Mixture]:
+        """Each target's distribution; see `BNNRegressor.predict_dist`."""
+        rows, posterior, targets = self._unknowns(X), self.posterior, self.target_map
+        assert targets is not None
+        known, batch = np.zeros((len(rows.inputs), posterior.outputs)), []
+        if groups is not None:
+            if self.plan.batches is None:
+                raise ValueError("groups applies only to a model that was fitted with them.")
+            batch = [batch_numbers(batch_labels(groups, len(known)), self.plan.batches)]
+        if y_std is not None:
+            if self.error_var is None or not noise:
+                raise ValueError(
+                    "y_std applies only with noise, and to a model that was fitted with error "
+                    "bars. Leave it out."
+                )
+            centres = known
+            if any(targets.transforms):  # an error bar's size on that scale depends on the value
+                latent = posterior.mixtures(rows.inputs, False, known)
+                centres = np.column_stack([mixture.mean() for mixture in latent])
+            known = (error_bars(y_std, *known.shape) / targets.stretch(centres)) ** 2
+        elif noise and self.error_var is not None:
+            known += self.error_var
+        standard = rows.mixtures(posterior, noise, known, *batch)
+        return [
+            Mixture.from_source(
+                dist.source.rescale(scale, centre), own if noise else own.unrounded()
+            )
+            for dist, scale, centre, own in zip(
+                standard, targets.scale, targets.centre, self.supports, strict=True
+            )
+        ]
+
+    def predict_classes(self, X: Inputs) -> ClassPrediction:
+        rows = self._unknowns(X)
+        logits = rows.mixtures(self.posterior, False, np.zeros((len(rows.inputs), 1)), grouped=True)
+        return ClassPrediction([logit.source for logit in logits], self.logit_scale)
+
+    def means(self, dists: list[Mixture]) -> Array:
+        """(rows, targets), with a warning if a far tail sets any."""
+        assert self.target_map is not None
+        return np.column_stack([self.target_map.checked_mean(*own) for own in enumerate(dists)])
+
+    def expected(self, X: Inputs) -> Array:
+        """(rows, outputs) means or probabilities. It warns of nothing."""
+        with muted():
+            if self.classify:
+                return self.predict_classes(X).probabilities()
+            return np.column_stack([dist.mean() for dist in self.predict(X)])
+
+    def draw(self, count: int, seed: int = 0) -> Functions:
+        """Whole functions, each with its own noise."""
+        return Functions(
+            self.plan, self.posterior, self.target_map, self.logit_scale, self.predict, count, seed
+        )
+
+    def probabilities_of(self, classes: Sequence[object] | Array, X: Inputs) -> Array:
+        """With a column for each of `classes`, of which the model may have seen only some."""
+        own, names = self.expected(X), list(map(str, classes))
+        wide = np.zeros((len(own), len(names)))
+        wide[:, list(map(names.index, self.output_names))] = own
+        return wide
+
+    def score(self, rows: Rows, seed: int = 0) -> dict[str, pd.DataFrame]:
+        """For each target, a line for each row that has it. Every row is of a new batch."""
+        if rows.classes is not None:
+            chances = self.probabilities_of(rows.classes, rows.X)
+            return {self.target_names[0]: scores.class_scores(chances, rows.y.iloc[:, 0])}
+        with muted():
+            dists = self.predict(rows.X, y_std=rows.y_std)
+        return {
+            name: scores.number_scores(dist[seen], rows.y[name][seen], flags[seen], seed)
+            for name, dist, flags in zip(self.target_names, dists, rows.flags.T, strict=True)
+            if (seen := rows.y[name].notna().to_numpy()).any()
+        }
+
+    def exported(self) -> State:
+        """All but the networks that another program needs in order to predict as this does."""
+        targets = self.target_map
+        return {
+            "columns": [input_.exported() for input_ in self.inputs],
+            "map": self.plan.input_map.to_state(),
+            "domain": self.domain.exported(),
+            "targets": targets and list(zip(targets.centre, targets.scale, strict=True)),
+        }
+
+    def save(self, path: PathLike, data: bool = True) -> None:
+        storage.write(path, self.to_state(data))
+
+    def to_state(self, data: bool) -> State:
+        domain = self.domain if data else replace(self.domain, landmarks=self.domain.landmarks[:0])
+        return self.plan.to_state(data) | {
+            "kind": "classifier" if self.classify else "regressor",
+            "schema": self.schema.to_json(),
+            "domain": vars(domain),
+            "posterior": self.posterior.tagged_state(data),
+            "training": self.rows.to_state() if data and self.rows else None,
+            "doubts": self.doubts,
+            "notes": self.notes if data else [],  # they can quote values
+            "source": self.source,
+            "fitted_at": self.fitted_at,
+            "targets": self.target_map and vars(self.target_map),
+            "error_var": self.error_var,
+            "logit_scale": self.logit_scale,
+        }
+
+    @staticmethod
+    def from_state(state: State) -> "FittedModel":
+        plan = Plan.from_state(state)
+        known = plan.encoder.columns, plan.target_names, plan.classes
+        return FittedModel(
+            plan,
+            restore_posterior(state["posterior"]),
+            TrainingDomain(**state["domain"]),
+            state["training"] and Rows.from_state(state["training"], *known),
+            Schema.from_json(state["schema"]),
+            list(state["doubts"]),
+            list(state["notes"]),
+            state["fitted_at"],
+            state["source"],
+            state["targets"] and TargetMap(**state["targets"]),
+            state["error_var"],
+            state["logit_scale"],
+        )
+
+    def _unknowns(self, X: Inputs) -> Unknowns:
+        return Unknowns(self.plan.encoder, self.plan.input_map, self.read(X))
+
+
+@runtime_checkable
+class Estimator(Protocol):
+    """A fitted `BNNRegressor` or `BNNClassifier`."""
+
+    def fitted_model(self) -> FittedModel: ...
+
+
+def fitted_model(model: Estimator | FittedModel) -> FittedModel:
+    """What a public function makes of its argument."""
+    if isinstance(model, Estimator):
+        return model.fitted_model()
+    if not isinstance(model, FittedModel):
+        raise ValueError(
+            f"model must be a BNNRegressor or BNNClassifier, not {type(model).__name__}."
+        )
+    return model

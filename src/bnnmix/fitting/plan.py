@@ -1,0 +1,187 @@
+"""Every choice that a fit makes before it samples, each with its reason."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from bnnmix.fitting import wording
+from bnnmix.fitting.inputs.encoding import Encoder
+from bnnmix.fitting.inputs.features import InputMap
+from bnnmix.fitting.rows import Rows
+from bnnmix.fitting.settings import CLOSED_FORM, GIBBS, Settings
+from bnnmix.fitting.targets import measurements
+from bnnmix.fitting.targets.readings import Reading
+from bnnmix.fitting.targets.supports import for_each_target, given_support
+from bnnmix.model.network import Network
+from bnnmix.model.scales import Scales
+from bnnmix.runtime import checks
+from bnnmix.runtime.checks import Array
+from bnnmix.runtime.storage import State
+
+_FEW_ROWS, _RARE_ROWS, _MAX_CLASSES = 10, 3, 100
+_READOUT_SPREAD, _INPUT_SPREAD = 2.0, 1.2
+# With small weights the network is linear, so these let the data say how linear the function is.
+_FIRST_LAYER_SPREAD, _LAYER_SPREAD = 1.0, 0.5
+# Wide, since the classes of real tables are often nearly separable; any wider, and a rare class
+# can be ruled out with absurd confidence.
+_LOGIT_VAR = 60.0
+
+
+@dataclass(frozen=True, repr=False)
+class Plan:
+    """Each column's role, each target's reading, and the model. Print it to read it.
+
+    Attributes:
+        copies: The positions of the rows that are counted with an earlier one.
+        notes, doubts: What the user should check, and reasons not to rely on a fit.
+    """
+
+    settings: Settings
+    encoder: Encoder
+    input_map: InputMap
+    target_names: list[str]
+    classes: Array | None = None
+    readings: Sequence[Reading] = ()
+    batches: list[str] | None = None
+    batch_name: str | None = None
+    copies: Sequence[int] = ()
+    notes: Sequence[str] = ()
+    doubts: Sequence[str] = ()
+
+    def __repr__(self) -> str:
+        lines = ["Inputs", *wording.inputs(self.encoder, self.input_map)]
+        if self.classes is not None:
+            lines += [f"Target {self.target_names[0]!r}", wording.classes(self.classes)]
+        for name, reading in zip(self.target_names, self.readings, strict=False):
+            lines += [f"Target {name!r}", *wording.reading(reading, self.settings.method)]
+        lines += ["Rows", *wording.rows(len(self.copies), self.batches)]
+        parts = self.settings, self.network(), self.input_map, self.classes is not None
+        return "\n".join([*lines, "Model", *wording.model(*parts)])
+
+    @property
+    def softmax(self) -> bool:
+        return self.classes is not None and not self.settings.coded
+
+    @property
+    def choices(self) -> list[str]:
+        """What the evidence chose. None of it needs anything done."""
+        return [reason for reading in self.readings for reason in reading.reasons]
+
+    def network(self) -> Network:
+        # ReLU's limit has a closed form.
+        usual = "relu" if self.softmax or self.settings.method == "infinite" else "silu"
+        shape = self.input_map.width, self.settings.hidden, self.settings.activation or usual
+        return Network(*shape, 2.0, 1.0, _LOGIT_VAR if self.softmax else 1.0, 1.0)
+
+    def scales(self) -> Scales:
+        if self.classes is not None:
+            return self.input_map.scales(self.encoder, 1.0, 1.0)
+        layers = [_FIRST_LAYER_SPREAD] + [_LAYER_SPREAD] * (len(self.network().hidden) - 1)
+        return self.input_map.scales(self.encoder, _READOUT_SPREAD, _INPUT_SPREAD, layers)
+
+    def to_state(self, data: bool) -> State:
+        """Without `data`, nothing that names or quotes a row."""
+        readings = self.readings if data else [replace(r, lone=None) for r in self.readings]
+        return {
+            "settings": (self.settings if data else replace(self.settings, keep=None)).to_state(),
+            "encoder": self.encoder.to_json(),
+            "inputs": self.input_map.to_state(),
+            "target_names": self.target_names,
+            "classes": None if self.classes is None else self.classes.tolist(),
+            "class_type": None if self.classes is None else self.classes.dtype.str,
+            "readings": [reading.to_state() for reading in readings],
+            "batches": self.batches and {"name": self.batch_name, "labels": self.batches},
+            "copies": self.copies if data else [],
+        }
+
+    @staticmethod
+    def from_state(state: State) -> "Plan":
+        batches = state["batches"] or {"name": None, "labels": None}
+        return Plan(
+            Settings.from_state(state["settings"]),
+            Encoder.from_json(state["encoder"]),
+            InputMap(**state["inputs"]),
+            state["target_names"],
+            state["classes"] and np.array(state["classes"], dtype=state["class_type"]),
+            list(map(Reading.from_state, state["readings"])),
+            batches["labels"],
+            batches["name"],
+            state["copies"],
+        )
+
+
+def draft(rows: Rows, settings: Settings) -> tuple[Plan, Array]:
+    """The plan as far as it is known without sampling, and the rows' inputs encoded by it."""
+    notes: list[str] = []
+    encoder, encoded = Encoder.fit(rows.columns, rows.X, notes)
+    fine = not (settings.method in CLOSED_FORM or settings.smooth)
+    input_map = InputMap.fit(encoded, encoder.continuous, fourier=fine and not rows.classify)
+    if fine and not (rows.classify and settings.coded):
+        input_map = input_map.with_pieces(encoded, encoder.continuous)
+    plan = Plan(settings, encoder, input_map, list(rows.y), doubts=list(_doubts(rows)))
+    if rows.classes is not None:
+        classes = rows.classes[np.unique(rows.values)]
+        if len(classes) < 2:
+            raise ValueError("There is only one class to train on. Add rows of the rarer class.")
+        if len(classes) > _MAX_CLASSES:
+            raise ValueError(
+                f"y has {len(classes):,} classes, and the limit is {_MAX_CLASSES}. "
+                "Merge the rare ones, or use BNNRegressor if y is a quantity."
+            )
+        return replace(plan, classes=classes, notes=notes), encoded
+
+    notes += measurements.status_notes(rows.X)
+    places = input_map.standardise(encoded)
+    if rows.groups is not None and settings.method in GIBBS:
+        plan = replace(
+            plan, batches=measurements.distinct_batches(rows.groups), batch_name=rows.group_name
+        )
+        places = np.c_[places, measurements.batch_numbers(rows.groups, plan.batches or [])]
+    kept = measurements.without_copies(places, rows.y, rows.flags, notes)
+    readings = _readings(rows.take(kept), settings, notes)
+    return replace(
+        plan, readings=readings, notes=notes, copies=np.flatnonzero(~kept).tolist()
+    ), encoded
+
+
+def _readings(rows: Rows, settings: Settings, notes: list[str]) -> list[Reading]:
+    bounds = for_each_target("bounds", settings.bounds, rows.y.shape[1])
+    steps = for_each_target("step", settings.step, rows.y.shape[1])
+    keep, readings = checks.finite("keep", () if settings.keep is None else settings.keep), []
+    for (name, y), flags, ends, step in zip(
+        rows.y.items(), rows.flags.T, bounds, steps, strict=True
+    ):
+        support, left = given_support(
+            str(name), y.to_numpy(), flags, settings.transform, ends, step
+        )
+        if settings.method not in GIBBS and (flags.any() or not support.is_smooth):
+            raise ValueError(
+                f"method={settings.method!r} cannot model censored values, bounds, a step "
+                "or an end of a transform's range. Use 'mclmc' or 'nuts'."
+            )
+        readings.append(Reading.at_face_value(y, flags, support, left, keep, notes))
+    return readings
+
+
+def _doubts(rows: Rows) -> Iterator[str]:
+    if len(rows) < _FEW_ROWS:
+        yield (
+            f"With only {len(rows)} row(s), predictions rest mostly on the prior. "
+            "Take them as a rough guide, and add rows."
+        )
+    if rows.classes is not None:
+        present, counts = np.unique(rows.values, return_counts=True)
+        if rare := rows.classes[present[counts < _RARE_ROWS]].tolist():
+            yield (
+                f"Fewer than {_RARE_ROWS} rows have the class {', '.join(map(repr, rare[:5]))}, so "
+                "its probabilities are rough. Check its spelling, or add rows."
+            )
+        return
+    if len(rows) > 1 and (rows.y.max() == rows.y.min()).any():
+        yield "The target is constant, so its scale is unknown. Check the column."
+    if (np.isnan(rows.values) | (rows.flags != 0)).all(axis=0).any():
+        yield (
+            "Every value of a target is only a limit, so its size rests on the prior. "
+            "Add rows that were measured."
+        )

@@ -1,0 +1,1 @@
+"""How targets were measured, and how they are read."""

@@ -1,0 +1,81 @@
+"""A plan's parts in plain words, as indented lines."""
+
+import math
+from collections.abc import Iterator
+
+from bnnmix.fitting.inputs.encoding import Encoder
+from bnnmix.fitting.inputs.features import InputMap
+from bnnmix.fitting.settings import GIBBS, Settings
+from bnnmix.fitting.targets.readings import Reading
+from bnnmix.model.network import Network
+from bnnmix.runtime.checks import Array
+from bnnmix.tables.origin import counted, listed
+
+_MOST_INPUTS = 30
+
+
+def inputs(encoder: Encoder, input_map: InputMap) -> Iterator[str]:
+    for input_ in encoder.inputs[:_MOST_INPUTS]:
+        parts = [f"a {input_.kind}" + f" of {listed(input_.levels)}" * bool(input_.levels)]
+        if input_.cycles:
+            parts.append(f"with the cycle of the {' and '.join(input_.cycles)}, which it spans")
+        if input_map.compressed[input_.columns[:1]].any():
+            parts.append("compressed by asinh, since a few values lie far out")
+        parts += ["with an indicator for its limits"] * bool(input_.limits)
+        parts += ["with an indicator for its gaps"] * input_.indicator
+        yield f"  {input_.name}: {', '.join(parts)}"
+    if (more := len(encoder.inputs) - _MOST_INPUTS) > 0:
+        yield f"  and {more:,} more"
+    for name, reason in list(encoder.columns.ignored.items())[:_MOST_INPUTS]:
+        yield f"  {name}: ignored, since {reason}"
+
+
+def classes(labels: Array) -> str:
+    return f"  {len(labels)} classes: {listed(labels)}"
+
+
+def reading(own: Reading, method: str) -> Iterator[str]:
+    support = own.support
+    ends = [f"at least {support.low:g}"] * math.isfinite(support.low)
+    ends += [f"at most {support.high:g}"] * math.isfinite(support.high)
+    parts = {
+        "scale": support.transform,
+        "bounds": " and ".join(ends),
+        "step": f"{support.step:g}" if support.step else "",
+    }
+    for (part, value), is_open in zip(parts.items(), own.open or [False] * 3, strict=True):
+        why = "as asked" if own.open else "as its file has it"
+        if is_open and method not in GIBBS:
+            why = f"since {method} looks for no other"
+        elif is_open and not own.piloted:
+            why = "unless held-out rows clearly favour another"
+        elif is_open:
+            why = "chosen by held-out rows" if value else "since held-out rows favoured no other"
+        yield f"  {part}: {value or ('plain' if part == 'scale' else 'none')}, {why}"
+    if own.lone:
+        yield f"  {own.lone.value:.10g} may be a slip, and counts as beyond {own.lone.limit:.4g}"
+    yield from (f"  {reason}" for reason in own.reasons)
+
+
+def rows(copies: int, batches: list[str] | None) -> Iterator[str]:
+    but = f", but for {counted(copies, 'repeat')} that chance cannot explain" * bool(copies)
+    yield f"  each counts{but}"
+    if batches:
+        yield f"  in {len(batches):,} batches, each with its own level and shape"
+
+
+def model(settings: Settings, network: Network, map_: InputMap, classify: bool) -> Iterator[str]:
+    widths = ", ".join(map(str, network.hidden))
+    yield f"  {settings.method}, on {network.activation} layers of {widths}"
+    if extra := map_.width - len(map_.centre):
+        yield (
+            f"  {extra} Fourier features and piecewise-linear encodings, for fine structure; "
+            "their scales start near 0"
+        )
+    yield "  readout: the last layer and a bias"
+    if classify:
+        yield f"  likelihood: {'regression on coded labels' if settings.coded else 'softmax'}"
+    elif settings.method in GIBBS:
+        yield "  noise: three Gaussians that vary with the inputs, for skew and heavy tails"
+    else:
+        yield "  noise: one Gaussian"
