@@ -12,7 +12,7 @@ import bnnmix as bm
 from bnnmix.inference.sampling.arguments import build_model
 from bnnmix.inference.sampling.compiled import CompiledEngine
 from bnnmix.inference.sampling.draws import at_position
-from bnnmix.inference.sampling.engine import Glide
+from bnnmix.inference.sampling.engine import Integration
 from bnnmix.inference.sampling.traced import TracedEngine
 
 NET = bm.Network(2, (4, 6), "silu", 2.0, 1.0, 1.5, 0.7)
@@ -117,11 +117,13 @@ def test_compiled_steps_equal_blackjaxs(rng):
     model, arrays = build_model(*other_model("tanh", rng))
     position, momentum = rng.normal(size=(2, model.dimension))
     kicks = rng.standard_normal((2, model.dimension), dtype=np.float32)
-    plan = Glide(6, 0.3, rng.uniform(0.5, 1.5, model.dimension), kicks, 0.1, 1e9)
+    plan = Integration(6, 0.3, rng.uniform(0.5, 1.5, model.dimension), kicks, 0.1, 1e9)
     given = (model.likelihood.first_latent(arrays.data), position, momentum, plan)
     with jax.enable_x64():
-        expected = TracedEngine(model, arrays, np.float64).glide(*given)
-    for found, wanted in zip(CompiledEngine(model, arrays).glide(*given), expected, strict=True):
+        expected = TracedEngine(model, arrays, np.float64).integrate(*given)
+    for found, wanted in zip(
+        CompiledEngine(model, arrays).integrate(*given), expected, strict=True
+    ):
         np.testing.assert_allclose(found, wanted, rtol=2e-2, atol=1e-4)
     assert np.abs(expected.position - position).max() > 0.1
 

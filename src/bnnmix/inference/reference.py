@@ -9,8 +9,8 @@ from bnnmix.inference.data import Data
 from bnnmix.inference.resampled import resampled_scan
 from bnnmix.inference.sampling.agreement import Forecasts, Gap, probe_rows
 from bnnmix.inference.sampling.arguments import build_model
-from bnnmix.inference.sampling.diagnostics import Check, has_mixed
-from bnnmix.inference.sampling.model import Arrays, Model
+from bnnmix.inference.sampling.diagnostics import CrossCheck, has_mixed
+from bnnmix.inference.sampling.model import Arrays, Structure
 from bnnmix.inference.sampling.posterior import SampledPosterior
 from bnnmix.inference.sampling.sample import run_chains
 from bnnmix.model.network import Network, weight_count
@@ -91,7 +91,7 @@ def reference(
 
 @dataclass(frozen=True)
 class _Samplers:
-    model: Model
+    model: Structure
     arrays: Arrays
     seed: int
     effort: float
@@ -121,7 +121,7 @@ class _Samplers:
 
 def _judge(
     draws: SampledPosterior, witness: SampledPosterior, probes: Array, most: float = _TOLERANCES[1]
-) -> Check:
+) -> CrossCheck:
     ours, theirs = (Forecasts.of(p.draws.fitted, probes, p.gives_logits) for p in (draws, witness))
     gap, against = Gap.between(ours, theirs), NAMES[witness.method]
     both, problems = f"The two methods, {NAMES[draws.method]} and {against},", []
@@ -144,4 +144,4 @@ def _judge(
                 f"{both} disagree on the log evidence, {draws.log_evidence:.2f} against "
                 f"{witness.log_evidence:.2f}, so one may have missed a mode. Raise effort."
             )
-    return Check(against, gap.size, tuple(problems))
+    return CrossCheck(against, gap.size, tuple(problems))

@@ -8,7 +8,7 @@ from bnnmix.inference.exact.posterior import ExactPosterior, exact
 from bnnmix.inference.sampling.agreement import Forecasts
 from bnnmix.inference.sampling.draws import Draws
 from bnnmix.inference.sampling.posterior import SampledPosterior
-from bnnmix.inference.sampling.run import Run
+from bnnmix.inference.sampling.run import Provenance
 from bnnmix.model.network import Network, feature_count, weight_count
 from bnnmix.posterior.fitted import batch_size
 from bnnmix.predictive.gaussians import log_sum_exp, resample
@@ -53,7 +53,7 @@ def resampled_scan(
     draws = Draws.join([_conditioned(prior, chosen[batch], data) for batch in batches])
     runs = found.log_likelihoods.reshape(_RUNS, -1)
     evidences = log_sum_exp(runs) - np.log(runs.shape[1])
-    run = Run("scan", _RUNS, found.noise_by_row, False, log_evidences=evidences)
+    run = Provenance("scan", _RUNS, found.noise_by_row, False, log_evidences=evidences)
     return SampledPosterior(draws, run)
 
 

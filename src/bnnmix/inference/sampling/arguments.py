@@ -5,9 +5,9 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import ArrayLike
 
-from bnnmix.inference.sampling.model import Arrays, Model
+from bnnmix.inference.sampling.model import Arrays, Structure
 from bnnmix.model.likelihoods.base import Likelihood, Observations
-from bnnmix.model.likelihoods.gaussian import Gaussian
+from bnnmix.model.likelihoods.gaussian import GaussianLikelihood
 from bnnmix.model.likelihoods.intervals import OPEN, Intervals, middles
 from bnnmix.model.likelihoods.softmax import Softmax
 from bnnmix.model.network import Network
@@ -47,7 +47,7 @@ def build_measured(
     step: float | None,
     upper: ArrayLike | None,
     groups: ArrayLike | None,
-) -> tuple[Model, Arrays, Outcome]:
+) -> tuple[Structure, Arrays, Outcome]:
     support, batch, labels = None, None, None
     if not (censored is None and bounds is None and step is None):
         if upper is not None:
@@ -93,7 +93,7 @@ def build_model(
     likelihood: str = "gaussian",
     upper: ArrayLike | None = None,
     batch: Array | None = None,
-) -> tuple[Model, Arrays]:
+) -> tuple[Structure, Arrays]:
     """With `upper`, y holds the lower ends of intervals. `batch` numbers the rows' batches."""
     checks.instance("network", network, Network)
     for name, value, kind in (("noise", noise, Noise), ("scales", scales, Scales)):
@@ -117,7 +117,7 @@ def build_model(
     chosen, data = build(network, data, noise_var, noise)
     table = scale_table(scales or _NO_SCALES, network, chosen.readouts)
     count = int(table.drivers.max()) + 1 if table.loads.any() else 0
-    return Model(chosen, count), Arrays(data, table)
+    return Structure(chosen, count), Arrays(data, table)
 
 
 def _intervals(lower: ArrayLike, upper: ArrayLike) -> tuple[Array, Array | None]:
@@ -174,7 +174,7 @@ def _gaussian(
     if noise:
         constant = constant + np.full(1 if shared else outputs, noise.floor) ** 2
     structure = noise and noise.structure()
-    kind = Gaussian if data.ends is None else Intervals
+    kind = GaussianLikelihood if data.ends is None else Intervals
     batches = 0 if data.batch is None else int(data.batch.max()) + 1
     return kind(network, outputs, structure, shared, batches), data._replace(
         row_noise=row_noise, constant_noise=constant, noise_limits=limits

@@ -9,8 +9,9 @@ from bnnmix.candidates.given import Candidates
 from bnnmix.inference.sampling.arguments import Outcome, build_measured
 from bnnmix.inference.sampling.draws import Draws, at_position
 from bnnmix.inference.sampling.job import Job
-from bnnmix.inference.sampling.model import Arrays, Model
-from bnnmix.inference.sampling.posterior import Run, SampledPosterior, scouted
+from bnnmix.inference.sampling.model import Arrays, Structure
+from bnnmix.inference.sampling.posterior import SampledPosterior, with_restart_check
+from bnnmix.inference.sampling.run import Provenance
 from bnnmix.model.network import Network
 from bnnmix.model.noise import Noise
 from bnnmix.model.scales import Scales
@@ -36,7 +37,7 @@ class LogDensity:
         dimension: The length of a position.
     """
 
-    def __init__(self, model: Model, arrays: Arrays, outcome: Outcome) -> None:
+    def __init__(self, model: Structure, arrays: Arrays, outcome: Outcome) -> None:
         self._device = jax_device("cpu")
         import jax
 
@@ -106,8 +107,10 @@ class LogDensity:
 
         draws = Draws.join([one(row) for row in array.reshape(-1, self.dimension)])
         chains = len(array) if array.ndim == 3 else 1
-        posterior = SampledPosterior(draws, Run.of(model, arrays, "given", chains), self._outcome)
-        posterior = scouted(
+        posterior = SampledPosterior(
+            draws, Provenance.of(model, arrays, "given", chains), self._outcome
+        )
+        posterior = with_restart_check(
             posterior, Job("given", model, arrays, 0, len(draws.fitted) // chains, 0)
         )
         announce(posterior.doubts if chains > 1 else ())

@@ -26,7 +26,7 @@ _FEWEST_DRAWS = 8
 _CERTAIN = 0.5
 
 
-class Check(NamedTuple):
+class CrossCheck(NamedTuple):
     """A comparison with draws that were made independently, away from the data too."""
 
     against: str | None

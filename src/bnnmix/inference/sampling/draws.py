@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from bnnmix.inference.sampling.engine import Engine
-from bnnmix.inference.sampling.model import Arrays, Model
+from bnnmix.inference.sampling.model import Arrays, Structure
 from bnnmix.model.likelihoods.base import Latent, View
 from bnnmix.model.readout import Readout
 from bnnmix.posterior.fitted import Fitted
@@ -34,7 +34,7 @@ class Draws:
 
 
 def condition(
-    model: Model,
+    model: Structure,
     arrays: Arrays,
     weights: tuple[list[Array], list[Array]],
     view: View,
@@ -66,7 +66,7 @@ def condition(
 
 
 def at_position(
-    model: Model, arrays: Arrays, position: Array, latent: Latent, compact: Engine | None = None
+    model: Structure, arrays: Arrays, position: Array, latent: Latent, compact: Engine | None = None
 ) -> Draws:
     """One draw in float64; or, given the engine that found it, in float32."""
     with np.errstate(over="ignore", invalid="ignore"):  # the regression reports it

@@ -5,12 +5,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from bnnmix.inference.sampling.model import Arrays, Model
+from bnnmix.inference.sampling.model import Arrays, Structure
 from bnnmix.model.likelihoods.base import Latent, View
 from bnnmix.runtime.checks import Array
 
 
-class Glide(NamedTuple):
+class Integration(NamedTuple):
     """A block of MCLMC's steps."""
 
     steps: int
@@ -21,7 +21,7 @@ class Glide(NamedTuple):
     undo_above: float  # a step with a larger squared error in energy is undone
 
 
-class Glided(NamedTuple):
+class Integrated(NamedTuple):
     position: Array
     momentum: Array
     mean_error: float  # squared, in energy
@@ -32,14 +32,16 @@ class Glided(NamedTuple):
 class Engine(ABC):
     """Each chain has its own. `arrays` are the caller's, in NumPy."""
 
-    def __init__(self, model: Model, arrays: Arrays) -> None:
+    def __init__(self, model: Structure, arrays: Arrays) -> None:
         self.model, self.arrays = model, arrays
 
     @abstractmethod
     def value_and_gradient(self, latent: Latent, position: Array) -> tuple[float, Array]: ...
 
     @abstractmethod
-    def glide(self, latent: Latent, position: Array, momentum: Array, plan: Glide) -> Glided: ...
+    def integrate(
+        self, latent: Latent, position: Array, momentum: Array, plan: Integration
+    ) -> Integrated: ...
 
     def view(self, position: Array) -> View:
         return self.model.view(position, self.arrays, np)

@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from bnnmix.inference.sampling.model import Arrays, Model
+from bnnmix.inference.sampling.model import Arrays, Structure
 from bnnmix.model.likelihoods.base import Latent
 from bnnmix.runtime.checkpoints import Checkpoint
 from bnnmix.runtime.checks import Array
@@ -14,7 +14,7 @@ from bnnmix.runtime.storage import State
 @dataclass(frozen=True)
 class Job:
     method: str
-    model: Model
+    model: Structure
     arrays: Arrays
     steps: int
     draws: int

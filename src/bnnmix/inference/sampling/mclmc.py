@@ -5,7 +5,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from bnnmix.inference.sampling.engine import Engine, Glide
+from bnnmix.inference.sampling.engine import Engine, Integration
 from bnnmix.inference.sampling.job import Chain, Job, keeping
 from bnnmix.inference.sampling.start import share_of_gradients, start
 from bnnmix.runtime.storage import State
@@ -44,7 +44,7 @@ def begin(
     }
 
 
-def _plan(dimension: int, allowed: float, state: State, rng: np.random.Generator) -> Glide:
+def _plan(dimension: int, allowed: float, state: State, rng: np.random.Generator) -> Integration:
     step_size, log_curvature = state["step_size"], state["log_curvature"]
     root_metric = np.ones(dimension)
     if log_curvature is not None:
@@ -55,7 +55,7 @@ def _plan(dimension: int, allowed: float, state: State, rng: np.random.Generator
     distance = _BLOCK / count * step_size / math.sqrt(dimension)
     kick_size = math.sqrt(math.expm1(2 * min(distance, 10)) / dimension)
     undo_above = max(_UNDO_RATIO * _ENERGY_VARIANCE * dimension, 30 * allowed)
-    return Glide(_BLOCK, step_size, root_metric, kicks, kick_size, undo_above)
+    return Integration(_BLOCK, step_size, root_metric, kicks, kick_size, undo_above)
 
 
 def advance(job: Job, engine: Engine, chain: Chain, rng: np.random.Generator) -> float:
@@ -65,7 +65,7 @@ def advance(job: Job, engine: Engine, chain: Chain, rng: np.random.Generator) ->
     boldness = _BOLD ** min(1, max(0, 2 - 2 * chain.rounds / warm_up))
     allowed = dimension * _ENERGY_VARIANCE * boldness
     latent = engine.gibbs(state["latent"], state["position"], rng)
-    moved = engine.glide(
+    moved = engine.integrate(
         latent, state["position"], state["momentum"], _plan(dimension, allowed, state, rng)
     )
     state.update(position=moved.position, momentum=moved.momentum, latent=latent)

@@ -32,7 +32,7 @@ class Arrays(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Model:
+class Structure:
     """The model's structure, which decides what code JAX compiles."""
 
     likelihood: Likelihood

@@ -10,7 +10,7 @@ from blackjax.adaptation.window_adaptation import build_schedule
 from blackjax.mcmc import hmc, nuts
 
 from bnnmix.inference.sampling.job import Chain, Job, keeping
-from bnnmix.inference.sampling.model import Arrays, Model
+from bnnmix.inference.sampling.model import Arrays, Structure
 from bnnmix.inference.sampling.start import new_key, share_of_gradients, start
 from bnnmix.inference.sampling.target import traced_once
 from bnnmix.inference.sampling.traced import TracedEngine
@@ -23,7 +23,7 @@ _begin_tuning, _tune, _end_tuning = map(jax.jit, dual_averaging_adaptation(targe
 
 @functools.partial(jax.jit, static_argnums=0)
 def _transition(
-    model: Model,
+    model: Structure,
     arrays: Arrays,
     latent: Latent,
     state: hmc.HMCState,

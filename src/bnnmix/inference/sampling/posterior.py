@@ -12,7 +12,7 @@ from bnnmix.candidates.given import Candidates
 from bnnmix.inference.sampling.agreement import Forecasts
 from bnnmix.inference.sampling.arguments import Outcome, batch_names, build_model
 from bnnmix.inference.sampling.diagnostics import (
-    Check,
+    CrossCheck,
     Diagnostics,
     diagnose,
     find_problems,
@@ -21,8 +21,8 @@ from bnnmix.inference.sampling.diagnostics import (
 from bnnmix.inference.sampling.draws import Draws, condition
 from bnnmix.inference.sampling.job import Job
 from bnnmix.inference.sampling.pareto import pareto_limit, smoothed_leave_one_out
-from bnnmix.inference.sampling.run import Run, SampledSource
-from bnnmix.inference.sampling.scouts import RunAll, run_here, scout
+from bnnmix.inference.sampling.restart_check import RunAll, restart_check, run_here
+from bnnmix.inference.sampling.run import Provenance, SampledSource
 from bnnmix.model.network import last_hidden
 from bnnmix.posterior.fitted import Fitted
 from bnnmix.posterior.leave_one_out import LeaveOneOut
@@ -52,7 +52,7 @@ class SampledPosterior(CandidatePosterior):
 
     kind = "sampled"
 
-    def __init__(self, draws: Draws, run: Run, outcome: Outcome | None = None) -> None:
+    def __init__(self, draws: Draws, run: Provenance, outcome: Outcome | None = None) -> None:
         self.draws, self._run, self._outcome = draws, run, outcome or Outcome()
         self.method, self._chains = run.method, run.chains
         self.noise_by_row, self.gives_logits = run.noise_by_row, run.gives_logits
@@ -130,7 +130,7 @@ class SampledPosterior(CandidatePosterior):
         trace = self._by_chain() | {"weights": first.reshape(run.chains, -1, *first.shape[1:])}
         return judge(trace, run.method, run.failed_steps, run.total_steps, self.log_evidence_error)
 
-    def with_check(self, check: Check) -> "SampledPosterior":
+    def with_check(self, check: CrossCheck) -> "SampledPosterior":
         return SampledPosterior(self.draws, replace(self._run, check=check), self._outcome)
 
     def leave_one_out(self) -> LeaveOneOut:
@@ -222,17 +222,21 @@ class SampledPosterior(CandidatePosterior):
     @classmethod
     def from_state(cls, state: State) -> Self:
         names = "method chains noise_by_row gives_logits failed_steps total_steps log_evidences"
-        run = Run(*(state["run"][name] for name in names.split()))
+        run = Provenance(*(state["run"][name] for name in names.split()))
         if check := state["run"].get("check"):
-            run = replace(run, check=Check(check["against"], check["gap"], (*check["problems"],)))
+            run = replace(
+                run, check=CrossCheck(check["against"], check["gap"], (*check["problems"],))
+            )
         support = restore_support(state["supports"][0]) if state["supports"] else None
         draws = Draws(Fitted.from_state(state["fitted"]), state["trace"])
         return cls(draws, run, Outcome(support, state["batches"]))
 
 
-def scouted(posterior: SampledPosterior, job: Job, run_all: RunAll = run_here) -> SampledPosterior:
+def with_restart_check(
+    posterior: SampledPosterior, job: Job, run_all: RunAll = run_here
+) -> SampledPosterior:
     """The posterior, checked for missed modes if its chains have mixed."""
-    check = scout(posterior.draws, posterior.diagnostics, job, run_all)
+    check = restart_check(posterior.draws, posterior.diagnostics, job, run_all)
     return posterior.with_check(check) if check else posterior
 
 
@@ -268,8 +272,10 @@ def from_draws(
         return condition(model, arrays, (layers, biases), view, latent)
 
     draws = Draws.join([one(j) for j in range(len(candidates))])
-    posterior = SampledPosterior(draws, Run.of(model, arrays, "given", chains))
-    posterior = scouted(posterior, Job("given", model, arrays, 0, len(candidates) // chains, 0))
+    posterior = SampledPosterior(draws, Provenance.of(model, arrays, "given", chains))
+    posterior = with_restart_check(
+        posterior, Job("given", model, arrays, 0, len(candidates) // chains, 0)
+    )
     if chains > 1:
         announce(posterior.doubts)
     return posterior

@@ -3,16 +3,16 @@
 from collections.abc import Callable
 from dataclasses import dataclass, field
 
-from bnnmix.inference.sampling.diagnostics import Check, Diagnostics
-from bnnmix.inference.sampling.model import Arrays, Model
+from bnnmix.inference.sampling.diagnostics import CrossCheck, Diagnostics
+from bnnmix.inference.sampling.model import Arrays, Structure
 from bnnmix.predictive.source import Source
 from bnnmix.runtime.checks import Array
 
-_UNCHECKED = Check(None, None, ())
+_UNCHECKED = CrossCheck(None, None, ())
 
 
 @dataclass(frozen=True)
-class Run:
+class Provenance:
     """How a set of draws came about."""
 
     method: str
@@ -22,11 +22,13 @@ class Run:
     failed_steps: int = 0
     total_steps: int = 0
     log_evidences: Array | None = None  # of each chain
-    check: Check = _UNCHECKED
+    check: CrossCheck = _UNCHECKED
 
     @staticmethod
-    def of(model: Model, arrays: Arrays, method: str, chains: int) -> "Run":
-        return Run(method, chains, bool(arrays.data.row_noise.any()), model.likelihood.gives_logits)
+    def of(model: Structure, arrays: Arrays, method: str, chains: int) -> "Provenance":
+        return Provenance(
+            method, chains, bool(arrays.data.row_noise.any()), model.likelihood.gives_logits
+        )
 
 
 @dataclass(frozen=True)

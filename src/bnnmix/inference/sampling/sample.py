@@ -10,9 +10,9 @@ from numpy.typing import ArrayLike
 from bnnmix.inference.sampling.arguments import Outcome, build_measured
 from bnnmix.inference.sampling.draws import Draws
 from bnnmix.inference.sampling.job import Chain, Job
-from bnnmix.inference.sampling.model import Arrays, Model
-from bnnmix.inference.sampling.posterior import SampledPosterior, scouted
-from bnnmix.inference.sampling.run import Run
+from bnnmix.inference.sampling.model import Arrays, Structure
+from bnnmix.inference.sampling.posterior import SampledPosterior, with_restart_check
+from bnnmix.inference.sampling.run import Provenance
 from bnnmix.inference.sampling.runner import run_chain
 from bnnmix.model.network import Network, feature_count
 from bnnmix.model.noise import Noise
@@ -95,7 +95,7 @@ def sample(
     how = Execution(n_jobs, progress, client, checkpoint, device)
     posterior = run_chains(model, arrays, method, seed, chains, steps, draws, how, outcome)
     job = Job(method, model, arrays, steps or DEFAULTS[method][0], 0, seed, device=device)
-    posterior = scouted(
+    posterior = with_restart_check(
         posterior, job, lambda job, count: _run_everywhere(job, count, how, lambda _: None)
     )
     announce(posterior.doubts)
@@ -103,7 +103,7 @@ def sample(
 
 
 def run_chains(
-    model: Model,
+    model: Structure,
     arrays: Arrays,
     method: str,
     seed: int,
@@ -134,7 +134,7 @@ def run_chains(
         runs, parts = zip(*_run_everywhere(job, chains, how, advance), strict=True)
     evidences = [run.log_evidence for run in runs]
     run = replace(
-        Run.of(model, arrays, method, chains),
+        Provenance.of(model, arrays, method, chains),
         failed_steps=sum(run.failures for run in runs),
         total_steps=sum(run.transitions for run in runs),
         log_evidences=None if None in evidences else np.array(evidences),
@@ -155,7 +155,7 @@ def _run_everywhere(
     return results
 
 
-def _check_memory(model: Model, rows: int, draws: int, workers: int) -> None:
+def _check_memory(model: Structure, rows: int, draws: int, workers: int) -> None:
     network, readouts = model.network, model.likelihood.readouts
     features = feature_count(network)
     each_row = 12 * network.inputs + 24 * sum(network.hidden) + 48 * readouts * features

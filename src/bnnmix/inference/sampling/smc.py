@@ -13,7 +13,7 @@ from scipy.special import logsumexp
 
 from bnnmix.inference.sampling.collapsed import LARGEST_BATCHED
 from bnnmix.inference.sampling.job import Chain, Job
-from bnnmix.inference.sampling.model import Arrays, Model
+from bnnmix.inference.sampling.model import Arrays, Structure
 from bnnmix.inference.sampling.start import new_key
 from bnnmix.inference.sampling.target import log_likelihood, log_prior
 from bnnmix.inference.sampling.traced import TracedEngine
@@ -26,7 +26,7 @@ _ACCEPTANCE = 0.7
 _MAX_STAGES = 2000
 
 
-def _over_particles(function: Any, model: Model, arrays: Arrays, particles: Any) -> Any:
+def _over_particles(function: Any, model: Structure, arrays: Arrays, particles: Any) -> Any:
     # Batches help small problems; large ones would only leave the cache.
     rows, features = len(arrays.data.X), feature_count(model.network)
     batch = int(np.clip(2**14 // (rows * features), 1, 64))
@@ -39,7 +39,7 @@ def _over_particles(function: Any, model: Model, arrays: Arrays, particles: Any)
 
 @functools.partial(jax.jit, static_argnums=0)
 def _reweigh(
-    model: Model, arrays: Arrays, latent: Any, particles: Any, power: Any, key: Any
+    model: Structure, arrays: Arrays, latent: Any, particles: Any, power: Any, key: Any
 ) -> Any:
     """The next increase of the likelihood's power, its log weights, and who survives it."""
     score = functools.partial(log_likelihood, model, arrays, latent)
@@ -54,7 +54,13 @@ def _reweigh(
 
 @functools.partial(jax.jit, static_argnums=0)
 def _move(
-    model: Model, arrays: Arrays, latent: Any, particles: Any, power: Any, key: Any, step_size: Any
+    model: Structure,
+    arrays: Arrays,
+    latent: Any,
+    particles: Any,
+    power: Any,
+    key: Any,
+    step_size: Any,
 ) -> Any:
     def density(position: Any) -> Any:
         return log_prior(arrays, position) + power * log_likelihood(model, arrays, latent, position)

@@ -7,16 +7,16 @@ import jax.numpy as jnp
 import numpy as np
 from blackjax.mcmc.integrators import IntegratorState, isokinetic_mclachlan
 
-from bnnmix.inference.sampling.engine import Engine, Glide, Glided
-from bnnmix.inference.sampling.model import Arrays, Model
+from bnnmix.inference.sampling.engine import Engine, Integrated, Integration
+from bnnmix.inference.sampling.model import Arrays, Structure
 from bnnmix.inference.sampling.target import traced_once, value_and_gradient
 from bnnmix.model.likelihoods.base import Latent
 from bnnmix.runtime.checks import Array
 
 
 @functools.partial(jax.jit, static_argnums=0)
-def _glide(
-    model: Model, arrays: Arrays, latent: Latent, state: IntegratorState, plan: Glide
+def _integrate(
+    model: Structure, arrays: Arrays, latent: Latent, state: IntegratorState, plan: Integration
 ) -> tuple[IntegratorState, jax.Array, jax.Array, jax.Array]:
     """BlackJAX's kernel around its integrator, with one step for each kick.
 
@@ -44,7 +44,7 @@ def _glide(
 class TracedEngine(Engine):
     """Make and use it in 64-bit mode, on its device. The readout is in float64 for any `dtype`."""
 
-    def __init__(self, model: Model, arrays: Arrays, dtype: type[np.floating]) -> None:
+    def __init__(self, model: Structure, arrays: Arrays, dtype: type[np.floating]) -> None:
         super().__init__(model, arrays)
         self._dtype = dtype
         self.on_device = jax.device_put(
@@ -62,7 +62,9 @@ class TracedEngine(Engine):
         found = value_and_gradient(self.model, self.on_device, self._cast(latent), position)
         return jax.device_get(found)
 
-    def glide(self, latent: Latent, position: Array, momentum: Array, plan: Glide) -> Glided:
+    def integrate(
+        self, latent: Latent, position: Array, momentum: Array, plan: Integration
+    ) -> Integrated:
         start = IntegratorState(position, momentum, *self.value_and_gradient(latent, position))
         # One kick may serve several steps, and each that is undone must turn a different way.
         every = plan.steps // len(plan.kicks)
@@ -70,6 +72,6 @@ class TracedEngine(Engine):
         sizes = plan.kick_size * (np.arange(plan.steps) % every == 0)
         plan = plan._replace(kicks=kicks, kick_size=sizes)
         end, error, undone, squares = jax.device_get(
-            _glide(self.model, self.on_device, self._cast(latent), start, plan)
+            _integrate(self.model, self.on_device, self._cast(latent), start, plan)
         )
-        return Glided(end.position, end.momentum, float(error), int(undone), squares)
+        return Integrated(end.position, end.momentum, float(error), int(undone), squares)

@@ -23,7 +23,7 @@ from bnnmix.kernel.chain.network import (
 from bnnmix.kernel.chain.vectors import DOUBLES, TILE_ROWS, aligned, dot, mix, padded, product
 from bnnmix.kernel.simd import compiled
 from bnnmix.model.likelihoods.base import Latent, Observations
-from bnnmix.model.likelihoods.gaussian import Gaussian, RowNoise
+from bnnmix.model.likelihoods.gaussian import GaussianLikelihood, RowNoise
 from bnnmix.model.network import weight_count
 from bnnmix.model.noise import EXTRA_LOGIT
 from bnnmix.model.scales import ScaleTable
@@ -33,7 +33,7 @@ from bnnmix.runtime.checks import Array
 _STEP = max(TILE_ROWS, DOUBLES)
 
 
-class Term(NamedTuple):
+class Work(NamedTuple):
     z: Array  # (outputs, rows)
     labels: Array  # (readouts, rows)
     seen: Array
@@ -57,24 +57,24 @@ class Term(NamedTuple):
     notes: Array  # (rows, 4), from a row's first pass to its second
 
 
-def head(likelihood: Gaussian) -> Head:
+def head(likelihood: GaussianLikelihood) -> Head:
     varies = likelihood.noise is not None and likelihood.noise.varies
     weight_std = varies / math.sqrt(likelihood.network.hidden[-1])
     return Head(math.prod(likelihood.shape[1:]), weight_std, 1.0, False)
 
 
-def _units(likelihood: Gaussian) -> tuple[float, float]:
+def _units(likelihood: GaussianLikelihood) -> tuple[float, float]:
     network = likelihood.network
     return math.sqrt(network.readout_var / network.hidden[-1]), math.sqrt(network.readout_bias_var)
 
 
-def pack(likelihood: Gaussian, data: Observations, table: ScaleTable) -> Term:
+def pack(likelihood: GaussianLikelihood, data: Observations, table: ScaleTable) -> Work:
     network, noise, rows = likelihood.network, likelihood.noise, len(data.X)
     readouts = likelihood.readouts
     stride = padded(network.hidden[-1] + 1 + likelihood.outputs // readouts, DOUBLES)
     weight_std, bias_std = _units(likelihood)
     load = float(table.loads[-1, 0])
-    return Term(
+    return Work(
         np.array(data.Y, order="C"),
         np.zeros((readouts, rows), np.int8),
         np.array(data.seen, order="C"),
@@ -99,18 +99,18 @@ def pack(likelihood: Gaussian, data: Observations, table: ScaleTable) -> Term:
     )
 
 
-def given(term: Term, likelihood: Gaussian, latent: Latent) -> Term:
-    term.labels[:], term.z[:] = latent["labels"], latent.get("z", term.z)
+def given(work: Work, likelihood: GaussianLikelihood, latent: Latent) -> Work:
+    work.labels[:], work.z[:] = latent["labels"], latent.get("z", work.z)
     if not likelihood.batches:
-        return term
+        return work
     units = np.repeat(_units(likelihood), [likelihood.network.hidden[-1], 1])
-    return term._replace(effects=(latent["effects"] * units).ravel())
+    return work._replace(effects=(latent["effects"] * units).ravel())
 
 
 def gibbs(
-    term: Term,
+    work: Work,
     net: Net,
-    likelihood: Gaussian,
+    likelihood: GaussianLikelihood,
     data: Observations,
     position: Array,
     latent: Latent,
@@ -119,76 +119,76 @@ def gibbs(
     """The likelihood's own step, after `forward`. None leaves it to NumPy, as batches need."""
     if likelihood.batches:
         return None
-    function = np.empty(term.z.shape)
+    function = np.empty(work.z.shape)
     noise = np.empty((3, likelihood.readouts, likelihood.components, net.rows))
     for _ in range(likelihood.sweeps):
         normals = rng.standard_normal((len(function), likelihood.network.hidden[-1] + 1))
-        _draw_function(given(term, likelihood, latent), net, position, normals, function, noise)
+        _draw_function(given(work, likelihood, latent), net, position, normals, function, noise)
         if not np.isfinite(function).all():  # NumPy's QR copes where the Gram matrix does not
             return None
         latent = latent | likelihood.draw_rows(function, RowNoise(*noise), data, rng)
     return latent
 
 
-@implements(Term)
-def _add_term(term: Term, net: Net, position: Array, gradient: Array) -> float:
+@implements(Work)
+def _add_log_l(work: Work, net: Net, position: Array, gradient: Array) -> float:
     value = 0.0
-    for s in range(len(term.labels)):
-        size_at, unit = _place(term, position, s)
-        value += _gather(term, net, s, position[size_at])
-        shared, in_unit = _solve(term, net.layers[-1, FAN_IN], unit)
-        own, in_size = _scatter(term, net, s, position[size_at])
+    for s in range(len(work.labels)):
+        size_at, unit = _place(work, position, s)
+        value += _gather(work, net, s, position[size_at])
+        shared, in_unit = _solve(work, net.layers[-1, FAN_IN], unit)
+        own, in_size = _scatter(work, net, s, position[size_at])
         value += shared + own
-        gradient[term.drivers[s]] += term.load * in_unit
+        gradient[work.drivers[s]] += work.load * in_unit
         gradient[size_at] += in_size
     return value
 
 
 @compiled()
 def _draw_function(
-    term: Term, net: Net, position: Array, normals: Array, function: Array, noise: Array
+    work: Work, net: Net, position: Array, normals: Array, function: Array, noise: Array
 ) -> None:
     """Write the rows' values under one draw of the readout, and `RowNoise` with log odds."""
-    H, G, F, ld, p = net.values, term.gram, term.factor, term.stride, net.layers[-1, FAN_IN]
-    outputs, extra = len(term.z) // len(term.labels), term.components - 1
-    for s in range(len(term.labels)):
-        size_at, unit = _place(term, position, s)
-        _gather(term, net, s, position[size_at])
-        _solve(term, p, unit)
+    H, G, F, ld, p = net.values, work.gram, work.factor, work.stride, net.layers[-1, FAN_IN]
+    outputs, extra = len(work.z) // len(work.labels), work.components - 1
+    for s in range(len(work.labels)):
+        size_at, unit = _place(work, position, s)
+        _gather(work, net, s, position[size_at])
+        _solve(work, p, unit)
         for k in range(outputs):
             for j in range(p + 1):  # m + L⁻ᵀ z, in the hidden layer's own units
                 normal, row = normals[s + k, j], (2 * j + 1) * ld
                 mix(G, k * ld, 1.0, G, k * ld, unit * normal, F, row, min(j + 1, p))
-            G[k * ld + p] += term.bias_std * normal * F[row + p]
+            G[k * ld + p] += work.bias_std * normal * F[row + p]
             for i in range(net.rows):
                 h = net.layers[-1, IN] + i * net.layers[-1, LD_IN]
                 value = dot(H, h, G, k * ld, p) + G[k * ld + p]
-                function[s + k, i] = value * math.sqrt(term.temperature)
-        size, shift = _size(term, position[size_at])
+                function[s + k, i] = value * math.sqrt(work.temperature)
+        size, shift = _size(work, position[size_at])
         for i in range(net.rows):
             at = net.layers[-1, OUT] + s * (3 * extra + 1) + i * net.layers[-1, LD_OUT]
             for c in range(noise.shape[2]):
                 log_odds, offset, inferred = 0.0, 0.0, 0.0
-                if term.components:
+                if work.components:
                     log_odds, offset, inferred = _component(
-                        H, at, extra, c, size, shift, term.limits, s
+                        H, at, extra, c, size, shift, work.limits, s
                     )[:3]
                 noise[0, s, c, i], noise[1, s, c, i] = log_odds, offset
-                noise[2, s, c, i] = term.known[s, i] + inferred
+                noise[2, s, c, i] = work.known[s, i] + inferred
 
 
 @compiled(inline="always")
-def _place(term: Term, position: Array, s: int) -> tuple[int, float]:
+def _place(work: Work, position: Array, s: int) -> tuple[int, float]:
     """Where the bias of readout s's main noise map is, and the deviation of its weights."""
-    maps = max(3 * term.components - 2, 0)
-    size_at = len(position) - (len(term.labels) - s) * maps if maps else 0
-    return size_at, term.weight_std * math.exp(term.load * position[term.drivers[s]])
+    maps = max(3 * work.components - 2, 0)
+    size_at = len(position) - (len(work.labels) - s) * maps if maps else 0
+    return size_at, work.weight_std * math.exp(work.load * position[work.drivers[s]])
 
 
 @compiled(inline="always")
-def _size(term: Term, size_normal: float) -> tuple[float, float]:
+def _size(work: Work, size_normal: float) -> tuple[float, float]:
     """The noise's typical size, and the part of its logarithm that the head leaves out."""
-    return term.limits[0, 0] * math.exp(term.spread * size_normal), (term.spread - 1) * size_normal
+    return work.limits[0, 0] * math.exp(work.spread * size_normal), (work.spread - 1) * size_normal
 
 
 @compiled(fastmath={"arcp", "contract"})
@@ -215,23 +215,23 @@ def _component(
 
 
 @compiled(fastmath={"arcp", "contract"})
-def _gather(term: Term, net: Net, s: int, size_normal: float) -> float:
-    """Whiten the rows for readout s, add up their Gram matrix, and return their own terms."""
-    H, D, A, G, notes, ld = net.values, net.slopes, term.white, term.gram, term.notes, term.stride
+def _gather(work: Work, net: Net, s: int, size_normal: float) -> float:
+    """Whiten the rows for readout s, add up their Gram matrix, and return their own log L."""
+    H, D, A, G, notes, ld = net.values, net.slopes, work.white, work.gram, work.notes, work.stride
     p, ld_hidden, hidden = net.layers[-1, FAN_IN], net.layers[-1, LD_IN], net.layers[-1, IN]
-    outputs, extra = len(term.z) // len(term.labels), term.components - 1
+    outputs, extra = len(work.z) // len(work.labels), work.components - 1
     head, ld_head = net.layers[-1, OUT] + s * (3 * extra + 1), net.layers[-1, LD_OUT]
-    each_output, heat = len(term.effects) // len(term.z), 1 / term.temperature
-    size, shift = _size(term, size_normal)
+    each_output, heat = len(work.effects) // len(work.z), 1 / work.temperature
+    size, shift = _size(work, size_normal)
     value = 0.0
     for i in range(len(G)):
         G[i] = 0.0
     for top in range(0, net.rows, BLOCK):
         rows = min(BLOCK, net.rows - top)
         for i in range(top, top + rows):
-            label, seen, variance = term.labels[s, i], term.seen[s, i], term.known[s, i]
+            label, seen, variance = work.labels[s, i], work.seen[s, i], work.known[s, i]
             at, offset, log_weight, total = head + i * ld_head, 0.0, 0.0, 1.0
-            if term.components:
+            if work.components:
                 for k in range(at + 1, at + 1 + extra):
                     odds = math.exp(min(max(H[k] + EXTRA_LOGIT, -30.0), 80.0))
                     D[k], D[k + extra], D[k + 2 * extra] = odds, 0.0, 0.0
@@ -239,7 +239,7 @@ def _gather(term: Term, net: Net, s: int, size_normal: float) -> float:
                 for k in range(at + 1, at + 1 + extra):
                     D[k] = seen * heat * ((k == at + label) - D[k] / total)
                 log_weight, offset, inferred, levelled, notes[i, 2], notes[i, 3] = _component(
-                    H, at, extra, label, size, shift, term.limits, s
+                    H, at, extra, label, size, shift, work.limits, s
                 )
                 variance += inferred
                 notes[i, 1] = inferred * levelled / variance  # ∂ log deviation / ∂ log_std
@@ -248,10 +248,10 @@ def _gather(term: Term, net: Net, s: int, size_normal: float) -> float:
             weight = notes[i, 0] = A[i * ld + p] = seen / std
             mix(A, i * ld, weight, H, h, 0.0, H, h, p)
             if each_output:
-                u = s * each_output + term.batch[i] * (p + 1)
-                offset += dot(H, h, term.effects, u, p) + term.effects[u + p]
+                u = s * each_output + work.batch[i] * (p + 1)
+                offset += dot(H, h, work.effects, u, p) + work.effects[u + p]
             for k in range(outputs):
-                A[i * ld + p + 1 + k] = (term.z[s + k, i] - offset) * weight * math.sqrt(heat)
+                A[i * ld + p + 1 + k] = (work.z[s + k, i] - offset) * weight * math.sqrt(heat)
         for i in range(0, p + 1, _STEP):
             g, a = i * ld + i, top * ld + i
             product(G, g, ld, G, g, ld, A, a, 1, ld, A, a, ld, _STEP, ld - i, rows)
@@ -259,20 +259,20 @@ def _gather(term: Term, net: Net, s: int, size_normal: float) -> float:
 
 
 @compiled()
-def _solve(term: Term, p: int, unit: float) -> tuple[float, float]:
+def _solve(work: Work, p: int, unit: float) -> tuple[float, float]:
     """The part of log L that no row owns, and its slope in the logarithm of the readout's scale."""
-    G, F, S, ld, q = term.gram, term.factor, term.solved, term.stride, p + 1
-    outputs, zeros = len(term.z) // len(term.labels), (BLOCK + 1) * ld
+    G, F, S, ld, q = work.gram, work.factor, work.solved, work.stride, p + 1
+    outputs, zeros = len(work.z) // len(work.labels), (BLOCK + 1) * ld
     value, slope = 0.0, 0.0
 
     # Eliminating in [B | Aᵀy | I] leaves [Lᵀ | L⁻¹Aᵀy | L⁻¹], for L Lᵀ = B.
     for i in range(len(F)):
         F[i] = 0.0
     for i in range(q):
-        row, left = 2 * i * ld, unit if i < p else term.bias_std
+        row, left = 2 * i * ld, unit if i < p else work.bias_std
         mix(F, row, left, G, i * ld, 0.0, G, i * ld, ld)
         mix(F, row, unit, F, row, 0.0, F, row, p)
-        F[row + p] *= term.bias_std
+        F[row + p] *= work.bias_std
         F[row + i] += 1.0
         F[row + ld + i] = 1.0
     for i in range(q):
@@ -287,46 +287,46 @@ def _solve(term: Term, p: int, unit: float) -> tuple[float, float]:
 
     # [B⁻¹ | m] = L⁻ᵀ [L⁻¹ | L⁻¹Aᵀy]. In the hidden layer's own units it becomes the matrix that
     # turns a row into its [A B⁻¹ | residuals].
-    product(S, 0, ld, term.block, zeros, 0, F, ld, 1, 2 * ld, F, ld, 2 * ld, q, ld, q)
+    product(S, 0, ld, work.block, zeros, 0, F, ld, 1, 2 * ld, F, ld, 2 * ld, q, ld, q)
     for i in range(q):
-        row, left = i * ld, unit if i < p else term.bias_std
+        row, left = i * ld, unit if i < p else work.bias_std
         squares = dot(S, row + q, S, row + q, outputs)
         value -= squares / 2
         slope += (squares - outputs * (1 - S[row + i])) * (i < p)
         mix(S, row, left * unit, S, row, 0.0, S, row, p)
-        S[row + p] *= left * term.bias_std
+        S[row + p] *= left * work.bias_std
         for k in range(outputs):
             G[k * ld + i] = left * S[row + q + k]
             S[row + q + k] *= -left
     for k in range(q, q + outputs):
-        mix(S, k * ld, 0.0, term.block, zeros, 0.0, term.block, zeros, ld)
+        mix(S, k * ld, 0.0, work.block, zeros, 0.0, work.block, zeros, ld)
         S[k * ld + k] = 1.0
     return value, slope
 
 
 @compiled(fastmath={"contract"})
-def _scatter(term: Term, net: Net, s: int, size_normal: float) -> tuple[float, float]:
+def _scatter(work: Work, net: Net, s: int, size_normal: float) -> tuple[float, float]:
     """Each row's slopes, from ∂/∂A = e mᵀ − A B⁻¹ and ∂/∂y = −e.
 
-    Returns the residuals' term, and the slope in `size_normal` that does not pass through the head.
+    Returns the residuals' part of log L, and the slope in `size_normal` that bypasses the head.
     """
-    H, D, A, R, notes, ld = net.values, net.slopes, term.white, term.block, term.notes, term.stride
+    H, D, A, R, notes, ld = net.values, net.slopes, work.white, work.block, work.notes, work.stride
     p, ld_hidden, means, direct = (
         net.layers[-1, FAN_IN],
         net.layers[-1, LD_IN],
-        term.gram,
+        work.gram,
         net.direct,
     )
-    q, outputs, extra = p + 1, len(term.z) // len(term.labels), term.components - 1
+    q, outputs, extra = p + 1, len(work.z) // len(work.labels), work.components - 1
     head, ld_head = net.layers[-1, OUT] + s * (3 * extra + 1), net.layers[-1, LD_OUT]
-    each_output, heat = len(term.effects) // len(term.z), 1 / term.temperature
-    size, cooled = _size(term, size_normal)[0], math.sqrt(heat)
+    each_output, heat = len(work.effects) // len(work.z), 1 / work.temperature
+    size, cooled = _size(work, size_normal)[0], math.sqrt(heat)
     spare, zeros, value, in_size = BLOCK * ld, (BLOCK + 1) * ld, 0.0, 0.0
     plain = s == 0 and outputs == 1 and not each_output
     for top in range(0, net.rows, BLOCK):
         rows = min(BLOCK, net.rows - top)
         product(
-            R, 0, ld, R, zeros, 0, A, top * ld, ld, 1, term.solved, 0, ld, rows, ld, q + outputs
+            R, 0, ld, R, zeros, 0, A, top * ld, ld, 1, work.solved, 0, ld, rows, ld, q + outputs
         )
         for i in range(top, top + rows):
             row, weight, h = (i - top) * ld, notes[i, 0], i * ld_hidden
@@ -340,21 +340,21 @@ def _scatter(term: Term, net: Net, s: int, size_normal: float) -> tuple[float, f
                     squares += R[row + q + k] ** 2
                     mix(R, spare, 1.0, R, spare, weight * R[row + q + k], means, k * ld, p)
                 if each_output:
-                    u = s * each_output + term.batch[i] * q
-                    mix(R, spare, 1.0, R, spare, weight * error * cooled, term.effects, u, p)
+                    u = s * each_output + work.batch[i] * q
+                    mix(R, spare, 1.0, R, spare, weight * error * cooled, work.effects, u, p)
                 if s:
                     mix(R, spare, 1.0, R, spare, 1.0, direct, h, p)
                 mix(direct, h, 1.0, R, spare, 0.0, R, spare, p)
             value -= squares / 2
-            if term.components:
-                at, label = head + i * ld_head, term.labels[s, i]
+            if work.components:
+                at, label = head + i * ld_head, work.labels[s, i]
                 leverage = dot(R, row, A, i * ld, q)
-                in_std = (squares + outputs * (leverage - term.seen[s, i] * heat)) * notes[i, 1]
+                in_std = (squares + outputs * (leverage - work.seen[s, i] * heat)) * notes[i, 1]
                 D[at] = in_std
-                in_size += (term.spread - 1) * in_std
+                in_size += (work.spread - 1) * in_std
                 if label:
                     in_offset = error * weight * cooled * size * notes[i, 2] ** 3
                     D[at + extra + label] = in_offset
                     D[at + 2 * extra + label] = in_std * notes[i, 3] ** 3
-                    in_size += term.spread * in_offset * H[at + extra + label]
+                    in_size += work.spread * in_offset * H[at + extra + label]
     return value, in_size

@@ -110,8 +110,8 @@ def last_hidden(net: Net) -> Array:
     return net.values[start : start + net.rows * stride].reshape(net.rows, -1)[:, :width]
 
 
-def add_term(term: NamedTuple, net: Net, position: Array, gradient: Array) -> float:
-    """A likelihood's term, after `forward`. Each registers its own code with `implements`.
+def add_log_l(work: NamedTuple, net: Net, position: Array, gradient: Array) -> float:
+    """A likelihood's log L, after `forward`. Each registers its own code with `implements`.
 
     It writes its slopes in the head's outputs to `net.slopes` and in the last hidden layer to
     `net.direct`, and adds any others to `gradient`.
@@ -123,9 +123,9 @@ def implements(kind: type) -> Callable[[Callable[..., float]], Callable[..., flo
     def register(code: Callable[..., float]) -> Callable[..., float]:
         options = {"error_model": "numpy", "_nrt": False}
 
-        @extending.overload(add_term, jit_options=options, strict=False)  # type: ignore[arg-type]
-        def choose(term: types.BaseNamedTuple, *_: types.Type) -> Callable[..., float] | None:
-            return code if getattr(term, "instance_class", None) is kind else None
+        @extending.overload(add_log_l, jit_options=options, strict=False)  # type: ignore[arg-type]
+        def choose(work: types.BaseNamedTuple, *_: types.Type) -> Callable[..., float] | None:
+            return code if getattr(work, "instance_class", None) is kind else None
 
         return code
 
@@ -156,7 +156,7 @@ def forward(net: Net, position: Array) -> None:
 
 @compiled()
 def backward(net: Net, gradient: Array) -> None:
-    """Add the slopes that `add_term` left to `gradient`."""
+    """Add the slopes that `add_log_l` left to `gradient`."""
     layers, runs, scales, H, D = net.layers, net.runs, net.run_scales, net.values, net.slopes
     W, G, T, head = net.weights, net.weight_slopes, net.transposed, len(net.layers) - 1
     for i in range(len(G)):

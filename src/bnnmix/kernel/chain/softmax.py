@@ -10,7 +10,7 @@ from bnnmix.model.scales import ScaleTable
 from bnnmix.runtime.checks import Array
 
 
-class Term(NamedTuple):
+class Work(NamedTuple):
     labels: Array
     classes: int
     temperature: float
@@ -22,29 +22,29 @@ def head(likelihood: Softmax) -> Head:
     return Head(likelihood.outputs, weight_std, math.sqrt(network.readout_bias_var), True)
 
 
-def pack(likelihood: Softmax, data: Observations, table: ScaleTable) -> Term:
-    return Term(data.Y.argmax(axis=0), likelihood.outputs, float(data.temperature))
+def pack(likelihood: Softmax, data: Observations, table: ScaleTable) -> Work:
+    return Work(data.Y.argmax(axis=0), likelihood.outputs, float(data.temperature))
 
 
-def given(term: Term, likelihood: Softmax, latent: Latent) -> Term:
-    return term
+def given(work: Work, likelihood: Softmax, latent: Latent) -> Work:
+    return work
 
 
-@implements(Term)
-def _add_term(term: Term, net: Net, position: Array, gradient: Array) -> float:
+@implements(Work)
+def _add_log_l(work: Work, net: Net, position: Array, gradient: Array) -> float:
     logits, slopes, value = net.values, net.slopes, 0.0
     for i in range(net.rows):
         row = net.layers[-1, OUT] + i * net.layers[-1, LD_OUT]
         top, total = logits[row], 0.0
-        for k in range(row, row + term.classes):
+        for k in range(row, row + work.classes):
             top = max(top, logits[k])
-        for k in range(row, row + term.classes):
+        for k in range(row, row + work.classes):
             # Smaller slopes would turn into slow subnormals.
             odds = math.exp(max(float(logits[k] - top), -30.0))
             slopes[k] = odds
             total += odds
-        for k in range(row, row + term.classes):
-            slopes[k] *= -1 / (total * term.temperature)
-        slopes[row + term.labels[i]] += 1 / term.temperature
-        value += logits[row + term.labels[i]] - top - math.log(total)
-    return value / term.temperature
+        for k in range(row, row + work.classes):
+            slopes[k] *= -1 / (total * work.temperature)
+        slopes[row + work.labels[i]] += 1 / work.temperature
+        value += logits[row + work.labels[i]] - top - math.log(total)
+    return value / work.temperature

@@ -39,7 +39,7 @@ class RowNoise(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Gaussian(Likelihood):
+class GaussianLikelihood(Likelihood):
     twin = "gaussian"
     sweeps: ClassVar[int] = 1
 

@@ -10,7 +10,7 @@ import numpy as np
 
 from bnnmix.model.arrays import special
 from bnnmix.model.likelihoods.base import Latent, Observations
-from bnnmix.model.likelihoods.gaussian import Gaussian, RowNoise
+from bnnmix.model.likelihoods.gaussian import GaussianLikelihood, RowNoise
 from bnnmix.runtime.checks import Array
 
 # Stands for an open end, whose derivatives would be NaN.
@@ -38,7 +38,7 @@ def _lower_tail(lower: Array, upper: Array, xp: ModuleType) -> tuple[Array, Arra
 
 
 @dataclass(frozen=True)
-class Intervals(Gaussian):
+class Intervals(GaussianLikelihood):
     # The function and z can each move only as far as the other allows.
     sweeps = 3
 

@@ -3,7 +3,7 @@
 import math
 from typing import NamedTuple
 
-from bnnmix.kernel.chain.network import Net, add_term, backward, forward
+from bnnmix.kernel.chain.network import Net, add_log_l, backward, forward
 from bnnmix.kernel.chain.vectors import dot, mix
 from bnnmix.kernel.simd import compiled
 from bnnmix.predictive.gaussians import LOG_2PI
@@ -16,9 +16,9 @@ STATE_ROWS = 8
 
 
 @compiled()
-def glide(
+def integrate(
     net: Net,
-    term: NamedTuple,
+    work: NamedTuple,
     temperature: float,
     state: Array,
     kicks: Array,
@@ -65,7 +65,7 @@ def glide(
                     x[i] += step_size / 2 * root[i] * u[i]
             mix(g, 0, -1 / temperature, x, 0, 0.0, x, 0, size)
             forward(net, x)
-            value = add_term(term, net, x, g)
+            value = add_log_l(work, net, x, g)
             backward(net, g)
             value -= (dot(x, 0, x, 0, size) + size * LOG_2PI) / (2 * temperature)
             continue

@@ -1,4 +1,4 @@
-"""Look for a mode that every chain has missed.
+"""The restart check: look for a mode that every chain has missed.
 
 Chains that share one mode pass any test of mixing. So once they have passed, many short chains
 start afresh from the prior, and must end up predicting the same.
@@ -13,7 +13,7 @@ from bnnmix.inference.sampling.agreement import Forecasts, Gap, probe_rows, row_
 from bnnmix.inference.sampling.diagnostics import (
     CONVERGED_RHAT,
     HARMFUL_DISAGREEMENT,
-    Check,
+    CrossCheck,
     Diagnostics,
     has_mixed,
     mixing_by_place,
@@ -26,10 +26,10 @@ from bnnmix.runtime.checks import Array
 
 RunAll = Callable[[Job, int], Sequence[tuple[Chain, Draws]]]
 
-_SCOUTS, _DRAWS, _FEWEST_STEPS = 40, 6, 600
-# A scout counts unless its log L is this far below the chains', in nats and in deviations.
+_RESTARTS, _DRAWS, _FEWEST_STEPS = 40, 6, 600
+# A restart counts unless its log L is this far below the chains', in nats and in deviations.
 _BEHIND, _BEHIND_DEVIATIONS, _FEWEST_ARRIVED = 3.0, 2.0, 8
-# This many scouts beyond the same tail of the prediction show another mode.
+# This many restarts beyond the same tail of the prediction show another mode.
 _STRAYS, _TAIL = 3, 5e-4
 # So does a gap in probability of this size, if it is this many standard errors.
 _GAP, _ERRORS = 0.15, 3.5
@@ -40,7 +40,7 @@ def run_here(job: Job, count: int) -> list[tuple[Chain, Draws]]:
     return [run_chain(job, number) for number in range(count)]
 
 
-def scout(draws: Draws, found: Diagnostics, job: Job, run_all: RunAll) -> Check | None:
+def restart_check(draws: Draws, found: Diagnostics, job: Job, run_all: RunAll) -> CrossCheck | None:
     """Check the draws that `job` gave. None if they can be neither confirmed nor faulted."""
     if found.problems or (found.rhat_log_l or np.inf) >= CONVERGED_RHAT:
         return None
@@ -55,15 +55,15 @@ def scout(draws: Draws, found: Diagnostics, job: Job, run_all: RunAll) -> Check 
             f"The chains fit equally well, but disagree at {row_in_words(probes, worst)} "
             f"(R-hat {places.rhat[worst]:.2f}), so they may lie in different modes. {_REMEDY}"
         )
-        return Check(None, None, (problem,))
+        return CrossCheck(None, None, (problem,))
 
     method = "mclmc" if job.model.dimension > 1 else "nuts"
     steps = max(_FEWEST_STEPS, job.steps // 10) if method == "mclmc" else 60
-    # Far from any seed that a user picks, so that no scout starts where a chain did.
+    # Far from any seed that a user picks, so that no restart starts where a chain did.
     short = replace(job, method=method, steps=steps, draws=_DRAWS, seed=job.seed + 2**70)
     log_l = draws.trace["log_l"]
     least = log_l.mean() - max(_BEHIND, _BEHIND_DEVIATIONS * log_l.std())
-    ends = run_all(replace(short, checkpoint=Checkpoint()), _SCOUTS)
+    ends = run_all(replace(short, checkpoint=Checkpoint()), _RESTARTS)
     arrived = [own for _, own in ends if own.trace["log_l"].mean() > least]
     if len(arrived) < _FEWEST_ARRIVED:
         return None
@@ -71,17 +71,17 @@ def scout(draws: Draws, found: Diagnostics, job: Job, run_all: RunAll) -> Check 
     gap, against = Gap.between(ours, theirs), f"{len(arrived)} short chains"
     apart = gap.size > max(_GAP, _ERRORS * theirs.error(len(arrived)))
     if not (apart or _strays(ours, theirs.by_chain(len(arrived))[0]) >= _STRAYS):
-        return Check(against, gap.size, ())
+        return CrossCheck(against, gap.size, ())
     problem = (
         f"The chains agree with each other, but not with {against} from other starts: "
         f"{gap.in_words(probes)}. They have probably missed a mode. "
         f"{_REMEDY}"
     )
-    return Check(against, gap.size, (problem,))
+    return CrossCheck(against, gap.size, (problem,))
 
 
 def _strays(ours: Forecasts, means: Array) -> int:
-    """The most scouts that lie beyond one tail of our prediction, of (scouts, draws, places)."""
+    """The most restarts that lie beyond one tail of ours. `means` is (restarts, draws, places)."""
     pooled = ours.pooled()
     levels = np.array([pooled.tail(own) for own in np.median(means, axis=1)])
     return int(max((levels < _TAIL).sum(axis=0).max(), (levels > 1 - _TAIL).sum(axis=0).max()))
