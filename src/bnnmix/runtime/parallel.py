@@ -8,7 +8,7 @@ import threading
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import CancelledError, Future, ThreadPoolExecutor, as_completed
-from contextlib import AbstractContextManager, contextmanager
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Generic, TypeAlias, TypeVar, cast
 
@@ -26,6 +26,7 @@ Cluster: TypeAlias = "Client | str | None"
 
 # In a thread that is itself a worker, `peers` says how many such threads its process has.
 _inside = threading.local()
+_blas_limited = threading.Lock()
 
 
 def worker_count(n_jobs: int | None) -> int:
@@ -56,9 +57,18 @@ def _thread_pools() -> "ThreadpoolController":
     return ThreadpoolController()
 
 
-def one_blas_thread() -> AbstractContextManager[object]:
-    """BLAS's own threads slow small matrices down, and would compete with ours."""
-    return _thread_pools().limit(limits=1, user_api="blas")
+@contextmanager
+def one_blas_thread() -> Iterator[None]:
+    """BLAS's own threads slow small matrices down, and would compete with ours.
+
+    The limit is the whole process's, and only the thread that set it can be sure to lift it. A
+    second caller leaves it alone, or it would later restore the first one's limit for good.
+    """
+    with ExitStack() as held:
+        if _blas_limited.acquire(blocking=False):
+            held.callback(_blas_limited.release)
+            held.enter_context(_thread_pools().limit(limits=1, user_api="blas"))
+        yield
 
 
 def map_threads(
