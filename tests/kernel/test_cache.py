@@ -1,10 +1,14 @@
+import ast
 import os
 import shutil
 import subprocess
 import sys
 from pathlib import Path
 
+import pytest
+
 import bnnmix
+from bnnmix.kernel.cache import COMPILED_IN
 from bnnmix.kernel.simd import compiled
 
 SCRIPT = """
@@ -55,21 +59,41 @@ def test_closures_and_signatures_have_entries_of_their_own(tmp_path, monkeypatch
     assert [times(2)(3), times(5)(3), times(5)(0.5), times(2)(3)] == [6, 15, 2.5, 6]
 
 
-def test_a_change_in_a_helper_is_seen_and_evicts_nothing(tmp_path):
+@pytest.mark.parametrize("part", ["kernel", "model"])
+def test_a_change_in_a_helper_is_seen_and_evicts_nothing(tmp_path, part):
     package = tmp_path / "site" / "bnnmix"
     skipped = shutil.ignore_patterns("__pycache__")
     shutil.copytree(Path(bnnmix.__file__).parent, package, ignore=skipped)
-    (package / "kernel" / "probe.py").write_text(PROBE)
-    (package / "kernel" / "deep").mkdir()
+    (package / "kernel" / "probe.py").write_text(PROBE.replace("kernel.deep", f"{part}.deep"))
+    (package / part / "deep").mkdir()
     environment = os.environ | {"PYTHONPATH": str(package.parent), "BNNMIX_CACHE": str(tmp_path)}
 
     def run(value):
-        (package / "kernel" / "deep" / "value.py").write_text(f"VALUE = {value}")
+        (package / part / "deep" / "value.py").write_text(f"VALUE = {value}")
         command = [sys.executable, "-B", "-c", SCRIPT]
         return subprocess.check_output(command, env=environment, text=True).split()
 
     assert [run(1), run(2), run(1)] == [["1", "0"], ["2", "0"], ["1", "1"]]
     assert not list(package.rglob("__pycache__"))
+
+
+def test_the_key_covers_every_part_that_a_kernel_takes_a_constant_from():
+    trees = map(ast.parse, map(Path.read_bytes, Path(bnnmix.__path__[0], "kernel").rglob("*.py")))
+    imports = [
+        node for tree in trees for node in ast.walk(tree) if isinstance(node, ast.ImportFrom)
+    ]
+    sources = {node.module for node in imports if any(n.name.isupper() for n in node.names)}
+    assert {name.split(".")[1] for name in sources if name.startswith("bnnmix.")} == {*COMPILED_IN}
+
+
+def test_another_llvmlite_gets_other_entries():
+    def key(change):
+        script = (
+            f"import llvmlite, numba; {change}; import bnnmix.kernel.cache as c; print(c._BUILD)"
+        )
+        return subprocess.check_output([sys.executable, "-c", script])
+
+    assert key("pass") == key("pass") != key("llvmlite.__version__ += '.1'")
 
 
 def test_the_shared_modules_import_cheaply():

@@ -13,6 +13,7 @@ import sys
 from collections.abc import Callable
 from pathlib import Path
 
+import llvmlite
 import numba
 import numpy as np
 from numba.core import caching, serialize
@@ -36,8 +37,12 @@ def source_digest(folder: Path) -> str:
     return _digest(*((path.relative_to(folder).parts, path.read_bytes()) for path in modules))
 
 
+# Compiled code takes in constants from these parts of the package.
+COMPILED_IN = ("kernel", "model", "predictive")
 _BUILD = _digest(
-    source_digest(Path(__file__).parent), sys.version, numba.__version__, np.__version__
+    *(source_digest(Path(__file__).parents[1] / part) for part in COMPILED_IN),
+    sys.version,
+    *(library.__version__ for library in (llvmlite, numba, np)),
 )
 
 
