@@ -25,6 +25,7 @@ from .model import priors as priors
 from .model.network import Network as Network
 from .model.noise import Noise as Noise
 from .model.scales import Scales as Scales
+from .model.terms import Linear as Linear
 from .papers.sweep import sweep as sweep
 from .posterior.base import Posterior as Posterior
 from .posterior.classes import code_labels as code_labels

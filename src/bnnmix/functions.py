@@ -15,9 +15,9 @@ from bnnmix.inference.infinite.posterior import factor_with_noise, kernel, requi
 from bnnmix.model.low_pass import LowPassNetwork, check_level, kept_cosines
 from bnnmix.model.network import (
     Network,
-    feature_count,
-    last_hidden,
-    readout_features,
+    feature_blocks,
+    features_at,
+    refuse_terms,
     unpack,
     weight_count,
 )
@@ -48,16 +48,21 @@ def draw_prior(network: Network, X: ArrayLike, count: int, seed: int = 0) -> Arr
     checks.instance("network", network, Network)
     inputs, inner = network.check_inputs(X), weight_count(network)
     rng, parts = np.random.default_rng(checks.integer("seed", seed, 0)), []
+    blocks, spreads = feature_blocks(network), [term.spread for term in network.terms]
+    end = inner + len(blocks)
     for batch in spans(checks.integer("count", count), batch_size(network, len(inputs))):
-        normals = rng.standard_normal((batch.stop - batch.start, inner + feature_count(network)))
-        hidden = last_hidden(network, *unpack(network, normals[:, :inner]), inputs)
-        parts.append(np.vecdot(readout_features(network, hidden), normals[:, None, inner:]))
+        normals = rng.standard_normal((batch.stop - batch.start, end + len(spreads)))
+        # The network's block, which is first, and the bias keep a scale of 1.
+        log_scales = np.pad(normals[:, end:] * spreads, ((0, 0), (1, 1)))[:, blocks]
+        features = features_at(network, *unpack(network, normals[:, :inner]), inputs)
+        parts.append(np.vecdot(features, (normals[:, inner:end] * np.exp(log_scales))[:, None]))
     return np.vstack(parts)
 
 
 def limit_kernel(network: Network, X: ArrayLike, other: ArrayLike | None = None) -> Array:
     """The covariance of the infinite-width limit, between the rows of X and those of `other`."""
     checks.instance("network", network, Network)
+    refuse_terms(network, "The infinite limit")
     inputs = network.check_inputs(X)
     require_room(len(inputs), matrices=1)
     return kernel(network, inputs, inputs if other is None else network.check_inputs(other))

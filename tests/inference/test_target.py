@@ -17,6 +17,8 @@ from bnnmix.inference.sampling.traced import TracedEngine
 
 NET = bm.Network(2, (4, 6), "silu", 2.0, 1.0, 1.5, 0.7)
 NOISE = bm.Noise(0.5, 2.0, True, 3, floor=0.05, ceiling=1.5, contrast=4.0)
+# One column is the network's too, two are not, and one is in two terms.
+TERMS = [bm.Linear([0, 2], 2.0, 0.8), bm.Linear(3, 0.5), bm.Linear(2, 0.3, 1.5)]
 SCALES = bm.Scales([1.0, 0.5], [1.0, 0.3], [0.0, 0.8], None, 0.7, [0.4, 0.2])
 
 
@@ -77,13 +79,25 @@ def other_model(kind, rng, rows=70):
     X, Y = rng.normal(size=(rows, 2)), rng.normal(size=(rows, 3))
     gappy = np.where(np.arange(Y.size).reshape(Y.shape) % 7, Y, np.nan)
     bare = bm.Network(2, (37, 3, 18), "gelu", 2.0, [0.0, 1.0, 0.5])
+    both, wide = bm.Network(2, (4, 6), "silu", 2, 1, 1.5, 0.7, terms=TERMS), np.c_[X, np.sin(3 * X)]
+    no_bias, classes = bm.Network(2, (5,), "tanh", terms=TERMS), np.eye(3)[Y.argmax(axis=1)]
+    sparse = bm.Network(2, (5,), terms=[bm.Linear(i, 0.2, 1.0) for i in range(100)])
     return {
+        "terms": (both, wide, gappy, None, NOISE, SCALES),
+        "terms, shared noise": (no_bias, wide, Y, None, bm.Noise(shared=True), bm.Scales()),
+        "terms, many": (sparse, np.cos(X[:, :1] * np.arange(100)), Y, 0.3),
+        "terms, softmax": (both, wide, classes, None, None, SCALES, 0.8, "softmax"),
+        "terms, softmax, no bias": (no_bias, wide, classes, None, None, None, 1.0, "softmax"),
+        "terms, batches": (
+            *(both, wide, gappy, None, NOISE, SCALES, 1.0, "gaussian"),
+            *(Y + (Y > 0), np.arange(rows) % 3),
+        ),
         "known noise, cold": (bare, X, Y, 0.3, None, None, 0.5),
         "shared noise": (NET, X, Y, None, bm.Noise(shared=True), SCALES),
         "gaps and error bars": (NET, X, gappy, rng.random(Y.shape), NOISE, SCALES),
         "cold mixed noise": (NET, X, Y, None, bm.Noise(components=2), None, 0.7),
         "shared intervals": (NET, X, Y, 0.3, None, SCALES, 1.0, "gaussian", Y + 1),
-        "softmax": (NET, X, np.eye(3)[Y.argmax(axis=1)], None, None, SCALES, 0.8, "softmax"),
+        "softmax": (NET, X, classes, None, None, SCALES, 0.8, "softmax"),
         "intervals and batches": (
             *(NET, X, gappy, None, NOISE, SCALES, 1.0, "gaussian"),
             *(Y + rng.choice([0, 1, np.inf], Y.shape), np.arange(rows) ** 2 % 3),
@@ -100,6 +114,8 @@ def other_model(kind, rng, rows=70):
     [
         *("known noise, cold", "shared noise", "gaps and error bars", "cold mixed noise"),
         *("softmax", "intervals and batches", "relu", "erf", "tanh"),
+        *("terms", "terms, shared noise", "terms, many", "terms, batches"),
+        *("terms, softmax", "terms, softmax, no bias"),
     ],
 )
 def test_compiled_code_equals_jax(kind, rng):
@@ -138,7 +154,9 @@ def gibbs_draws(model, arrays, position, rng, count=3000, compiled=False):
             yield (latent := model.likelihood.gibbs(view, arrays.data, latent, rng))
 
 
-@pytest.mark.parametrize("kind", ["gaps and error bars", "cold mixed noise", "shared intervals"])
+@pytest.mark.parametrize(
+    "kind", ["gaps and error bars", "cold mixed noise", "shared intervals", "terms"]
+)
 def test_the_compiled_gibbs_step_equals_numpys_from_the_same_normals(kind, rng):
     model, arrays = build_model(*other_model(kind, rng))
     position = 0.6 * rng.normal(size=model.dimension)

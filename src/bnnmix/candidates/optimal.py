@@ -7,7 +7,14 @@ from numpy.typing import ArrayLike
 from scipy import optimize
 
 from bnnmix.candidates.given import Candidates
-from bnnmix.model.network import Network, last_hidden, prior_stds, unpack, weight_count
+from bnnmix.model.network import (
+    Network,
+    last_hidden,
+    prior_stds,
+    refuse_terms,
+    unpack,
+    weight_count,
+)
 from bnnmix.model.readout import Regression
 from bnnmix.predictive.gaussians import LOG_2PI
 from bnnmix.runtime import checks
@@ -108,6 +115,7 @@ def optimal_class(
 
 def _check_network(network: Network) -> None:
     checks.instance("network", network, Network)
+    refuse_terms(network, "The optimal class")
     if network.activation != "relu" or network.mixes_rows:
         raise ValueError(
             f"The optimal class needs plain ReLU units, not {network.activation!r} or filtered "

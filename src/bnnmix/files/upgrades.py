@@ -39,7 +39,10 @@ def _from_format_1(state: State) -> State:
 
 
 def _from_format_2(state: State) -> State:
-    """Format 2 has one transform for all targets, and predicts an unknown input at one value."""
+    """Format 2 has one transform for all targets, and predicts an unknown input at one value.
+
+    It has no terms, and its posteriors may lack doubts and a check.
+    """
     state = dict(state)
     for nested in ("posterior", "reference"):
         if nested in state:
@@ -48,6 +51,13 @@ def _from_format_2(state: State) -> State:
         limits = state["fitted"]["noise_limits"]
         limits = limits | {"rise": limits["reach"], "far_offset": 0.0, "far_std": 0.0}
         state["fitted"] = state["fitted"] | {"noise_limits": limits, "most_latent_var": None}
+        state["fitted"]["network"] = _network_from_format_2(state["fitted"]["network"])
+    if "network" in state:
+        state["network"] = _network_from_format_2(state["network"])
+    if state["kind"] == "sampled":
+        state["run"] = {"check": {"against": None, "gap": None, "problems": []}} | state["run"]
+    else:
+        state.setdefault("doubts", [])
     return _estimator_from_format_2(state) if state["kind"] in _ESTIMATORS else state
 
 
@@ -74,6 +84,12 @@ def _estimator_from_format_2(state: State) -> State:
         for field, own in zip(encoder["schema"]["columns"], encoder["inputs"], strict=True)
     ]
     return state | {"copies": []}
+
+
+def _network_from_format_2(network: State) -> State:
+    """One that came from format 1 has no prior, and keeps a filter's fields among the others."""
+    low_pass = network if "level" in network else None
+    return {"weight_prior": {"kind": "gaussian"}, "filter": low_pass, "terms": []} | network
 
 
 _STEPS = [_from_format_1, _from_format_2]

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import ArrayLike
 
-from bnnmix.model.network import Network, last_hidden, readout_features
+from bnnmix.model.network import Network, features_at, refuse_terms
 from bnnmix.model.readout import Regression
 from bnnmix.posterior.fitted import Fitted
 from bnnmix.predictive.gaussians import normal_logpdf
@@ -32,6 +32,7 @@ class Data:
         noise_var: ArrayLike | None,
         noise_grid: ArrayLike | None = None,
     ) -> "Data":
+        refuse_terms(network, "The exact scan, the infinite limit and the approximations")
         inputs = network.check_inputs(X)
         rows = len(inputs)
         targets = checks.targets(y, rows)
@@ -69,7 +70,7 @@ class Conditioned:
         self._candidates, self._levels = (network, layers, biases), levels
         self._stds = np.sqrt(data.row_noise + levels[:, None])[..., None]
         with np.errstate(over="ignore", invalid="ignore"):  # the regression reports it
-            features = readout_features(network, last_hidden(network, layers, biases, data.X))
+            features = features_at(network, layers, biases, data.X)
             self._regression = Regression(features / self._stds, data.Y / self._stds)
         self._log_stds = data.Y.shape[1] * np.log(self._stds[..., 0])
 

@@ -66,11 +66,12 @@ def reference(
     model, arrays = build_model(network, X, y, noise_var, noise, scales, 1.0, likelihood)
     probes = probe_rows(arrays.data.X)
     if at is not None:
-        probes = np.vstack([checks.inputs(at, network.inputs, "at"), probes])
+        probes = np.vstack([network.check_inputs(at, "at"), probes])
     effort, how = checks.number("effort", effort), Execution(n_jobs, progress)
     samplers = _Samplers(model, arrays, checks.integer("seed", seed, 0), effort, how)
     size, scan = len(arrays.data.X) * weight_count(network), None
-    if size <= _SMC_REACH and noise_var is not None and noise is None and scales is None:
+    plain = noise_var is not None and noise is None and scales is None and not network.terms
+    if size <= _SMC_REACH and plain:
         scan = resampled_scan(network, Data.check(network, X, y, noise_var), seed, effort, how)
     if scan is not None:
         draws = scan

@@ -16,8 +16,7 @@ from bnnmix.kernel.simd import Lanes
 from bnnmix.model.network import (
     Network,
     feature_count,
-    last_hidden,
-    readout_features,
+    features_at,
     unpack,
     weight_count,
 )
@@ -111,7 +110,7 @@ def _log_likelihoods(
     Y: jax.Array,
     noise: jax.Array,
 ) -> jax.Array:
-    features = readout_features(network, last_hidden(network, weights[0], weights[1], X, jnp), jnp)
+    features = features_at(network, weights[0], weights[1], X, jnp)
     (n, outputs), q = Y.shape, features.shape[-1]
     by_rows = n < q or bool(prefixes)
 

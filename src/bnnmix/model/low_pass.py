@@ -12,6 +12,7 @@ from numpy.typing import ArrayLike
 from bnnmix.model.arrays import Tensor
 from bnnmix.model.network import Network
 from bnnmix.model.priors import restore_prior
+from bnnmix.model.terms import Linear
 from bnnmix.runtime import checks
 from bnnmix.runtime.checks import Array
 from bnnmix.runtime.storage import State
@@ -54,8 +55,10 @@ class LowPassNetwork(Network):
 
     def __init__(self, network: Network, grid: ArrayLike, level: float) -> None:
         checks.instance("network", network, Network)
-        if network.inputs != 1 or network.mixes_rows:
-            raise ValueError("network must have one input, and not be filtered already.")
+        if network.inputs != 1 or network.mixes_rows or network.terms:
+            raise ValueError(
+                "network must have one input and no terms, and not be filtered already."
+            )
         x = checks.finite("grid", grid).ravel()
         steps = np.diff(x)
         if len(x) < 2 or steps.min() <= 0 or np.ptp(steps) > 1e-4 * steps.mean():
@@ -72,10 +75,10 @@ class LowPassNetwork(Network):
         places = (X[:, 0] - self.low) / (self.high - self.low) * (self.points - 1)
         return xp.clip(xp.round(places), 0, self.points - 1).astype(int)
 
-    def check_inputs(self, X: ArrayLike) -> Array:
-        X = super().check_inputs(X)
+    def check_inputs(self, X: ArrayLike, name: str = "X") -> Array:
+        X = super().check_inputs(X, name)
         miss = np.abs(X - self.grid[self._positions(X, np)]) * self.points / (self.high - self.low)
-        checks.require("X", X, miss < 1e-3, "on the filter's grid", "Use network.grid[rows].")
+        checks.require(name, X, miss < 1e-3, "on the filter's grid", "Use network.grid[rows].")
         return X
 
     def at_rows(self, forward: Callable[[Tensor], Tensor], X: Tensor, xp: ModuleType) -> Tensor:
@@ -89,7 +92,7 @@ class LowPassNetwork(Network):
 
 
 def restore_network(state: State) -> Network:
-    """Undo `to_state`. Format 1 has no prior, and keeps a filter's fields among the others."""
+    """Undo `to_state`."""
     network = Network(
         state["inputs"],
         state["hidden"],
@@ -98,10 +101,10 @@ def restore_network(state: State) -> Network:
         state["bias_var"],
         state["readout_var"],
         state["readout_bias_var"],
-        restore_prior(state["weight_prior"]) if "weight_prior" in state else None,
+        restore_prior(state["weight_prior"]),
+        [Linear(**term) for term in state["terms"]],
     )
-    low_pass = state if "level" in state else state.get("filter")
-    if low_pass is None:
+    if (low_pass := state["filter"]) is None:
         return network
     grid = np.linspace(low_pass["low"], low_pass["high"], low_pass["points"])
     return LowPassNetwork(network, grid, low_pass["level"])

@@ -1,8 +1,9 @@
 """The architecture, its priors and the forward pass."""
 
+import functools
 import math
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import asdict, dataclass, field
 from types import ModuleType
 from typing import ClassVar
 
@@ -12,6 +13,7 @@ from numpy.typing import ArrayLike
 from bnnmix.model.arrays import Tensor, special
 from bnnmix.model.priors import Gaussian
 from bnnmix.model.priors.base import WeightPrior
+from bnnmix.model.terms import Linear
 from bnnmix.runtime import checks
 from bnnmix.runtime.checks import Array
 from bnnmix.runtime.storage import State
@@ -41,7 +43,7 @@ class Network:
     """A fully connected network with independent priors on its weights.
 
     Args:
-        inputs: The number of input columns.
+        inputs: The number of input columns. Any that only `terms` use come after these.
         hidden: The width of each hidden layer.
         activation: "relu", "erf", "tanh", "silu" or "gelu".
         weight_var: A layer's weights have variance `weight_var / fan_in`. One number, or one
@@ -51,6 +53,7 @@ class Network:
         readout_bias_var: The variance of the readout's bias; 0 for none.
         weight_prior: One of `bnnmix.priors`, for the hidden layers' weights; None is Gaussian.
             `weight_var / fan_in` is then its squared scale. Biases and the readout stay Gaussian.
+        terms: `Linear` terms, which are added to the network's output. Only the samplers take them.
 
     Example:
         >>> Network(inputs=3, hidden=(8, 4), activation="tanh").shapes
@@ -68,6 +71,7 @@ class Network:
     readout_var: float
     readout_bias_var: float
     weight_prior: WeightPrior = field(default=Gaussian(), kw_only=True)
+    terms: tuple[Linear, ...] = field(default=(), kw_only=True)
 
     def __init__(
         self,
@@ -79,6 +83,7 @@ class Network:
         readout_var: float = 1.0,
         readout_bias_var: float = 0.0,
         weight_prior: WeightPrior | None = None,
+        terms: Sequence[Linear] = (),
     ) -> None:
         widths = tuple(checks.integer("hidden", width) for width in _listed(hidden, 1))
         if not widths:
@@ -88,6 +93,8 @@ class Network:
                 f"weight_prior cannot be {weight_prior!r}. Pass one of bnnmix.priors, such as "
                 "priors.Laplace() or priors.StudentT(dof=3)."
             )
+        if not (isinstance(terms, Sequence) and all(isinstance(term, Linear) for term in terms)):
+            raise ValueError(f"terms cannot be {terms!r}. Pass a list, such as [bnnmix.Linear(0)].")
         vars(self).update(
             inputs=checks.integer("inputs", inputs),
             hidden=widths,
@@ -97,6 +104,7 @@ class Network:
             readout_var=checks.number("readout_var", readout_var),
             readout_bias_var=checks.number("readout_bias_var", readout_bias_var, zero=True),
             weight_prior=weight_prior or Gaussian(),
+            terms=tuple(terms),
         )
 
     @property
@@ -104,8 +112,13 @@ class Network:
         """(fan_in, width) of each hidden layer."""
         return tuple(zip((self.inputs, *self.hidden), self.hidden, strict=False))
 
-    def check_inputs(self, X: ArrayLike) -> Array:
-        return checks.inputs(X, self.inputs)
+    @property
+    def term_columns(self) -> Array:
+        """The position in X of each of the terms' columns, term after term."""
+        return np.array([column for term in self.terms for column in term.columns], int)
+
+    def check_inputs(self, X: ArrayLike, name: str = "X") -> Array:
+        return checks.inputs(X, max(self.inputs, int(self.term_columns.max(initial=0)) + 1), name)
 
     def at_rows(self, forward: Callable[[Tensor], Tensor], X: Tensor, xp: ModuleType) -> Tensor:
         return forward(X)
@@ -121,8 +134,14 @@ class Network:
             "readout_var": self.readout_var,
             "readout_bias_var": self.readout_bias_var,
             "weight_prior": self.weight_prior.to_state(),
+            "terms": [asdict(term) for term in self.terms],
             "filter": None,
         }
+
+
+def refuse_terms(network: Network, method: str) -> None:
+    if network.terms:
+        raise ValueError(f"{method} cannot take terms. Use bnnmix.sample, or leave the terms out.")
 
 
 def _listed(value: object, copies: int) -> list[object]:
@@ -155,10 +174,6 @@ def layer_sizes(network: Network) -> list[int]:
 def weight_count(network: Network) -> int:
     """How many standard normals make one candidate."""
     return sum(layer_sizes(network))
-
-
-def feature_count(network: Network) -> int:
-    return network.hidden[-1] + (network.readout_bias_var > 0)
 
 
 def unpack(
@@ -205,13 +220,52 @@ def last_hidden(
             hidden = activate(xp, sums)
         return hidden
 
-    return network.at_rows(forward, X, xp)
+    return network.at_rows(forward, X[..., : network.inputs], xp)
 
 
-def readout_features(network: Network, hidden: Tensor, xp: ModuleType = np) -> Tensor:
-    """Scale φ, and add the bias's column, so that the readout's prior is N(0, I)."""
-    scaled = hidden * math.sqrt(network.readout_var / network.hidden[-1])
-    if not network.readout_bias_var:
-        return scaled
-    bias = xp.full((*hidden.shape[:-1], 1), math.sqrt(network.readout_bias_var), hidden.dtype)
-    return xp.concatenate([scaled, bias], axis=-1)
+@functools.lru_cache
+def feature_blocks(network: Network) -> Array:
+    """The block of each feature: 0 for the last hidden layer, then 1, 2, … for the terms.
+
+    The features of a block share an inferred scale. Any bias comes last, as −1, and has none.
+    """
+    sizes = [network.hidden[-1], *(len(term.columns) for term in network.terms)]
+    return np.repeat([*range(len(sizes)), -1], [*sizes, int(network.readout_bias_var > 0)])
+
+
+def feature_count(network: Network) -> int:
+    return len(feature_blocks(network))
+
+
+@functools.lru_cache
+def feature_units(network: Network) -> Array:
+    """The prior deviation of each feature's coefficient, at a scale of 1."""
+    own, bias = network.readout_var / network.hidden[-1], network.readout_bias_var
+    stds = [math.sqrt(own), *(term.std for term in network.terms), math.sqrt(bias)]
+    return np.array(stds)[feature_blocks(network)]
+
+
+def readout_features(network: Network, hidden: Tensor, X: Tensor, xp: ModuleType = np) -> Tensor:
+    """φ, the terms' columns and any constant, scaled so that the readout's prior is N(0, I)."""
+    rows: tuple[int, ...] = hidden.shape[:-1]
+    units = feature_units(network).astype(hidden.dtype)
+    parts = [hidden]
+    if network.terms:
+        columns = X[:, network.term_columns].astype(hidden.dtype)
+        parts.append(xp.broadcast_to(columns, (*rows, columns.shape[1])))
+    if network.readout_bias_var:
+        parts.append(xp.ones((*rows, 1), hidden.dtype))
+    features = xp.concatenate(parts, axis=-1)
+    features *= units.reshape((1,) * len(rows) + (-1,))
+    return features
+
+
+def features_at(
+    network: Network,
+    layers: Sequence[Tensor],
+    biases: Sequence[Tensor],
+    X: Tensor,
+    xp: ModuleType = np,
+) -> Tensor:
+    """The readout's features, of shape (..., rows, q), for one candidate or a batch."""
+    return readout_features(network, last_hidden(network, layers, biases, X, xp), X, xp)

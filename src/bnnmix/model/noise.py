@@ -45,7 +45,8 @@ class Noise:
         components: The number of Gaussians in the noise. Several can hold heavy tails, skew and
             modes; each row's component is sampled, so the readout keeps its closed form.
         floor: A deviation added in quadrature to every component.
-        shared: Whether several outputs have one noise, and so one factorisation, between them.
+        shared: Whether several outputs have one noise, and so one factorisation and one set of
+            scales, between them.
         ceiling: Deviations level off at this size, and components' offsets at twice it. None lets
             deviations reach 20 times `scale`, and offsets any size.
         contrast: No component is more than this many times wider or narrower than the main one.

@@ -26,6 +26,7 @@ class Scales:
         shared_spread: A further deviation, which switches the inputs that have it on together.
         groups: An integer for each input; equal ones share z. None gives each its own.
         readout_spread: The prior deviation of the logarithm of the readout weights' scale.
+            Beside terms, 3 or so lets the network's part shrink to almost nothing.
         layer_spread: The same for a hidden layer's weights: one number, or one a layer. Small
             weights make the network linear, so this lets the data choose how linear it is.
     """
@@ -41,7 +42,8 @@ class Scales:
 class ScaleTable(NamedTuple):
     """Scale k is `exp(log_median[k] + loads[k] · z[drivers[k]])`, for standard normals z.
 
-    There is one for each input of each hidden layer, in order, and then one for each readout.
+    There is one for each input of each hidden layer, in order, and then for each block of
+    features one a readout.
     """
 
     log_median: Array
@@ -50,6 +52,11 @@ class ScaleTable(NamedTuple):
 
     def at(self, normals: Array, xp: ModuleType) -> Array:
         return xp.exp(self.log_median + (self.loads * normals[self.drivers]).sum(axis=1))
+
+
+def of_blocks(values: Array, network: Network, readouts: int) -> Array:
+    """From a value for each scale of the table, those of the features: (readouts, blocks)."""
+    return values[sum(fan_in for fan_in, _ in network.shapes) :].reshape(-1, readouts).T
 
 
 def scale_table(scales: Scales, network: Network, readouts: int) -> ScaleTable:
@@ -69,14 +76,17 @@ def scale_table(scales: Scales, network: Network, readouts: int) -> ScaleTable:
 
     groups = np.arange(inputs) if scales.groups is None else each("groups")
     layer_of = np.repeat(np.arange(depth), [fan_in for fan_in, _ in network.shapes])
-    count = len(layer_of) + readouts
+    spreads = [checks.number("readout_spread", scales.readout_spread, zero=True)]
+    spreads += [term.spread for term in network.terms]
+    blocks = len(spreads) * readouts
+    count = len(layer_of) + blocks
     log_median, drivers, loads = np.zeros(count), np.zeros((count, 3), int), np.zeros((count, 3))
     log_median[:inputs] = np.log(each("input_median", zero=False))
-    drivers[:, 0] = np.r_[layer_of, depth + np.arange(readouts)]
-    loads[:-readouts, 0] = each("layer_spread", depth)[layer_of]
-    loads[-readouts:, 0] = checks.number("readout_spread", scales.readout_spread, zero=True)
-    drivers[:inputs, 1], loads[:inputs, 1] = depth + readouts, each("shared_spread")
-    drivers[:inputs, 2] = depth + readouts + 1 + np.unique(groups, return_inverse=True)[1]
+    drivers[:, 0] = np.r_[layer_of, depth + np.arange(blocks)]
+    loads[:-blocks, 0] = each("layer_spread", depth)[layer_of]
+    loads[-blocks:, 0] = np.repeat(spreads, readouts)
+    drivers[:inputs, 1], loads[:inputs, 1] = depth + blocks, each("shared_spread")
+    drivers[:inputs, 2] = depth + blocks + 1 + np.unique(groups, return_inverse=True)[1]
     loads[:inputs, 2] = each("input_spread")
     used = np.unique(drivers[loads > 0])
     return ScaleTable(log_median, np.searchsorted(used, drivers) * (loads > 0), loads)

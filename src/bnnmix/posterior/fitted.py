@@ -19,7 +19,8 @@ _BATCH_ENTRIES = 2**18
 
 def batch_size(network: Network, rows: int) -> int:
     rows = max(rows, getattr(network, "points", 0))  # a filtered network runs on its whole grid
-    return max(1, _BATCH_ENTRIES // max(rows * max(network.hidden), weight_count(network)))
+    width = max(network.hidden) + len(network.term_columns)
+    return max(1, _BATCH_ENTRIES // max(rows * width, weight_count(network)))
 
 
 @dataclass(frozen=True)
@@ -86,7 +87,7 @@ class Fitted:
             for part in (self.layers, self.biases)
         )
         hidden = last_hidden(self.network, layers, biases, X)
-        features = readout_features(self.network, hidden)
+        features = readout_features(self.network, hidden, X)
         means = (features @ self.readout_of(output).mean[..., None])[..., 0]
         constant = self.noise_var[:, output % self.noise_var.shape[1], None, None]
         if self.noise_head is None:

@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 from scipy.special import softmax
 
-from bnnmix.model.network import readout_features
+from bnnmix.model.network import feature_units
 from bnnmix.model.readout import Readout
 from bnnmix.posterior.fitted import Fitted
 from bnnmix.predictive.mixture import Mixture
@@ -74,8 +74,8 @@ def _rounded(
         _Rounded.of(np.concatenate([layer, bias[:, None]], axis=1), bits if depth else first_bits)
         for depth, (layer, bias) in enumerate(zip(fitted.layers, fitted.biases, strict=True))
     ]
-    # With these folded in, the readout acts on the last hidden layer as any other layer does.
-    scales = readout_features(network, np.ones((1, network.hidden[-1]))).T
+    # With these folded in, the readout acts on its unscaled features as any other layer does.
+    scales = feature_units(network)[:, None]
     outputs, factors, most = [], [], fitted.most_latent_var
     for output, known in enumerate(() if known_var is None else known_var):
         root = _Rounded.of(fitted.readout_of(output).root_product(np.diagflat(scales)), bits)
@@ -100,6 +100,7 @@ def _rounded(
     packed: Json = {
         "activation": network.activation,
         "layers": [layer.to_json() for layer in layers],
+        "termColumns": network.term_columns.tolist(),
         "means": _Rounded.of(fitted.readout.mean.mT * scales, 32).to_json(),
         "outputs": outputs,
     }

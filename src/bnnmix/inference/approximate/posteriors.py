@@ -9,7 +9,7 @@ from bnnmix.candidates.given import Candidates
 from bnnmix.inference.approximate.problem import Problem, output
 from bnnmix.inference.data import Data
 from bnnmix.model.low_pass import restore_network
-from bnnmix.model.network import Network, feature_count, readout_features, unpack, weight_count
+from bnnmix.model.network import Network, feature_count, feature_units, unpack, weight_count
 from bnnmix.model.readout import Readout, Regression
 from bnnmix.posterior.base import Posterior
 from bnnmix.posterior.fitted import Fitted
@@ -27,7 +27,7 @@ _Restored = TypeVar("_Restored", bound=Posterior)
 
 
 def _with_doubts(posterior: _Restored, state: State) -> _Restored:
-    posterior.doubts = tuple(state.get("doubts", posterior.doubts))
+    posterior.doubts = tuple(state["doubts"]) or posterior.doubts
     return posterior
 
 
@@ -93,8 +93,7 @@ class LaplacePosterior(GaussianPosterior):
     @property
     def readout(self) -> Array:
         """The last layer's weights at the mode, then its bias if it has one."""
-        scales = readout_features(self.network, np.ones((1, self.network.hidden[-1])))[0]
-        return self._mode[weight_count(self.network) :] * scales
+        return self._mode[weight_count(self.network) :] * feature_units(self.network)
 
     def _slopes(self, X: Array) -> Array:
         from bnnmix.inference.approximate.optimisers import jacobian

@@ -16,9 +16,8 @@ from bnnmix.model.arrays import Tensor
 from bnnmix.model.network import (
     Network,
     feature_count,
-    last_hidden,
+    features_at,
     layer_sizes,
-    readout_features,
     unpack,
     weight_count,
 )
@@ -71,7 +70,7 @@ class Problem:
 
 def features(network: Network, vector: Tensor, X: Tensor, xp: ModuleType = np) -> Tensor:
     weights = unpack(network, vector[..., : weight_count(network)], xp)
-    return readout_features(network, last_hidden(network, *weights, X, xp), xp)
+    return features_at(network, *weights, X, xp)
 
 
 def output(network: Network, vector: Tensor, X: Tensor, xp: ModuleType = np) -> Tensor:

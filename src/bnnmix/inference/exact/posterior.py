@@ -275,5 +275,5 @@ class ExactPosterior(CandidatePosterior):
         # Rounding on another machine must not change which members the stored weights belong to.
         posterior._held, posterior._kept, posterior.shares = fitted, state["kept"], state["shares"]
         posterior._left_out = state["left_out"]
-        posterior.doubts = tuple(state.get("doubts", ()))
+        posterior.doubts = tuple(state["doubts"])
         return posterior

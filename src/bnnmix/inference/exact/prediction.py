@@ -9,7 +9,7 @@ from bnnmix.candidates.given import Candidates
 from bnnmix.candidates.prior import PriorDraws
 from bnnmix.inference.data import Conditioned, Data
 from bnnmix.inference.exact.scan import candidate_work
-from bnnmix.model.network import Network, feature_count, last_hidden, readout_features, weight_count
+from bnnmix.model.network import Network, feature_count, features_at, weight_count
 from bnnmix.posterior.fitted import batch_size
 from bnnmix.predictive.source import Components, Source
 from bnnmix.runtime.checks import Array
@@ -69,7 +69,7 @@ class KernelPrediction:
     def _typical_condition(self) -> float:
         network, data = self._network, self._data
         weights = self._candidates.weights_at(self._kept[:1] // len(data.levels))
-        features = readout_features(network, last_hidden(network, *weights, data.X))
+        features = features_at(network, *weights, data.X)
         return (features**2).sum() / (data.row_noise.min() + data.levels.min())
 
     def source(self, X: Array, noise: bool, known_noise: Array) -> Source:

@@ -15,7 +15,7 @@ from bnnmix.inference.infinite.limit_kernel import Variances, limit_covariance
 from bnnmix.inference.infinite.posterior import factor_with_noise, require_room
 from bnnmix.inference.on_cpu import float64_on_cpu
 from bnnmix.model.arrays import Tensor
-from bnnmix.model.network import Network
+from bnnmix.model.network import Network, refuse_terms
 from bnnmix.runtime.checks import Array
 from bnnmix.runtime.parallel import map_threads, one_blas_thread, spans
 from bnnmix.runtime.progress import progress_bar
@@ -96,6 +96,7 @@ def fit_by_evidence(
     network: Network, X: Array, Y: Array, known: Array, floor: float, steps: int, progress: bool
 ) -> EvidenceFit:
     """`known` is each row's own noise variance. The fitted noise adds to it, from `floor` up."""
+    refuse_terms(network, "The infinite limit")
     rows, outputs = Y.shape
     require_room(rows, matrices=5)
     kernel = _Kernel(network, X)

@@ -14,8 +14,7 @@ from bnnmix.model.low_pass import LowPassNetwork, restore_network
 from bnnmix.model.network import (
     Network,
     feature_count,
-    last_hidden,
-    readout_features,
+    features_at,
     unpack,
     weight_count,
 )
@@ -212,7 +211,7 @@ class InfinitePosterior(GaussianPosterior):
     def from_state(cls, state: State) -> Self:
         network, data = restore_network(state["network"]), Data.from_state(state["data"])
         posterior = cls(network, data, state["dof"])
-        posterior.doubts = posterior.doubts or tuple(state.get("doubts", ()))
+        posterior.doubts = posterior.doubts or tuple(state["doubts"])
         return posterior
 
 
@@ -230,7 +229,7 @@ class _WidePrior:
     def __call__(self, X: Array) -> Array:
         values, step = np.empty((len(X), self.count)), len(self.weights_at)
         for first, weights in enumerate(self.weights_at):
-            features = readout_features(self._network, last_hidden(self._network, *weights, X))
+            features = features_at(self._network, *weights, X)
             values[:, first::step] = features @ self._readouts[:, first::step]
         return values
 

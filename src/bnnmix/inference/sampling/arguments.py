@@ -159,7 +159,8 @@ def _gaussian(
         raise ValueError("Intervals and batches need temperature=1, and noise that is not shared.")
     if data.batch is not None and not network.readout_bias_var:
         raise ValueError("A batch's level is a bias of the readout. Set readout_bias_var above 0.")
-    shared = noise.shared if noise else not latent
+    # Outputs that share a factorisation share their scales too, which terms should not.
+    shared = noise.shared if noise else not (latent or network.terms)
     if shared:
         given = np.where(data.seen, data.Y, np.nan).T
         checks.finite("y", given if outputs > 1 else given[:, 0])

@@ -13,13 +13,13 @@ import numpy as np
 from bnnmix.model.likelihoods.base import Likelihood, Observations, View
 from bnnmix.model.network import (
     Network,
-    feature_count,
+    feature_blocks,
     last_hidden,
     readout_features,
     unpack,
     weight_count,
 )
-from bnnmix.model.scales import ScaleTable
+from bnnmix.model.scales import ScaleTable, of_blocks
 from bnnmix.runtime.checks import Array
 
 
@@ -72,11 +72,11 @@ class Structure:
         network, likelihood = self.network, self.likelihood
         if hidden is None:
             hidden = last_hidden(network, *self.weights(position, arrays, xp), arrays.data.X, xp)
-        is_weight = np.arange(feature_count(network))[None] < network.hidden[-1]
-        scales = self.scales(position, arrays, xp)[-likelihood.readouts :, None]
+        scales = of_blocks(self.scales(position, arrays, xp), network, likelihood.readouts)
+        blocks = feature_blocks(network)
         return View(
             hidden,
-            readout_features(network, hidden, xp),
-            xp.where(is_weight, scales, 1.0),
+            readout_features(network, hidden, arrays.data.X, xp),
+            xp.where(blocks[None] >= 0, xp.take(scales, blocks, axis=1), 1.0),
             position[self.own_start :].reshape(likelihood.shape),
         )

@@ -23,7 +23,7 @@ from bnnmix.inference.sampling.job import Job
 from bnnmix.inference.sampling.pareto import pareto_limit, smoothed_leave_one_out
 from bnnmix.inference.sampling.restart_check import RunAll, restart_check, run_here
 from bnnmix.inference.sampling.run import Provenance, SampledSource
-from bnnmix.model.network import last_hidden
+from bnnmix.model.network import feature_blocks, feature_units, last_hidden
 from bnnmix.posterior.fitted import Fitted
 from bnnmix.posterior.leave_one_out import LeaveOneOut
 from bnnmix.posterior.supports import restore_support, support_state
@@ -95,6 +95,22 @@ class SampledPosterior(CandidatePosterior):
     def candidates(self) -> Candidates:
         """The draws of the inner weights. Any input scales are part of the first layer."""
         return Candidates(self.network, self.draws.fitted.layers, self.draws.fitted.biases)
+
+    def coefficients(self, seed: int = 0) -> Array:
+        """Each draw's coefficients of the network's terms, drawn from its readout.
+
+        Returns:
+            Shape (draws, columns), or (draws, columns, outputs), with the columns term after term.
+            With batches, these are the coefficients around which the batches vary.
+        """
+        readout = self.draws.fitted.readout
+        rng = np.random.default_rng(checks.integer("seed", seed, 0))
+        normals = rng.standard_normal(readout.mean.shape)[..., None, :]
+        drawn = (readout.mean + readout.deviations(normals)[..., 0, :]) * feature_units(
+            self.network
+        )
+        own = drawn[..., feature_blocks(self.network) > 0].mT
+        return own if self.outputs > 1 else own[..., 0]
 
     @property
     def log_likelihoods(self) -> Array:
@@ -222,11 +238,9 @@ class SampledPosterior(CandidatePosterior):
     @classmethod
     def from_state(cls, state: State) -> Self:
         names = "method chains noise_by_row gives_logits failed_steps total_steps log_evidences"
-        run = Provenance(*(state["run"][name] for name in names.split()))
-        if check := state["run"].get("check"):
-            run = replace(
-                run, check=CrossCheck(check["against"], check["gap"], (*check["problems"],))
-            )
+        stored = state["run"]["check"]
+        check = CrossCheck(stored["against"], stored["gap"], tuple(stored["problems"]))
+        run = replace(Provenance(*(state["run"][name] for name in names.split())), check=check)
         support = restore_support(state["supports"][0]) if state["supports"] else None
         draws = Draws(Fitted.from_state(state["fitted"]), state["trace"])
         return cls(draws, run, Outcome(support, state["batches"]))
@@ -259,6 +273,11 @@ def from_draws(
     """
     checks.instance("candidates", candidates, Candidates)
     checks.floats("noise_var", noise_var)
+    if any(term.spread for term in candidates.network.terms):
+        raise ValueError(
+            "The candidates do not hold the terms' inferred scales. Give each term spread=0, or "
+            "use log_density(...).posterior(positions)."
+        )
     if len(candidates) % checks.integer("chains", chains):
         raise ValueError(f"chains must divide the {len(candidates)} draws evenly, not be {chains}.")
     model, arrays = build_model(candidates.network, X, y, noise_var, temperature=temperature)

@@ -1,7 +1,8 @@
 """The compiled twin of the Gaussian likelihood. The noise's linear maps are the network's head.
 
-The readout is solved in float64. Each row becomes [φ, 1, targets] over its noise's deviation, so
-that one product gives AᵀA and Aᵀy, and a second gives A B⁻¹ and the residuals.
+The readout is solved in float64. Each row becomes [φ, the terms' columns, 1, targets] over its
+noise's deviation, so that one product gives AᵀA and Aᵀy, and a second A B⁻¹ and the residuals.
+Of its q features, the first p are φ.
 """
 
 import math
@@ -20,13 +21,14 @@ from bnnmix.kernel.chain.network import (
     Net,
     implements,
 )
+from bnnmix.kernel.chain.terms import Columns, add_slopes, pack_columns, rescale
 from bnnmix.kernel.chain.vectors import DOUBLES, TILE_ROWS, aligned, dot, mix, padded, product
 from bnnmix.kernel.simd import compiled
 from bnnmix.model.likelihoods.base import Latent, Observations
 from bnnmix.model.likelihoods.gaussian import GaussianLikelihood, RowNoise
-from bnnmix.model.network import weight_count
+from bnnmix.model.network import feature_units, weight_count
 from bnnmix.model.noise import EXTRA_LOGIT
-from bnnmix.model.scales import ScaleTable
+from bnnmix.model.scales import ScaleTable, of_blocks
 from bnnmix.predictive.gaussians import LOG_2PI
 from bnnmix.runtime.checks import Array
 
@@ -39,12 +41,12 @@ class Work(NamedTuple):
     seen: Array
     known: Array  # (readouts, rows), the variance that is not inferred
     batch: Array  # (rows,); empty for none
-    effects: Array  # (outputs, batches, width + 1), flat, on the unscaled hidden layer
+    effects: Array  # (outputs, batches, q), flat, on the unscaled features
     components: int  # 0 when no noise is inferred
     limits: Array  # (readouts, 7), the fields of `NoiseLimits`
     spread: float
     weight_std: float  # of the readout
-    bias_std: float
+    columns: Columns
     temperature: float
     drivers: Array  # (readouts,), where each readout's scale is in the position
     load: float
@@ -63,17 +65,13 @@ def head(likelihood: GaussianLikelihood) -> Head:
     return Head(math.prod(likelihood.shape[1:]), weight_std, 1.0, False)
 
 
-def _units(likelihood: GaussianLikelihood) -> tuple[float, float]:
-    network = likelihood.network
-    return math.sqrt(network.readout_var / network.hidden[-1]), math.sqrt(network.readout_bias_var)
-
-
 def pack(likelihood: GaussianLikelihood, data: Observations, table: ScaleTable) -> Work:
     network, noise, rows = likelihood.network, likelihood.noise, len(data.X)
     readouts = likelihood.readouts
-    stride = padded(network.hidden[-1] + 1 + likelihood.outputs // readouts, DOUBLES)
-    weight_std, bias_std = _units(likelihood)
-    load = float(table.loads[-1, 0])
+    columns = pack_columns(network, table, data.X, readouts)
+    q = network.hidden[-1] + len(columns.stds)
+    stride = padded(q + likelihood.outputs // readouts, DOUBLES)
+    load = float(of_blocks(table.loads[:, 0], network, readouts)[0, 0])
     return Work(
         np.array(data.Y, order="C"),
         np.zeros((readouts, rows), np.int8),
@@ -84,10 +82,11 @@ def pack(likelihood: GaussianLikelihood, data: Observations, table: ScaleTable) 
         noise.components if noise else 0,
         np.array([data.noise_limits.of(s) for s in range(readouts)]),
         noise.spread if noise else 1.0,
-        weight_std,
-        bias_std,
+        float(feature_units(network)[0]),
+        columns,
         float(data.temperature),
-        (weight_count(network) + table.drivers[-readouts:, 0]) * (load > 0),
+        (weight_count(network) + of_blocks(table.drivers[:, 0], network, readouts)[:, 0])
+        * (load > 0),
         load,
         stride,
         aligned(padded(rows) * stride, np.float64),
@@ -103,8 +102,7 @@ def given(work: Work, likelihood: GaussianLikelihood, latent: Latent) -> Work:
     work.labels[:], work.z[:] = latent["labels"], latent.get("z", work.z)
     if not likelihood.batches:
         return work
-    units = np.repeat(_units(likelihood), [likelihood.network.hidden[-1], 1])
-    return work._replace(effects=(latent["effects"] * units).ravel())
+    return work._replace(effects=(latent["effects"] * feature_units(likelihood.network)).ravel())
 
 
 def gibbs(
@@ -122,7 +120,9 @@ def gibbs(
     function = np.empty(work.z.shape)
     noise = np.empty((3, likelihood.readouts, likelihood.components, net.rows))
     for _ in range(likelihood.sweeps):
-        normals = rng.standard_normal((len(function), likelihood.network.hidden[-1] + 1))
+        normals = rng.standard_normal(
+            (len(function), net.layers[-1, FAN_IN] + len(work.columns.stds))
+        )
         _draw_function(given(work, likelihood, latent), net, position, normals, function, noise)
         if not np.isfinite(function).all():  # NumPy's QR copes where the Gram matrix does not
             return None
@@ -141,6 +141,7 @@ def _add_log_l(work: Work, net: Net, position: Array, gradient: Array) -> float:
         value += shared + own
         gradient[work.drivers[s]] += work.load * in_unit
         gradient[size_at] += in_size
+        add_slopes(work.columns, gradient, s)
     return value
 
 
@@ -151,18 +152,21 @@ def _draw_function(
     """Write the rows' values under one draw of the readout, and `RowNoise` with log odds."""
     H, G, F, ld, p = net.values, work.gram, work.factor, work.stride, net.layers[-1, FAN_IN]
     outputs, extra = len(work.z) // len(work.labels), work.components - 1
+    X, stds = work.columns.values, work.columns.stds
+    t = len(stds)
     for s in range(len(work.labels)):
         size_at, unit = _place(work, position, s)
         _gather(work, net, s, position[size_at])
         _solve(work, p, unit)
         for k in range(outputs):
-            for j in range(p + 1):  # m + L⁻ᵀ z, in the hidden layer's own units
+            for j in range(p + t):  # m + L⁻ᵀ z, for the unscaled features
                 normal, row = normals[s + k, j], (2 * j + 1) * ld
                 mix(G, k * ld, 1.0, G, k * ld, unit * normal, F, row, min(j + 1, p))
-            G[k * ld + p] += work.bias_std * normal * F[row + p]
+                for c in range(p, j + 1):
+                    G[k * ld + c] += stds[c - p] * normal * F[row + c]
             for i in range(net.rows):
                 h = net.layers[-1, IN] + i * net.layers[-1, LD_IN]
-                value = dot(H, h, G, k * ld, p) + G[k * ld + p]
+                value = dot(H, h, G, k * ld, p) + dot(X, i * t, G, k * ld + p, t)
                 function[s + k, i] = value * math.sqrt(work.temperature)
         size, shift = _size(work, position[size_at])
         for i in range(net.rows):
@@ -179,7 +183,11 @@ def _draw_function(
 
 @compiled(inline="always")
 def _place(work: Work, position: Array, s: int) -> tuple[int, float]:
-    """Where the bias of readout s's main noise map is, and the deviation of its weights."""
+    """Where the bias of readout s's main noise map is, and the deviation of its weights.
+
+    It also gives the columns that readout's scales.
+    """
+    rescale(work.columns, position, s)
     maps = max(3 * work.components - 2, 0)
     size_at = len(position) - (len(work.labels) - s) * maps if maps else 0
     return size_at, work.weight_std * math.exp(work.load * position[work.drivers[s]])
@@ -223,6 +231,8 @@ def _gather(work: Work, net: Net, s: int, size_normal: float) -> float:
     head, ld_head = net.layers[-1, OUT] + s * (3 * extra + 1), net.layers[-1, LD_OUT]
     each_output, heat = len(work.effects) // len(work.z), 1 / work.temperature
     size, shift = _size(work, size_normal)
+    X, t = work.columns.values, len(work.columns.stds)
+    q = p + t
     value = 0.0
     for i in range(len(G)):
         G[i] = 0.0
@@ -245,14 +255,16 @@ def _gather(work: Work, net: Net, s: int, size_normal: float) -> float:
                 notes[i, 1] = inferred * levelled / variance  # ∂ log deviation / ∂ log_std
             std, h = math.sqrt(variance), hidden + i * ld_hidden
             value += seen * (log_weight - math.log(total * std) - LOG_2PI / 2)
-            weight = notes[i, 0] = A[i * ld + p] = seen / std
+            weight = notes[i, 0] = A[i * ld + q - 1] = seen / std
             mix(A, i * ld, weight, H, h, 0.0, H, h, p)
+            if t > 1:
+                mix(A, i * ld + p, weight, X, i * t, 0.0, X, i * t, t - 1)
             if each_output:
-                u = s * each_output + work.batch[i] * (p + 1)
-                offset += dot(H, h, work.effects, u, p) + work.effects[u + p]
+                u = s * each_output + work.batch[i] * q
+                offset += dot(H, h, work.effects, u, p) + dot(X, i * t, work.effects, u + p, t)
             for k in range(outputs):
-                A[i * ld + p + 1 + k] = (work.z[s + k, i] - offset) * weight * math.sqrt(heat)
-        for i in range(0, p + 1, _STEP):
+                A[i * ld + q + k] = (work.z[s + k, i] - offset) * weight * math.sqrt(heat)
+        for i in range(0, q, _STEP):
             g, a = i * ld + i, top * ld + i
             product(G, g, ld, G, g, ld, A, a, 1, ld, A, a, ld, _STEP, ld - i, rows)
     return value * outputs * heat
@@ -260,8 +272,12 @@ def _gather(work: Work, net: Net, s: int, size_normal: float) -> float:
 
 @compiled()
 def _solve(work: Work, p: int, unit: float) -> tuple[float, float]:
-    """The part of log L that no row owns, and its slope in the logarithm of the readout's scale."""
-    G, F, S, ld, q = work.gram, work.factor, work.solved, work.stride, p + 1
+    """The part of log L that no row owns, and its slope in the logarithm of φ's scale.
+
+    The slopes in the columns' scales are left with the columns.
+    """
+    stds, slopes, bias_std = work.columns.stds, work.columns.slopes, work.columns.stds[-1]
+    G, F, S, ld, q = work.gram, work.factor, work.solved, work.stride, p + len(stds)
     outputs, zeros = len(work.z) // len(work.labels), (BLOCK + 1) * ld
     value, slope = 0.0, 0.0
 
@@ -269,10 +285,12 @@ def _solve(work: Work, p: int, unit: float) -> tuple[float, float]:
     for i in range(len(F)):
         F[i] = 0.0
     for i in range(q):
-        row, left = 2 * i * ld, unit if i < p else work.bias_std
+        row, left = 2 * i * ld, unit if i < p else stds[i - p]
         mix(F, row, left, G, i * ld, 0.0, G, i * ld, ld)
         mix(F, row, unit, F, row, 0.0, F, row, p)
-        F[row + p] *= work.bias_std
+        F[row + q - 1] *= bias_std
+        for j in range(p, q - 1):
+            F[row + j] *= stds[j - p]
         F[row + i] += 1.0
         F[row + ld + i] = 1.0
     for i in range(q):
@@ -285,16 +303,22 @@ def _solve(work: Work, p: int, unit: float) -> tuple[float, float]:
             mix(F, other, 1.0, F, other, -F[row + j], F, row + first, count)
         mix(F, row + ld + q, 1.0, F, row + q, 0.0, F, row + q, outputs)
 
-    # [B⁻¹ | m] = L⁻ᵀ [L⁻¹ | L⁻¹Aᵀy]. In the hidden layer's own units it becomes the matrix that
+    # [B⁻¹ | m] = L⁻ᵀ [L⁻¹ | L⁻¹Aᵀy]. For the unscaled features it becomes the matrix that
     # turns a row into its [A B⁻¹ | residuals].
     product(S, 0, ld, work.block, zeros, 0, F, ld, 1, 2 * ld, F, ld, 2 * ld, q, ld, q)
     for i in range(q):
-        row, left = i * ld, unit if i < p else work.bias_std
+        row, left = i * ld, unit if i < p else stds[i - p]
         squares = dot(S, row + q, S, row + q, outputs)
         value -= squares / 2
-        slope += (squares - outputs * (1 - S[row + i])) * (i < p)
+        own = squares - outputs * (1 - S[row + i])
+        if i < p:
+            slope += own
+        else:
+            slopes[i - p] = own
         mix(S, row, left * unit, S, row, 0.0, S, row, p)
-        S[row + p] *= left * work.bias_std
+        S[row + q - 1] *= left * bias_std
+        for j in range(p, q - 1):
+            S[row + j] *= left * stds[j - p]
         for k in range(outputs):
             G[k * ld + i] = left * S[row + q + k]
             S[row + q + k] *= -left
@@ -317,7 +341,8 @@ def _scatter(work: Work, net: Net, s: int, size_normal: float) -> tuple[float, f
         work.gram,
         net.direct,
     )
-    q, outputs, extra = p + 1, len(work.z) // len(work.labels), work.components - 1
+    q = p + len(work.columns.stds)
+    outputs, extra = len(work.z) // len(work.labels), work.components - 1
     head, ld_head = net.layers[-1, OUT] + s * (3 * extra + 1), net.layers[-1, LD_OUT]
     each_output, heat = len(work.effects) // len(work.z), 1 / work.temperature
     size, cooled = _size(work, size_normal)[0], math.sqrt(heat)

@@ -39,6 +39,7 @@ class Head(NamedTuple):
     weight_std: float  # 0 for no weights
     bias_std: float  # 0 for no biases
     scaled: bool  # whether its weights have the first readout's scale
+    skipped: int = 0  # normals between its weights and its biases, which the likelihood applies
 
 
 class Net(NamedTuple):
@@ -77,6 +78,7 @@ def pack(network: Network, table: ScaleTable, head_start: int, head: Head, X: Ar
         for row, std in entries if width else ():
             if not std:
                 continue
+            start += head.skipped * (is_head and row == ld_in)
             k = scale if is_head else scale + row
             scaled = row < fan_in and (head.scaled or not is_head)
             drivers, loads = (table.drivers[k], table.loads[k]) if scaled else (np.zeros(3),) * 2
@@ -86,7 +88,7 @@ def pack(network: Network, table: ScaleTable, head_start: int, head: Head, X: Ar
         value, weight, scale = out, weight + (ld_in + 1) * ld_out, scale + fan_in
     size = value + rows * padded(head.maps)
     inputs = aligned(rows * layers[0][LD_IN], np.float32)
-    inputs.reshape(rows, -1)[: len(X), : network.inputs] = X
+    inputs.reshape(rows, -1)[: len(X), : network.inputs] = X[:, : network.inputs]
     return Net(
         len(X),
         rows,

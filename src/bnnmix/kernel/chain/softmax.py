@@ -1,11 +1,16 @@
-"""The compiled twin of the softmax likelihood. Its logits are the network's head."""
+"""The compiled twin of the softmax likelihood. Its logits are the network's head and the terms."""
 
 import math
 from typing import NamedTuple
 
+import numpy as np
+
 from bnnmix.kernel.chain.network import LD_OUT, OUT, Head, Net, implements
+from bnnmix.kernel.chain.terms import Columns, add_slopes, pack_columns, rescale
+from bnnmix.kernel.chain.vectors import dot, mix
 from bnnmix.model.likelihoods.base import Latent, Observations
 from bnnmix.model.likelihoods.softmax import Softmax
+from bnnmix.model.network import feature_count, feature_units
 from bnnmix.model.scales import ScaleTable
 from bnnmix.runtime.checks import Array
 
@@ -14,16 +19,28 @@ class Work(NamedTuple):
     labels: Array
     classes: int
     temperature: float
+    columns: Columns
+    from_end: int  # where the normals of the terms' coefficients start in the position
+    coefficients: Array  # (classes, the terms' columns), flat
+    coefficient_slopes: Array
 
 
 def head(likelihood: Softmax) -> Head:
     network = likelihood.network
-    weight_std = math.sqrt(network.readout_var / network.hidden[-1])
-    return Head(likelihood.outputs, weight_std, math.sqrt(network.readout_bias_var), True)
+    stds = feature_units(network)[0], math.sqrt(network.readout_bias_var)
+    return Head(likelihood.outputs, *stds, True, likelihood.outputs * len(network.term_columns))
 
 
 def pack(likelihood: Softmax, data: Observations, table: ScaleTable) -> Work:
-    return Work(data.Y.argmax(axis=0), likelihood.outputs, float(data.temperature))
+    network, classes = likelihood.network, likelihood.outputs
+    return Work(
+        data.Y.argmax(axis=0),
+        classes,
+        float(data.temperature),
+        pack_columns(network, table, data.X, 1),
+        classes * (feature_count(network) - network.hidden[-1]),
+        *np.zeros((2, classes * len(network.term_columns))),
+    )
 
 
 def given(work: Work, likelihood: Softmax, latent: Latent) -> Work:
@@ -33,8 +50,18 @@ def given(work: Work, likelihood: Softmax, latent: Latent) -> Work:
 @implements(Work)
 def _add_log_l(work: Work, net: Net, position: Array, gradient: Array) -> float:
     logits, slopes, value = net.values, net.slopes, 0.0
+    columns, W, G = work.columns, work.coefficients, work.coefficient_slopes
+    # The last of the columns is the constant, which the head has already.
+    X, t, first = columns.values, len(columns.stds) - 1, len(position) - work.from_end
+    rescale(columns, position, 0)
+    for j in range(t):
+        columns.slopes[j] = 0.0
+        for k in range(work.classes):
+            W[k * t + j], G[k * t + j] = columns.stds[j] * position[first + j * work.classes + k], 0
     for i in range(net.rows):
         row = net.layers[-1, OUT] + i * net.layers[-1, LD_OUT]
+        for k in range(work.classes if t else 0):
+            logits[row + k] += dot(X, i * (t + 1), W, k * t, t)
         top, total = logits[row], 0.0
         for k in range(row, row + work.classes):
             top = max(top, logits[k])
@@ -47,4 +74,11 @@ def _add_log_l(work: Work, net: Net, position: Array, gradient: Array) -> float:
             slopes[k] *= -1 / (total * work.temperature)
         slopes[row + work.labels[i]] += 1 / work.temperature
         value += logits[row + work.labels[i]] - top - math.log(total)
+        for k in range(work.classes if t else 0):
+            mix(G, k * t, 1.0, G, k * t, slopes[row + k], X, i * (t + 1), t)
+    for j in range(t):
+        for k in range(work.classes):
+            gradient[first + j * work.classes + k] += columns.stds[j] * G[k * t + j]
+            columns.slopes[j] += W[k * t + j] * G[k * t + j]
+    add_slopes(columns, gradient, 0)
     return value / work.temperature

@@ -1,6 +1,7 @@
 """Batches, each with its own level and shape: batch g adds u_g·a(x) to the function.
 
-u_g is normal, with one deviation on the hidden units' features and another on the constant.
+u_g is normal, with one deviation on the hidden units' features, one on the constant, and one on
+the columns of any terms.
 """
 
 from types import ModuleType
@@ -8,11 +9,11 @@ from types import ModuleType
 import numpy as np
 
 from bnnmix.model.likelihoods.base import Latent, Observations, View
-from bnnmix.model.network import Network, feature_count
+from bnnmix.model.network import Network, feature_blocks, feature_count, feature_units
 from bnnmix.model.readout import Regression
 from bnnmix.runtime.checks import Array
 
-# Both deviations are lognormal, about the noise's prior median.
+# The deviations are lognormal, about the noise's prior median.
 _SPREAD = 2.0
 _PROPOSALS = 3
 
@@ -22,21 +23,31 @@ def offsets(effects: Array, view: View, data: Observations) -> Array:
     return (effects[:, data.batch] * view.features[None]).sum(axis=-1)
 
 
+def deviation_count(network: Network) -> int:
+    return 3 if network.terms else 2
+
+
 def feature_stds(network: Network, stds: Array, xp: ModuleType) -> Array:
-    """From the deviations of (..., 2) shape and level, those of each entry of u."""
-    width = network.hidden[-1]
-    units = np.r_[np.full(width, network.readout_var), network.readout_bias_var] ** -0.5
-    return stds[..., np.r_[np.zeros(width, int), 1]] * xp.broadcast_to(
-        units, (*stds.shape[:-1], width + 1)
+    """From the (..., deviations) of shape, level and terms, those of each entry of u.
+
+    The readout's own prior is divided out, so that a wide one does not widen a batch's.
+    """
+    blocks = feature_blocks(network)
+    kinds = np.where(blocks > 0, 2, -blocks)
+    variances = np.where(
+        kinds == 2,
+        len(network.term_columns) * feature_units(network) ** 2,
+        np.where(kinds, network.readout_bias_var, network.readout_var),
     )
+    return stds[..., kinds] * xp.broadcast_to(variances**-0.5, (*stds.shape[:-1], len(kinds)))
 
 
 def from_normals(
     network: Network, outputs: int, normals: Array, data: Observations, xp: ModuleType
 ) -> Latent:
-    by_output = normals.reshape(outputs, -1)
-    stds = data.noise_limits.scale * xp.exp(_SPREAD * by_output[:, :2])
-    effects = by_output[:, 2:].reshape(outputs, -1, feature_count(network))
+    by_output, count = normals.reshape(outputs, -1), deviation_count(network)
+    stds = data.noise_limits.scale * xp.exp(_SPREAD * by_output[:, :count])
+    effects = by_output[:, count:].reshape(outputs, -1, feature_count(network))
     return {"effects": effects * feature_stds(network, stds, xp)[:, None], "batch_stds": stds}
 
 
@@ -102,7 +113,7 @@ def gibbs(
         current = scored(stds[output])
         for _ in range(_PROPOSALS):
             # Many batches pin a deviation down and few do not, so the jumps are of many sizes.
-            jump = rng.standard_normal(2) * np.exp(rng.uniform(-3, 1, 2))
+            jump = rng.standard_normal(stds.shape[1]) * np.exp(rng.uniform(-3, 1, stds.shape[1]))
             try:
                 proposed = scored(current[1] * np.exp(jump))
             except np.linalg.LinAlgError:  # so large a deviation that the noise is lost beside it

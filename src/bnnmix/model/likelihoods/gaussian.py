@@ -168,7 +168,8 @@ class GaussianLikelihood(Likelihood):
     @property
     def _readout_and_batches(self) -> int:
         features = feature_count(self.network)
-        return self.outputs * (features + (self.batches * features + 2 if self.batches else 0))
+        effects = self.batches * features + batches.deviation_count(self.network)
+        return self.outputs * (features + (effects if self.batches else 0))
 
     def _explicit(
         self, view: View, data: Observations, extra: Array, xp: ModuleType

@@ -49,7 +49,8 @@ class Dense {
 }
 
 export class Networks {
-  constructor({ activation, layers, means, outputs }) {
+  constructor({ activation, layers, termColumns, means, outputs }) {
+    this.termColumns = termColumns;
     this.activate = ACTIVATIONS[activation];
     [this.first, ...this.later] = layers.map((layer) => new Dense(layer));
     this.means = new Dense(means);
@@ -65,8 +66,15 @@ export class Networks {
     );
   }
 
-  /** Each draw's last hidden layer. Along a curve few inputs change, so only those are added. */
-  hidden(inputs) {
+  /** Each draw's features: its last hidden layer, and then the terms' columns of `row`. */
+  hidden(row) {
+    const [layers, terms] = [this.#lastLayers(row), this.termColumns.map((i) => row[i])];
+    return terms.length ? layers.map((values) => Float64Array.of(...values, ...terms)) : layers;
+  }
+
+  /** Along a curve few inputs change, so only those are added. */
+  #lastLayers(row) {
+    const inputs = row.slice(0, this.inputs.length);
     const changed = [...inputs.keys()].filter((i) => inputs[i] !== this.inputs[i]);
     const layers = this.firstSums.map((sums, draw) => {
       for (const i of changed) this.first.addRow(sums, draw, i, inputs[i] - this.inputs[i]);
@@ -91,7 +99,7 @@ export class Networks {
       const newBatch = batchVar ? batchVar.apply(draw, values.map(square))[0] : 0;
       const latent = total(root.apply(draw, values).map(square));
       const variance = noiseVar[draw] + newBatch + Math.min(latent, mostLatentVar ?? Infinity);
-      const linear = noiseHead?.apply(draw, values);
+      const linear = noiseHead?.apply(draw, values.subarray(0, noiseHead.rows - 1));
       const parts = linear ? this.#noise(linear, noiseLimits) : [[1, 0, 0]];
       for (const [share, offset, ownVariance] of parts) {
         weights.push(share / hidden.length);

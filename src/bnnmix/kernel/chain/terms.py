@@ -1,0 +1,54 @@
+"""The features that follow the last hidden layer: the terms' columns, and then the constant.
+
+The constant is there even for a readout with no bias. Its deviation is then 0. It has no scale.
+"""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from bnnmix.kernel.simd import compiled
+from bnnmix.model.network import Network, feature_blocks, feature_units, weight_count
+from bnnmix.model.scales import ScaleTable, of_blocks
+from bnnmix.runtime.checks import Array
+
+
+class Columns(NamedTuple):
+    values: Array  # (rows, columns), flat and unscaled
+    medians: Array  # of each coefficient's deviation
+    loads: Array
+    drivers: Array  # (readouts, the terms' columns), where each scale is in the position
+    stds: Array  # the deviations, as `rescale` left them
+    slopes: Array  # of log L in their logarithms, for `add_slopes`
+
+
+def pack_columns(network: Network, table: ScaleTable, X: Array, readouts: int) -> Columns:
+    own = slice(network.hidden[-1], network.hidden[-1] + len(network.term_columns))
+    blocks = feature_blocks(network)[own]
+    loads, drivers = (
+        of_blocks(array[:, 0], network, readouts)[:, blocks]
+        for array in (table.loads, table.drivers)
+    )
+    medians = np.r_[feature_units(network)[own], math.sqrt(network.readout_bias_var)]
+    return Columns(
+        np.column_stack([X[:, network.term_columns], np.ones(len(X))]).ravel(),
+        medians,
+        loads[0].copy(),
+        np.ascontiguousarray((weight_count(network) + drivers) * (loads > 0)),
+        medians.copy(),
+        np.zeros(len(medians)),
+    )
+
+
+@compiled(inline="always")
+def rescale(columns: Columns, position: Array, readout: int) -> None:
+    for j in range(len(columns.stds) - 1):
+        normal = position[columns.drivers[readout, j]]
+        columns.stds[j] = columns.medians[j] * math.exp(columns.loads[j] * normal)
+
+
+@compiled(inline="always")
+def add_slopes(columns: Columns, gradient: Array, readout: int) -> None:
+    for j in range(len(columns.stds) - 1):
+        gradient[columns.drivers[readout, j]] += columns.loads[j] * columns.slopes[j]
