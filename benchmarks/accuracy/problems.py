@@ -39,8 +39,8 @@ def numpyro_model(problem):
     inner = numpyro.sample("inner", normal.expand([forward.weight_count(net)]).to_event(1))
     readout = numpyro.sample("readout", normal.expand([forward.feature_count(net)]).to_event(1))
     rows = np.vstack([problem.X, problem.X_test])
-    hidden = forward.last_hidden(net, *forward.unpack(net, inner, jnp), rows, jnp)
-    fitted, new = jnp.split(forward.readout_features(net, hidden, jnp) @ readout, [len(problem.X)])
+    features = forward.features_at(net, *forward.unpack(net, inner, jnp), rows, jnp)
+    fitted, new = jnp.split(features @ readout, [len(problem.X)])
     numpyro.sample("y", distributions.Normal(fitted, problem.noise_var**0.5), obs=problem.y)
     numpyro.deterministic("f", new)
 

@@ -6,10 +6,10 @@ import numpy as np
 import pandas as pd
 
 from bnnmix.fitting.model import FittedModel
-from bnnmix.fitting.targets.measurements import batch_labels, batch_numbers
 from bnnmix.predictive.mixture import Mixture
 from bnnmix.runtime.checks import Array
 from bnnmix.tables import Chunk
+from bnnmix.tables.batches import batch_labels, batch_numbers
 from bnnmix.tables.names import find, matches
 
 _QUANTILES = (0.05, 0.5, 0.95)

@@ -13,12 +13,13 @@ from bnnmix.estimators.base import NetworkEstimator, Seed, target_frame
 from bnnmix.fitting.inputs.arrays import Inputs, check_same_order
 from bnnmix.fitting.scores import least_errors
 from bnnmix.fitting.settings import CLOSED_FORM, GIBBS, HIDDEN_FOR_NUMBERS
-from bnnmix.fitting.targets.measurements import read_groups, read_targets
+from bnnmix.fitting.targets.measurements import read_targets
 from bnnmix.fitting.targets.supports import Bounds, Step
 from bnnmix.runtime import checks
 from bnnmix.runtime.atomic import PathLike
 from bnnmix.runtime.checks import Array
 from bnnmix.runtime.parallel import Cluster
+from bnnmix.tables.batches import read_groups
 
 
 class BNNRegressor(RegressorMixin, NetworkEstimator):

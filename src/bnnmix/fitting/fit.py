@@ -13,7 +13,6 @@ from bnnmix.fitting.plan import Plan, draft
 from bnnmix.fitting.rows import Rows
 from bnnmix.fitting.settings import CLOSED_FORM, GIBBS, Settings
 from bnnmix.fitting.targets.evidence import piloted
-from bnnmix.fitting.targets.measurements import batch_numbers
 from bnnmix.fitting.targets.readings import Targets
 from bnnmix.inference.sampling.arguments import build_model
 from bnnmix.inference.sampling.posterior import SampledPosterior
@@ -27,6 +26,7 @@ from bnnmix.runtime.execution import Execution
 from bnnmix.runtime.notices import announce, muted
 from bnnmix.runtime.parallel import Cluster
 from bnnmix.runtime.storage import State
+from bnnmix.tables.batches import batch_numbers
 
 _CHAINS, _DRAWS_IN_ALL = 4, 128
 # At effort 1: steps a chain for the samplers, candidates for the scan, and optimiser steps.

@@ -19,7 +19,6 @@ from bnnmix.fitting.plan import Plan
 from bnnmix.fitting.rows import Rows
 from bnnmix.fitting.settings import Settings
 from bnnmix.fitting.targets.maps import TargetMap, error_bars
-from bnnmix.fitting.targets.measurements import batch_labels, batch_numbers
 from bnnmix.inference.stored import restore_posterior
 from bnnmix.posterior.base import Posterior
 from bnnmix.predictive.classes import ClassPrediction
@@ -30,6 +29,7 @@ from bnnmix.runtime.atomic import PathLike
 from bnnmix.runtime.checks import Array
 from bnnmix.runtime.notices import muted
 from bnnmix.runtime.storage import State
+from bnnmix.tables.batches import batch_labels, batch_numbers
 from bnnmix.tables.categories import level_finder
 from bnnmix.tables.names import find
 from bnnmix.tables.origin import listed

@@ -18,6 +18,7 @@ from bnnmix.model.scales import Scales
 from bnnmix.runtime import checks
 from bnnmix.runtime.checks import Array
 from bnnmix.runtime.storage import State
+from bnnmix.tables.batches import batch_numbers, distinct_batches
 
 _FEW_ROWS, _RARE_ROWS, _MAX_CLASSES = 10, 3, 100
 _READOUT_SPREAD, _INPUT_SPREAD = 2.0, 1.2
@@ -134,10 +135,8 @@ def draft(rows: Rows, settings: Settings) -> tuple[Plan, Array]:
     notes += measurements.status_notes(rows.X)
     places = input_map.standardise(encoded)
     if rows.groups is not None and settings.method in GIBBS:
-        plan = replace(
-            plan, batches=measurements.distinct_batches(rows.groups), batch_name=rows.group_name
-        )
-        places = np.c_[places, measurements.batch_numbers(rows.groups, plan.batches or [])]
+        plan = replace(plan, batches=distinct_batches(rows.groups), batch_name=rows.group_name)
+        places = np.c_[places, batch_numbers(rows.groups, plan.batches or [])]
     kept = measurements.without_copies(places, rows.y, rows.flags, notes)
     readings = _readings(rows.take(kept), settings, notes)
     return replace(

@@ -11,6 +11,7 @@ import pandas as pd
 from bnnmix.assess.audit.compare import against
 from bnnmix.assess.audit.result import Audit
 from bnnmix.assess.audit.sides import Side
+from bnnmix.files.loading import read_state
 from bnnmix.inference.approximate import METHODS, approximate
 from bnnmix.inference.reference import reference as checked_reference
 from bnnmix.inference.sampling.posterior import SampledPosterior
@@ -59,9 +60,10 @@ def reference_for(
     network: Network, X: Array, y: Array, effort: float, seed: int, file: PathLike | None
 ) -> tuple[SampledPosterior, float]:
     """The posterior and its noise variance; read from `file` if that exists, or saved there."""
-    identity = storage.fingerprint({"network": repr(network), "X": X, "y": y})
+    layers = repr(network).replace(", terms=()", "")  # an audit has none
+    identity = storage.fingerprint({"network": layers, "X": X, "y": y})
     if file and Path(file).exists():
-        state = storage.read(file)
+        state = read_state(file)
         if state.get("reference_for") != identity:
             raise ValueError(
                 f"{file} is not a reference for this table, target and network. Use the options "

@@ -19,6 +19,7 @@ from bnnmix.runtime.parallel import map_threads
 
 FOLDS = 4
 _HIDDEN, _STEPS, _DRAWS = (16, 16), 180, 6
+_LEAST_CLIMB, _ROWS_A_CLIMB = 10, 5
 _MOST_ROWS, _MOST_FAR = 1000, 40
 # On fewer values, a run is mostly Python, and threads would only queue for the interpreter.
 _WORTH_THREADS = 400
@@ -66,7 +67,9 @@ class Pilot:
             known = None if bars is None else bars[rows]
             given = (inputs[seen], targets.lower[rows], known, noise, self._scales)
             model, arrays = build_model(self._network, *given, upper=targets.upper[rows])
-            job = Job("mclmc", model, arrays, _STEPS, _DRAWS, self._seed, compact=True)
+            # A short run could not forget a start that had memorised a short table.
+            climb = max(_LEAST_CLIMB, len(rows) // _ROWS_A_CLIMB)
+            job = Job("mclmc", model, arrays, _STEPS, _DRAWS, self._seed, compact=True, climb=climb)
             fitted = replace(run_chain(job, fold)[1].fitted, most_latent_var=most)
             shares, parts = np.full(_DRAWS, 1 / _DRAWS), []
             for output in range(len(readings)):

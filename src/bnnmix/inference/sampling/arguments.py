@@ -28,11 +28,6 @@ class Outcome:
     batches: list[str] | None = None
 
 
-def batch_names(groups: ArrayLike) -> list[str]:
-    """A gap turns a column of whole numbers into floats, and 7.0 is still batch 7."""
-    return [label.removesuffix(".0") for label in np.asarray(groups).astype(str).tolist()]
-
-
 def build_measured(
     network: Network,
     X: ArrayLike,
@@ -59,12 +54,11 @@ def build_measured(
             checks.floats("y", y), read_flags(0 if censored is None else censored), support
         )
     if groups is not None:
-        if np.shape(groups) != np.shape(y)[:1]:
-            raise ValueError(
-                f"groups must have a label for each row, not shape {np.shape(groups)}."
-            )
-        distinct, batch = np.unique(batch_names(groups), return_inverse=True)
-        labels = distinct.tolist()
+        from bnnmix.tables import batches  # which loads pandas
+
+        named = batches.read_groups(groups, len(np.atleast_1d(y)))
+        labels = batches.distinct_batches(named)
+        batch = batches.batch_numbers(named, labels)
     given = (network, X, y, noise_var, noise, scales, temperature, likelihood, upper, batch)
     return *build_model(*given), Outcome(support, labels)
 

@@ -22,6 +22,7 @@ class Job:
     checkpoint: Checkpoint = field(default_factory=Checkpoint)
     device: str = "cpu"
     compact: bool = False  # whether to keep the draws in float32
+    climb: int = 200  # the most steps that Adam takes towards a start
 
 
 @dataclass

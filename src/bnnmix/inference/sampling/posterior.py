@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike
 
 from bnnmix.candidates.given import Candidates
 from bnnmix.inference.sampling.agreement import Forecasts
-from bnnmix.inference.sampling.arguments import Outcome, batch_names, build_model
+from bnnmix.inference.sampling.arguments import Outcome, build_model
 from bnnmix.inference.sampling.diagnostics import (
     CrossCheck,
     Diagnostics,
@@ -77,13 +77,14 @@ class SampledPosterior(CandidatePosterior):
         if groups is not None:
             if self._outcome.batches is None or np.shape(groups) != (len(inputs),):
                 raise ValueError("groups needs a label for each row, and a fit that had groups.")
-            known = {label: number for number, label in enumerate(self._outcome.batches)}
-            batch = np.array([known.get(label, -1) for label in batch_names(groups)])
+            from bnnmix.tables.batches import batch_labels, batch_numbers
+
+            batch = batch_numbers(batch_labels(groups, len(inputs)), self._outcome.batches)
         mixtures = self.mixtures(
             inputs, noise, self._known_noise(len(inputs), noise, noise_var), batch
         )
         if support := self._outcome.support:
-            support = support if noise else replace(support, step=0.0)
+            support = support if noise else support.unrounded()
             mixtures = [Mixture.from_source(mixture.source, support) for mixture in mixtures]
         return mixtures if self.outputs > 1 else mixtures[0]
 

@@ -10,7 +10,6 @@ from bnnmix.model.likelihoods.base import Latent
 from bnnmix.model.network import weight_count
 from bnnmix.runtime.checks import Array
 
-ADAM_STEPS = 200
 _RATE = 0.03
 _GIBBS_EVERY = 10
 # Climbing ends in a network that has memorised the noise, which a chain is slow to forget. So it
@@ -20,7 +19,7 @@ _FIRST_STEPS, _STRONG_SIGNAL, _MANY_ROWS = 40, 10.0, 3000
 
 def share_of_gradients(job: Job, later: int) -> float:
     """The start's share of a run that takes about `later` gradients after it."""
-    return min(ADAM_STEPS, job.steps) / (min(ADAM_STEPS, job.steps) + later)
+    return min(job.climb, job.steps) / (min(job.climb, job.steps) + later)
 
 
 def start(
@@ -31,7 +30,7 @@ def start(
     position, mean, squares = np.zeros((3, model.dimension))
     position[:inner] = rng.standard_normal(inner)
     rows = len(job.arrays.data.X)
-    latent, steps = model.likelihood.first_latent(job.arrays.data), min(ADAM_STEPS, job.steps)
+    latent, steps = model.likelihood.first_latent(job.arrays.data), min(job.climb, job.steps)
     for step in range(1, steps + 1):
         if step % _GIBBS_EVERY == 1:
             latent = engine.gibbs(latent, position, rng)
