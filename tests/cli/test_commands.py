@@ -118,16 +118,16 @@ def test_evaluate_uses_the_standard_splits(folder):
     assert list(scores) == ["log_likelihood", "accuracy", "brier", "seconds"]
 
 
-def test_replicates_flatter_a_score_unless_grouped(tmp_path, rng):
+def test_replicates_are_held_out_together(tmp_path, rng):
     batch = np.arange(120) // 4
     X, offsets = rng.normal(size=(30, 6))[batch], rng.normal(size=30)[batch]
     table = pd.DataFrame(X, columns=list("abcdef")).assign(y=offsets + 0.05 * rng.normal(size=120))
     table.assign(batch=batch).to_csv(tmp_path / "t.csv", index=False)
     command = ("evaluate", tmp_path / "t.csv", "--target", "y", "--splits", 2, "--json", *QUICK)
     plain, grouped = run(*command, "--ignore", "batch"), run(*command, "--group", "batch")
-    assert "identifies them with --group" in plain.err
-    assert "identifies them with --group" not in grouped.err
-    assert json.loads(grouped.out)["rmse"] > 4 * json.loads(plain.out)["rmse"]
+    # Split by row, the batches' offsets would be known, and the error near 0.05.
+    assert json.loads(plain.out)["rmse"] == pytest.approx(json.loads(grouped.out)["rmse"])
+    assert json.loads(plain.out)["rmse"] > 0.4
 
 
 def test_error_bars_and_a_transform(folder, tmp_path):

@@ -36,7 +36,7 @@ def test_a_lognormals_means_and_deviations_are_of_the_datas_order(seed):
 
 def test_a_mean_that_a_far_tail_sets_is_warned_of(tmp_path):
     X, y = read("lognormal")
-    model = fit(X, y, transform="log")
+    model = fit(X, y, transform="log", method="infinite")
     far = X[:20] * 100
     with pytest.warns(bm.TrustWarning, match="far tail"):
         mean = model.predict(far)

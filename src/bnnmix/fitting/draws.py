@@ -4,6 +4,7 @@ from collections.abc import Callable
 from dataclasses import replace
 
 import numpy as np
+import pandas as pd
 from scipy import special
 
 from bnnmix.fitting.inputs.arrays import Inputs
@@ -39,7 +40,7 @@ class Functions:
         self.count, self._seed = checks.integer("count", count), checks.integer("seed", seed, 0)
         self._plan, self._target_map, self._logit_scale = plan, target_map, logit_scale
         self._encoder, self._predict = replace(plan.encoder, stand_ins=True), predict
-        groups = spans(count, -(-count // _GROUPS))
+        self._outputs, groups = posterior.outputs, spans(count, -(-count // _GROUPS))
         seeds = np.random.default_rng(seed).integers(2**31, size=len(groups)).tolist()
         draws = [(g.stop - g.start, own) for g, own in zip(groups, seeds, strict=True)]
         self._groups = [posterior.sample_functions(*group) for group in draws]
@@ -50,6 +51,8 @@ class Functions:
 
     def latent(self, X: Inputs) -> Array:
         """Targets on their transform's scale and not yet clipped, or logits."""
+        if isinstance(X, pd.DataFrame) and not len(X):
+            return np.empty((self.count, 0, self._outputs))
         rows = Unknowns(self._encoder, self._plan.input_map, self._encoder.columns.typed(X, []))
 
         def run(group: int) -> Array:

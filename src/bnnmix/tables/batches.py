@@ -22,6 +22,8 @@ def batch_labels(groups: ArrayLike, rows: int) -> Array:
 
 def read_groups(groups: ArrayLike, rows: int) -> Array:
     """The batches of training rows, which must all have one."""
+    if not np.ndim(groups):
+        raise ValueError(f"groups must have a label for each row, not just {groups!r}.")
     if (missing := (labels := batch_labels(groups, rows)) == "").any():
         row = np.argmax(missing)
         raise ValueError(f"groups is missing at row {row}. Name its batch, or remove that row.")

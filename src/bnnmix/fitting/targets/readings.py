@@ -80,7 +80,8 @@ class Reading:
         return Reading(support, left, rounding_step(y[flags == 0]), lone)
 
     def to_state(self) -> State:
-        return vars(self) | {"support": support_state(self.support)}
+        lists = {"open": self.open and list(self.open), "lone": self.lone and list(self.lone)}
+        return vars(self) | lists | {"support": support_state(self.support)}
 
     @staticmethod
     def from_state(state: State) -> "Reading":
