@@ -9,7 +9,8 @@ import pytest
 
 import bnnmix
 from bnnmix.kernel.cache import COMPILED_IN
-from bnnmix.kernel.simd import compiled
+from bnnmix.kernel.simd import callee, compiled
+from bnnmix.runtime.progress import telling_of_compilation
 
 SCRIPT = """
 from bnnmix.kernel.probe import answer
@@ -22,6 +23,27 @@ from bnnmix.kernel.simd import compiled
 @compiled()
 def answer():
     return VALUE
+"""
+CALLS = """
+import sys
+from bnnmix.kernel.simd import callee, compiled
+
+inner = callee()(lambda x: x + 1)
+
+@callee()
+def middle(x):
+    return inner(x) * inner(2)
+
+@compiled()
+def entry(x):
+    return middle(x)
+
+@compiled()
+def outer(x):
+    return entry(x) + 1
+
+function = globals()[sys.argv[1]]
+print(function(2), len(function.stats.cache_hits))
 """
 
 
@@ -48,6 +70,35 @@ def test_with_no_writable_folder_every_run_compiles(tmp_path, monkeypatch):
     (tmp_path / "file").touch()  # not even root can make a folder inside it
     monkeypatch.setenv("BNNMIX_CACHE", str(tmp_path / "file" / "cache"))
     assert [was_loaded(), was_loaded()] == [False, False]
+
+
+def test_a_command_says_once_that_it_compiles(tmp_path, monkeypatch, capsys):
+    def told(folder):
+        monkeypatch.setenv("BNNMIX_CACHE", str(tmp_path / folder))
+        with telling_of_compilation(True):
+            assert [compiled()(double)(x) for x in (1, 0.5)] == [2, 1]
+        return capsys.readouterr().err
+
+    assert told("cache").count("only once on a machine") == 1
+    assert told("cache") == ""
+    (tmp_path / "file").touch()
+    assert told("file/cache").count("set BNNMIX_CACHE") == 1
+
+
+def test_an_entry_brings_its_callees_also_through_a_loaded_one(tmp_path):
+    (tmp_path / "calls.py").write_text(CALLS)
+    environment = os.environ | {"BNNMIX_CACHE": str(tmp_path)}
+
+    def run(name):
+        command = [sys.executable, str(tmp_path / "calls.py"), name]
+        return subprocess.check_output(command, env=environment, text=True).split()
+
+    assert [run("entry"), run("outer"), run("outer")] == [["9", "0"], ["10", "0"], ["10", "1"]]
+
+
+def test_python_cannot_call_a_callee():
+    with pytest.raises(TypeError, match="Only compiled code"):
+        callee()(double)(1)
 
 
 def test_closures_and_signatures_have_entries_of_their_own(tmp_path, monkeypatch):

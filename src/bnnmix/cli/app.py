@@ -1,5 +1,7 @@
 """The `bnnmix` program: registers the commands, and turns errors into plain messages."""
 
+import atexit
+import gc
 import importlib
 import io
 import os
@@ -15,6 +17,7 @@ import typer
 from bnnmix import __version__
 from bnnmix.cli import commands
 from bnnmix.runtime.atomic import NO_ROOM
+from bnnmix.runtime.progress import telling_of_compilation
 from bnnmix.runtime.terminal import printable
 
 app = typer.Typer(
@@ -47,6 +50,10 @@ def _program(
 
 def main(arguments: list[str] | None = None) -> None:
     """Run one command. Bad input ends with status 2 and no traceback."""
+    if arguments is None:  # the process is ours
+        # Imports and compilation make many objects and little garbage, and the exit frees it all.
+        gc.set_threshold(50_000)
+        atexit.register(gc.freeze)
     shown: set[str] = set()
 
     def show_once(message: Warning | str, *_: object, **__: object) -> None:
@@ -54,7 +61,8 @@ def main(arguments: list[str] | None = None) -> None:
             shown.add(str(message))
             print(printable(f"warning: {message}"), file=sys.stderr)
 
-    with warnings.catch_warnings():
+    watched = sys.stderr is not None and sys.stderr.isatty()
+    with warnings.catch_warnings(), telling_of_compilation(watched):
         warnings.simplefilter("always", UserWarning)
         warnings.showwarning = show_once
         try:

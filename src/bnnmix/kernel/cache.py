@@ -21,7 +21,9 @@ from numba.core.codegen import CPUCodegen
 from numba.core.compiler import CompileResult
 from numba.core.cpu import CPUContext
 
+from bnnmix.kernel.linking import load, pack_callees
 from bnnmix.runtime.atomic import replacing
+from bnnmix.runtime.progress import note_compilation
 from bnnmix.runtime.resources import cache_folder
 
 _CHECKSUM_BYTES = hashlib.sha256().digest_size
@@ -67,21 +69,24 @@ class DiskCache(caching.NullCache):
         return cache_folder() / "kernel" / _BUILD / f"{self._name}-{key}"
 
     def load_overload(self, sig: object, target_context: CPUContext) -> CompileResult | None:
-        target_context.refresh()
+        # Loading needs none of numba's registries, which are slow to fill and import scipy.linalg.
+        path = self._path(sig, target_context.codegen())
         try:
-            stored = self._path(sig, target_context.codegen()).read_bytes()
+            stored = path.read_bytes()
         except OSError:
-            return None
+            stored = b""
         checksum, payload = stored[:_CHECKSUM_BYTES], stored[_CHECKSUM_BYTES:]
         if hashlib.sha256(payload).digest() != checksum:
+            note_compilation(path.parent)
             return None  # compiled afresh, and then replaced
-        return CompileResult._rebuild(target_context, *pickle.loads(payload))  # noqa: SLF001
+        return load(target_context, *pickle.loads(payload))
 
     def save_overload(self, sig: object, cres: CompileResult) -> None:
+        library = cres.library  # type: ignore[attr-defined]
         # Dynamic globals are addresses that hold in this process alone.
-        if cres.library.has_dynamic_globals:  # type: ignore[attr-defined]
+        if library.has_dynamic_globals:
             return
-        payload = serialize.dumps(cres._reduce())  # noqa: SLF001
+        payload = serialize.dumps((pack_callees(library), cres._reduce()))  # noqa: SLF001
         path = self._path(sig, cres.codegen)
         with contextlib.suppress(OSError, ValueError):  # with nowhere to write, every run compiles
             path.parent.mkdir(parents=True, exist_ok=True)

@@ -15,6 +15,7 @@ from numba.core import cgutils
 from numba.core.base import BaseContext
 
 from bnnmix.kernel.cache import DiskCache
+from bnnmix.kernel.linking import Callee, Separately
 from bnnmix.runtime import checks
 
 # What the decorators return. It takes whatever numba can type, which no annotation expresses.
@@ -43,6 +44,7 @@ def _registers() -> tuple[int, int]:
 
 VECTOR_BYTES, REGISTERS = _registers()
 WORD, SINGLE, DOUBLE = ir.IntType(32), ir.FloatType(), ir.DoubleType()
+OPTIONS = {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True, "_nrt": False}
 
 
 def intrinsic(generate: Callable[..., object]) -> Compiled:
@@ -50,27 +52,23 @@ def intrinsic(generate: Callable[..., object]) -> Compiled:
     return extending.intrinsic(generate)
 
 
-def compiled(
-    signatures: str | list[str] | None = None, **options: object
-) -> Callable[[Callable[..., object]], Compiled]:
-    """Compile without the GIL or reference counts, and keep the result on disk.
-
-    A function is compiled at its first call, or at once if `signatures` are given.
-    """
-    defaults = {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True, "_nrt": False}
+def compiled(**options: object) -> Callable[[Callable[..., object]], Compiled]:
+    """Compile at the first call, without the GIL or reference counts, and keep that on disk."""
     njit: Compiled = numba.njit  # its stubs omit the private options
     ordered = {name: sorted(v) if isinstance(v, set) else v for name, v in options.items()}
 
     def decorate(function: Callable[..., object]) -> Compiled:
-        dispatcher = njit(**defaults | options)(function)
+        dispatcher = njit(**OPTIONS | options)(function)
         dispatcher._cache = DiskCache(function, (VECTOR_BYTES, REGISTERS, ordered))  # noqa: SLF001
-        if signatures:
-            for signature in [signatures] if isinstance(signatures, str) else signatures:
-                dispatcher.compile(signature)
-            dispatcher.disable_compile()
         return dispatcher
 
     return decorate
+
+
+def callee(**options: object) -> Callable[[Callable[..., object]], Compiled]:
+    """For a large function that only compiled code calls. It is kept on disk with its callers."""
+    options = OPTIONS | {"nopython": True, "no_cpython_wrapper": True, "fastmath": False} | options
+    return lambda function: Callee(function, {}, options, pipeline_class=Separately)
 
 
 def _operator(on_integers: str, on_floats: str = "", swap: bool = False) -> Callable[..., "Lanes"]:

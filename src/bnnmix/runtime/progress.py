@@ -1,16 +1,43 @@
 """Progress on standard error: a bar on a terminal, and elsewhere one estimate for long work."""
 
+import os
 import sys
 import threading
 import time
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
+from pathlib import Path
 
 Advance = Callable[[float], None]
 
 # Held by the outermost bar, so that work inside it does not draw a second one.
 _drawing = threading.Lock()
 _SETTLING_SECONDS, _LONG_SECONDS = 30, 120
+# Holds an entry while a command has yet to say that it is compiling.
+_untold: list[bool] = []
+
+
+@contextmanager
+def telling_of_compilation(show: bool) -> Iterator[None]:
+    _untold[:] = [True] * show
+    try:
+        yield
+    finally:
+        _untold.clear()
+
+
+def note_compilation(folder: Path) -> None:
+    """Explain the wait for code that will be kept in `folder`, if a command asked for that."""
+    try:
+        _untold.pop()
+    except IndexError:
+        return
+    with suppress(OSError):
+        folder.mkdir(parents=True, exist_ok=True)
+    often = "This happens only once on a machine."
+    if not os.access(folder, os.W_OK):
+        often = "To do that only once, set BNNMIX_CACHE to a folder that can be written."
+    print(f"note: Compiling for this processor, which takes some seconds. {often}", file=sys.stderr)
 
 
 @contextmanager

@@ -23,7 +23,7 @@ from bnnmix.kernel.chain.network import (
 )
 from bnnmix.kernel.chain.terms import Columns, add_slopes, pack_columns, rescale
 from bnnmix.kernel.chain.vectors import DOUBLES, TILE_ROWS, aligned, dot, mix, padded, product
-from bnnmix.kernel.simd import compiled
+from bnnmix.kernel.simd import callee, compiled
 from bnnmix.model.likelihoods.base import Latent, Observations
 from bnnmix.model.likelihoods.gaussian import GaussianLikelihood, RowNoise
 from bnnmix.model.network import feature_units, weight_count
@@ -181,7 +181,7 @@ def _draw_function(
                 noise[2, s, c, i] = work.known[s, i] + inferred
 
 
-@compiled(inline="always")
+@callee()
 def _place(work: Work, position: Array, s: int) -> tuple[int, float]:
     """Where the bias of readout s's main noise map is, and the deviation of its weights.
 
@@ -199,7 +199,7 @@ def _size(work: Work, size_normal: float) -> tuple[float, float]:
     return work.limits[0, 0] * math.exp(work.spread * size_normal), (work.spread - 1) * size_normal
 
 
-@compiled(fastmath={"arcp", "contract"})
+@compiled(fastmath={"arcp", "contract"}, no_cpython_wrapper=True)
 def _component(
     H: Array, at: int, extra: int, label: int, size: float, shift: float, limits: Array, s: int
 ) -> tuple[float, float, float, float, float, float]:
@@ -222,7 +222,7 @@ def _component(
     return log_odds, offset, scale**2 * ratio * levelled, levelled, of_offset, of_contrast
 
 
-@compiled(fastmath={"arcp", "contract"})
+@callee(fastmath={"arcp", "contract"})
 def _gather(work: Work, net: Net, s: int, size_normal: float) -> float:
     """Whiten the rows for readout s, add up their Gram matrix, and return their own log L."""
     H, D, A, G, notes, ld = net.values, net.slopes, work.white, work.gram, work.notes, work.stride
@@ -249,7 +249,7 @@ def _gather(work: Work, net: Net, s: int, size_normal: float) -> float:
                 for k in range(at + 1, at + 1 + extra):
                     D[k] = seen * heat * ((k == at + label) - D[k] / total)
                 log_weight, offset, inferred, levelled, notes[i, 2], notes[i, 3] = _component(
-                    H, at, extra, label, size, shift, work.limits, s
+                    H, at, extra, np.int64(label), size, shift, work.limits, s
                 )
                 variance += inferred
                 notes[i, 1] = inferred * levelled / variance  # ∂ log deviation / ∂ log_std
@@ -270,7 +270,7 @@ def _gather(work: Work, net: Net, s: int, size_normal: float) -> float:
     return value * outputs * heat
 
 
-@compiled()
+@callee()
 def _solve(work: Work, p: int, unit: float) -> tuple[float, float]:
     """The part of log L that no row owns, and its slope in the logarithm of φ's scale.
 
@@ -328,7 +328,7 @@ def _solve(work: Work, p: int, unit: float) -> tuple[float, float]:
     return value, slope
 
 
-@compiled(fastmath={"contract"})
+@callee(fastmath={"contract"})
 def _scatter(work: Work, net: Net, s: int, size_normal: float) -> tuple[float, float]:
     """Each row's slopes, from ∂/∂A = e mᵀ − A B⁻¹ and ∂/∂y = −e.
 

@@ -3,7 +3,7 @@
 import math
 from typing import NamedTuple
 
-from bnnmix.kernel.chain.network import Net, add_log_l, backward, forward
+from bnnmix.kernel.chain.network import Net, add_log_l, backward, run_forward
 from bnnmix.kernel.chain.vectors import dot, mix
 from bnnmix.kernel.simd import compiled
 from bnnmix.predictive.gaussians import LOG_2PI
@@ -64,7 +64,7 @@ def integrate(
                 for i in range(size):
                     x[i] += step_size / 2 * root[i] * u[i]
             mix(g, 0, -1 / temperature, x, 0, 0.0, x, 0, size)
-            forward(net, x)
+            run_forward(net, x)
             value = add_log_l(work, net, x, g)
             backward(net, g)
             value -= (dot(x, 0, x, 0, size) + size * LOG_2PI) / (2 * temperature)

@@ -20,7 +20,8 @@ from bnnmix.kernel.chain.vectors import (
     padded,
     product,
 )
-from bnnmix.kernel.simd import compiled
+from bnnmix.kernel.linking import Separately
+from bnnmix.kernel.simd import OPTIONS, callee, compiled
 from bnnmix.model.network import Network, prior_stds, weight_count
 from bnnmix.model.scales import ScaleTable
 from bnnmix.runtime.checks import Array
@@ -123,7 +124,7 @@ def add_log_l(work: NamedTuple, net: Net, position: Array, gradient: Array) -> f
 
 def implements(kind: type) -> Callable[[Callable[..., float]], Callable[..., float]]:
     def register(code: Callable[..., float]) -> Callable[..., float]:
-        options = {"error_model": "numpy", "_nrt": False}
+        options = OPTIONS | {"pipeline_class": Separately}
 
         @extending.overload(add_log_l, jit_options=options, strict=False)  # type: ignore[arg-type]
         def choose(work: types.BaseNamedTuple, *_: types.Type) -> Callable[..., float] | None:
@@ -136,6 +137,11 @@ def implements(kind: type) -> Callable[[Callable[..., float]], Callable[..., flo
 
 @compiled()
 def forward(net: Net, position: Array) -> None:
+    run_forward(net, position)
+
+
+@callee()
+def run_forward(net: Net, position: Array) -> None:
     layers, runs, scales, W, H = net.layers, net.runs, net.run_scales, net.weights, net.values
     for r in range(len(runs)):
         log_scale = scales[r, 0]
@@ -156,7 +162,7 @@ def forward(net: Net, position: Array) -> None:
                 activate(H, out, net.slopes, out, rows * ld, net.activation)
 
 
-@compiled()
+@callee()
 def backward(net: Net, gradient: Array) -> None:
     """Add the slopes that `add_log_l` left to `gradient`."""
     layers, runs, scales, H, D = net.layers, net.runs, net.run_scales, net.values, net.slopes

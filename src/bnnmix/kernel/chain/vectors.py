@@ -21,7 +21,7 @@ from bnnmix.kernel.simd import (
     Compiled,
     Lanes,
     address,
-    compiled,
+    callee,
     intrinsic,
 )
 from bnnmix.runtime.checks import Array
@@ -126,12 +126,7 @@ def _tile(vectors: int) -> Compiled:
 _wide, _narrow = _tile(2), _tile(1)
 
 
-@compiled(
-    [
-        f"void({f'{t}[::1], intp, intp, ' * 3}intp, {t}[::1], intp, intp, intp, intp, intp)"
-        for t in ("f4", "f8")
-    ]
-)
+@callee()
 def product(
     C: Array,
     c: int,
