@@ -5,7 +5,6 @@ from collections.abc import Callable
 
 import numpy as np
 from scipy import special
-from scipy.optimize import brentq
 
 from bnnmix.predictive.cells import Cells
 from bnnmix.predictive.gaussians import Gaussians
@@ -132,11 +131,15 @@ class Density:
         def excess(cut: float) -> float:
             return float(np.diff(self.smooth.tail(above(cut))).sum() - mass)
 
+        from scipy.optimize import brentq  # slow to load
+
         lowest = max(heights.min(), heights[1::2].min() - 200)
         return above(brentq(excess, lowest, heights.max() + 1, xtol=1e-11))
 
 
 def _root(function: Callable[[Array], Array], value: float, low: float, high: float) -> float:
+    from scipy.optimize import brentq
+
     def miss(z: float) -> float:
         return function(np.array([z]))[0] - value
 

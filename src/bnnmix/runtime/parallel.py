@@ -51,7 +51,7 @@ def spans(total: int, size: int) -> list[slice]:
 
 @functools.cache
 def _thread_pools() -> "ThreadpoolController":
-    import scipy.linalg  # noqa: F401  (it has a BLAS of its own, which is seen only once loaded)
+    import scipy.special  # noqa: F401  (it loads SciPy's own BLAS, which is seen only once loaded)
     from threadpoolctl import ThreadpoolController
 
     return ThreadpoolController()

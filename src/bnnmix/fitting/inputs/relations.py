@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
-from scipy import linalg, special
+from scipy import special
 
 from bnnmix.runtime.checks import Array
 
@@ -58,7 +58,8 @@ def linear_relations(rows: Array, spare_rows: int = 3) -> Relations | None:
 def _dependencies(scaled: Array, spare_rows: int) -> Iterator[tuple[Array, int]]:
     """For each column that the earlier ones nearly fix: a unit normal, and its spare rows."""
     count, width = scaled.shape
-    gram, factor = scaled.T @ scaled, np.zeros((width, width))
+    # `inverse` is that of the Cholesky factor of the basis's Gram matrix.
+    gram, inverse = scaled.T @ scaled, np.zeros((width, width))
     basis: list[int] = []
     for column in range(width):
         size = len(basis)
@@ -67,17 +68,16 @@ def _dependencies(scaled: Array, spare_rows: int) -> Iterator[tuple[Array, int]]
             return
         normal, shared = np.eye(1, width, column)[0], np.zeros(0)
         if basis:
-            lower = factor[:size, :size]
-            shared = linalg.solve_triangular(lower, gram[basis, column], lower=True)
-            normal[basis] = -linalg.solve_triangular(lower, shared, lower=True, trans="T")
+            shared = inverse[:size, :size] @ gram[basis, column]
+            normal[basis] = -shared @ inverse[:size, :size]
         left, length = max(gram[column, column] - shared @ shared, 0.0), np.linalg.norm(normal)
         # Few spare rows can look flat by luck, so they must be flatter, at their upper bound.
         allowed = _MOST_SCATTER * length * min(1.0, freedom / (2 * size + 1))
         if left / special.chdtri(freedom, 0.95) < allowed**2:
             yield normal / length, freedom
         else:
-            factor[size, : size + 1] = *shared, np.sqrt(left)
             basis.append(column)
+            inverse[size, : size + 1] = normal[basis] / np.sqrt(left)
 
 
 def _slack(residuals: Array, freedom: int, tests: int) -> float:

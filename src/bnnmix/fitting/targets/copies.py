@@ -6,7 +6,7 @@ Replicates of a count or a rounded value agree too, and those are observations.
 
 import numpy as np
 import pandas as pd
-from scipy import spatial, stats
+from scipy import special
 
 from bnnmix.fitting.targets.grids import rounding_step
 from bnnmix.runtime.checks import Array
@@ -41,7 +41,7 @@ def copies(inputs: Array, Y: Array, censored: Array) -> Array:
         pairs = (sizes * (sizes - 1) / 2)[sizes > 1]
         one = _chance_of_a_tie(inputs[first], Y[first], setting[first])
         chance = np.minimum(pairs * one, 1).mean()
-        pasted = stats.binom.sf(tied - 1, len(pairs), chance) < _BY_CHANCE
+        pasted = special.bdtrc(tied - 1, len(pairs), chance) < _BY_CHANCE
     if not pasted:
         return np.zeros(len(Y), bool)
     return repeat >= counts[record] // times if times > 1 else free & ~first
@@ -69,7 +69,9 @@ def _chance_of_a_tie(inputs: Array, Y: Array, setting: Array) -> float:
             chances.append(step / gaps.quantile(0.25, interpolation="lower"))
             continue
         some = np.flatnonzero(seen)[:: seen.sum() // _MOST_NEIGHBOURS + 1]
-        distances = spatial.distance.cdist(inputs[some], inputs[some])
+        from scipy.spatial.distance import cdist  # slow to load, and few tables get here
+
+        distances = cdist(inputs[some], inputs[some])
         np.fill_diagonal(distances, np.inf)
         gap = np.abs(y[some] - y[some][distances.argmin(axis=1)]).mean() / _QUIET
         chances.append(step / (step + gap) if gap else 1.0)
