@@ -198,9 +198,8 @@ class FittedModel:
         ]
 
     def predict_classes(self, X: Inputs) -> ClassPrediction:
-        rows = self._unknowns(X)
-        logits = rows.mixtures(self.posterior, False, np.zeros((len(rows.inputs), 1)), grouped=True)
-        return ClassPrediction([logit.source for logit in logits], self.logit_scale)
+        logits = self._unknowns(X).logits(self.posterior)
+        return ClassPrediction([logits], self.logit_scale, self.posterior.outputs)
 
     def means(self, dists: list[Mixture]) -> Array:
         """(rows, targets), with a warning if a far tail sets any."""

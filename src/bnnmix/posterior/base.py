@@ -2,6 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable
+from dataclasses import replace
 from typing import Any, ClassVar, Self, SupportsIndex
 
 import numpy as np
@@ -9,7 +10,7 @@ from numpy.typing import ArrayLike
 
 from bnnmix.model.network import Network
 from bnnmix.predictive.mixture import Mixture
-from bnnmix.predictive.source import Source
+from bnnmix.predictive.source import Components, Source
 from bnnmix.runtime import checks, storage
 from bnnmix.runtime.atomic import PathLike
 from bnnmix.runtime.checks import Array
@@ -159,6 +160,16 @@ class Posterior(ABC):
         known = np.broadcast_to(known_noise, (len(X), self.outputs))
         sources = (self.source(X, i, noise, known[:, i]) for i in range(self.outputs))
         return [Mixture.from_source(source) for source in sources]
+
+    def logits(self, X: Array, noise: bool) -> Source:
+        """All the outputs in one source, whose arrays have a last axis over them."""
+        sources = [self.source(X, i, noise, np.zeros(len(X))) for i in range(self.outputs)]
+
+        def load(rows: Array, members: slice) -> Components:
+            outputs = (source.load(rows, members) for source in sources)
+            return Components(*(np.stack(arrays, -1) for arrays in zip(*outputs, strict=True)))
+
+        return replace(sources[0], load=load)
 
     @abstractmethod
     def source(self, X: Array, output: int, noise: bool, known_noise: Array) -> Source:

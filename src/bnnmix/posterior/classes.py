@@ -51,10 +51,7 @@ def _is_missing(label: object) -> bool:
 def class_prediction(
     posterior: Posterior, X: Array, scale: float | None, noise: bool
 ) -> ClassPrediction:
-    outputs = range(posterior.outputs)
-    return ClassPrediction(
-        [posterior.source(X, i, noise, np.zeros(len(X))) for i in outputs], scale
-    )
+    return ClassPrediction([posterior.logits(X, noise)], scale, posterior.outputs)
 
 
 def predict_classes(

@@ -77,26 +77,46 @@ class Fitted:
     def readout_of(self, output: int) -> Readout:
         return Readout(*(array[:, output % array.shape[1]] for array in self.readout))
 
-    def evaluate(self, X: Array, output: int) -> tuple[Array, Array, tuple[Array, Array, Array]]:
-        """Features (C, rows, q), means (C, rows), and the noise's weights, offsets and variances.
-
-        The noise, (C, M, rows), is centred: what it would add to the mean is part of the mean.
-        """
+    def hidden(self, X: Array) -> Array:
+        """The last hidden layer, (C, rows, width), which all the outputs share."""
         layers, biases = (
             [array.astype(float, copy=False) for array in part]
             for part in (self.layers, self.biases)
         )
-        hidden = last_hidden(self.network, layers, biases, X)
+        return last_hidden(self.network, layers, biases, X)
+
+    def evaluate(
+        self, X: Array, output: int, hidden: Array | None = None
+    ) -> tuple[Array, Array, tuple[Array, Array, Array]]:
+        """Features (C, rows, q), means (C, rows), and the noise's weights, offsets and variances.
+
+        The noise, (C, M, rows), is centred: what it would add to the mean is part of the mean.
+        """
+        hidden = self.hidden(X) if hidden is None else hidden
         features = readout_features(self.network, hidden, X)
         means = (features @ self.readout_of(output).mean[..., None])[..., 0]
+        shift, noise = self._noise(hidden, output)
+        return features, means + shift, noise
+
+    def evaluate_all(self, X: Array) -> tuple[Array, Array]:
+        """Features, and every output's means, (C, rows, outputs)."""
+        hidden = self.hidden(X)
+        features = readout_features(self.network, hidden, X)
+        means = features @ self.readout.mean.mT
+        for output in range(means.shape[2] if self.noise_head is not None else 0):
+            means[..., output] += self._noise(hidden, output)[0]
+        return features, means
+
+    def _noise(self, hidden: Array, output: int) -> tuple[Array, tuple[Array, Array, Array]]:
+        """What the noise would add to the mean, and the noise without that."""
         constant = self.noise_var[:, output % self.noise_var.shape[1], None, None]
         if self.noise_head is None:
-            return features, means, (np.ones((1, 1, 1)), np.zeros((1, 1, 1)), constant)
+            return np.zeros(1), (np.ones((1, 1, 1)), np.zeros((1, 1, 1)), constant)
         head, limits = self.noise_head[:, output % self.noise_head.shape[1]], self.noise_limits
         log_weights, offsets, variances = noise_components(head, hidden, limits.of(output), np)
         weights = np.exp(log_weights)
         shift = (weights * offsets).sum(axis=1)
-        return features, means + shift, (weights, offsets - shift[:, None], variances + constant)
+        return shift, (weights, offsets - shift[:, None], variances + constant)
 
     def damping(self, features: Array, output: int) -> Array:
         """(C, rows) factors on the readout's deviations, which hold their variance to the limit.
@@ -110,10 +130,16 @@ class Fitted:
         return np.sqrt(most / np.maximum(self.readout_of(output).variances(features), most))
 
     def components(
-        self, X: Array, output: int, shares: Array, noise: bool, batch: Array | None = None
+        self,
+        X: Array,
+        output: int,
+        shares: Array,
+        noise: bool,
+        batch: Array | None = None,
+        hidden: Array | None = None,
     ) -> Components:
         """`batch` numbers each row's batch, with −1 for a new one; None makes them all new."""
-        features, means, (weights, offsets, noise_var) = self.evaluate(X, output)
+        features, means, (weights, offsets, noise_var) = self.evaluate(X, output, hidden)
         if self.batch_effects is not None and self.batch_stds is not None:
             new = (features**2 @ self.batch_stds[:, output, :, None] ** 2).mT
             if batch is not None:
@@ -131,6 +157,17 @@ class Fitted:
             shares[:, None, None] * weights, means[:, None], latent_var[:, None], offsets, noise_var
         )
         return Components(*(np.ascontiguousarray(array.reshape(-1, len(X)).T) for array in arrays))
+
+    def logits(self, X: Array, shares: Array, noise: bool) -> Components:
+        """Every output's `components`, along a last axis, for noise that does not vary."""
+        features, means = self.evaluate_all(X)
+        distinct = range(max(self.readout.factor.shape[1], self.readout.scale.shape[1]))
+        latent_var = np.stack([self.readout_of(k).variances(features) for k in distinct], -1)
+        if self.most_latent_var is not None:
+            latent_var = np.minimum(latent_var, self.most_latent_var)
+        noise_var = self.noise_var[:, None] if noise else np.zeros(1)
+        arrays = np.broadcast_arrays(shares[:, None, None], means, latent_var, 0.0, noise_var)
+        return Components(*(array.swapaxes(0, 1) for array in arrays))
 
     def to_state(self) -> State:
         mean, factor, scale = self.readout

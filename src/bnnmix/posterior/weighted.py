@@ -1,5 +1,7 @@
 """Posteriors that are weighted candidates."""
 
+import threading
+import weakref
 from abc import abstractmethod
 from collections.abc import Callable
 from dataclasses import replace
@@ -12,6 +14,34 @@ from bnnmix.predictive.mixture import Mixture
 from bnnmix.predictive.source import Components, Source
 from bnnmix.runtime.checks import Array
 from bnnmix.runtime.parallel import map_threads, spans
+
+_SHARED_BYTES = 2**27
+
+
+class _SharedLayers:
+    """Keeps a block's last hidden layer until each of the outputs has used it."""
+
+    def __init__(self, outputs: int) -> None:
+        self._outputs, self._bytes, self._lock = outputs, 0, threading.Lock()
+        self._kept: dict[object, tuple[Array, int]] = {}
+
+    def hidden(self, members: Fitted, batch: slice, X: Array) -> Array:
+        if self._outputs == 1:
+            return members.hidden(X)
+        key = batch.start, batch.stop, X.tobytes()
+        with self._lock:
+            hidden, uses = self._kept.pop(key, (None, self._outputs))
+            self._bytes -= 0 if hidden is None else hidden.nbytes + X.nbytes
+        hidden = members.hidden(X) if hidden is None else hidden
+        with self._lock:
+            if uses > 1 and self._bytes + hidden.nbytes + X.nbytes <= _SHARED_BYTES:
+                self._kept[key] = hidden, uses - 1
+                self._bytes += hidden.nbytes + X.nbytes
+        return hidden
+
+
+# By the identities of a posterior and its X. The sources hold all three, so neither is reused.
+_shared: weakref.WeakValueDictionary[tuple[int, int], _SharedLayers] = weakref.WeakValueDictionary()
 
 
 class CandidatePosterior(Posterior):
@@ -33,19 +63,42 @@ class CandidatePosterior(Posterior):
     def _source(
         self, X: Array, output: int, noise: bool, known_noise: Array, groups: Array | None
     ) -> Source:
-        def load(rows: Array, members: slice) -> Components:
-            def run(batch: slice) -> Components:
-                own, shares = None if groups is None else groups[rows], self.shares[batch]
-                return self.members(batch).components(X[rows], output, shares, noise, own)
+        shared = _shared.setdefault((id(self), id(X)), _SharedLayers(self.outputs))
 
-            batches = map_threads(run, self._batches(members, len(rows)))
-            block = Components.join(list(batches), axis=1)
-            if not np.isfinite(block.latent_var).all():
-                raise ValueError("X is so large that the prediction overflows. Check its units.")
+        def load(rows: Array, members: slice) -> Components:
+            inputs, own = X[rows], None if groups is None else groups[rows]
+
+            def run(batch: slice) -> Components:
+                fitted = self.members(batch)
+                hidden = shared.hidden(fitted, batch, inputs)
+                return fitted.components(inputs, output, self.shares[batch], noise, own, hidden)
+
+            block = self._joined(run, members, len(rows))
             return block._replace(noise_var=block.noise_var + known_noise[rows, None])
 
         per_member = self.members(slice(0, 1)).noise_components if noise else 1
         return Source(len(X), len(self.shares), per_member, load)
+
+    def logits(self, X: Array, noise: bool) -> Source:
+        first = self.members(slice(0, 1))
+        varies = first.noise_head is not None or first.batch_stds is not None
+        has_own_route = type(self).source is not CandidatePosterior.source
+        if has_own_route or (noise and varies):
+            return super().logits(X, noise)
+
+        def load(rows: Array, members: slice) -> Components:
+            def run(batch: slice) -> Components:
+                return self.members(batch).logits(X[rows], self.shares[batch], noise)
+
+            return self._joined(run, members, len(rows))
+
+        return replace(self.source(X, 0, noise, np.zeros(len(X))), load=load)
+
+    def _joined(self, run: Callable[[slice], Components], members: slice, rows: int) -> Components:
+        block = Components.join(list(map_threads(run, self._batches(members, rows))), axis=1)
+        if not np.isfinite(block.latent_var).all():
+            raise ValueError("X is so large that the prediction overflows. Check its units.")
+        return block
 
     def latent_moments(self, X: Array, output: int) -> tuple[Array, Array]:
         mean = Mixture.from_source(self.source(X, output, False, np.zeros(len(X)))).mean()
@@ -85,10 +138,11 @@ class CandidatePosterior(Posterior):
             for rows in spans(len(X), 4096):
                 for batch in spans(count, batch_size(self.network, len(X[rows]))):
                     own = networks[batch]
-                    for output in range(self.outputs):
-                        features, means, _ = own.evaluate(X[rows], output)
-                        away = (features @ deviations[batch, output])[..., 0]
-                        values[batch, rows, output] = means + away * own.damping(features, output)
+                    features, means = own.evaluate_all(X[rows])
+                    away = features @ deviations[batch, :, :, 0].mT
+                    for output in range(self.outputs if own.most_latent_var is not None else 0):
+                        away[..., output] *= own.damping(features, output)
+                    values[batch, rows] = means + away
             return values
 
         return evaluate

@@ -7,7 +7,7 @@ import numpy as np
 from scipy import special
 
 from bnnmix.predictive.gaussians import resample
-from bnnmix.predictive.source import Source
+from bnnmix.predictive.source import Components, Source
 from bnnmix.runtime import checks
 from bnnmix.runtime.checks import Array
 from bnnmix.runtime.parallel import map_threads, spans
@@ -53,9 +53,12 @@ class _Logits(NamedTuple):
 class ClassPrediction:
     """Class probabilities at some rows, with their own uncertainty. Classes are in sorted order."""
 
-    def __init__(self, sources: Sequence[Source], scale: float | None) -> None:
-        """`scale` multiplies coded outputs; None means that they are sampled softmax logits."""
-        self.sources, self._scale = sources, scale
+    def __init__(self, sources: Sequence[Source], scale: float | None, outputs: int = 0) -> None:
+        """`scale` multiplies coded outputs; None means that they are sampled softmax logits.
+
+        Each source is one output, or a single source has all the `outputs` along a last axis.
+        """
+        self.sources, self._scale, self._outputs = sources, scale, outputs or len(sources)
 
     def __len__(self) -> int:
         return self.sources[0].rows
@@ -89,8 +92,8 @@ class ClassPrediction:
         return UncertaintySplit(total - within, within)
 
     def by_rows(self, function: Callable[[Array], Array]) -> Array:
-        entries = max(_DRAWS, self.sources[0].members) * max(2, len(self.sources)) ** 2
-        size = int(np.clip(2**22 / entries, 1, 128))
+        entries = max(_DRAWS, self.sources[0].members) * self._outputs
+        size = int(np.clip(2**20 / entries, 1, 128))
         blocks = [np.arange(block.start, block.stop) for block in spans(len(self), size)]
         return np.concatenate(list(map_threads(function, blocks)))
 
@@ -99,22 +102,22 @@ class ClassPrediction:
         logits = self._load(rows, slice(0, self.sources[0].members))
         levels = (np.arange(_DRAWS) + 0.5) / _DRAWS
         chosen = np.repeat(*resample(logits.weights, _DRAWS))
-        stratified = np.tile(special.ndtri(levels)[:, None], len(self.sources))
+        stratified = np.tile(special.ndtri(levels)[:, None], self._outputs)
         normals = np.random.default_rng(0).permuted(stratified, axis=0)
         values = logits.means[:, chosen] + np.sqrt(logits.latent_var[:, chosen]) * normals
         return self._squash(values, logits.noise_var[:, chosen])
 
     def _load(self, rows: Array, members: slice) -> _Logits:
-        outputs, scale = (
-            [source.load(rows, members) for source in self.sources],
-            self._scale or 1.0,
-        )
+        blocks = [Components(*map(np.atleast_3d, own.load(rows, members))) for own in self.sources]
+        weights, means, latent_var, offsets, noise_var = Components.join(blocks, axis=2)
+        scale = self._scale or 1.0
         return _Logits(
-            outputs[0].weights[0],
-            scale * np.stack([output.means + output.offsets for output in outputs], axis=-1),
-            scale**2 * np.stack([output.latent_var for output in outputs], axis=-1),
-            scale**2 * np.stack([output.noise_var for output in outputs], axis=-1),
+            weights[0, :, 0], scale * (means + offsets), scale**2 * latent_var, scale**2 * noise_var
         )
 
     def _squash(self, means: Array, variances: Array) -> Array:
-        return special.softmax(means, axis=-1) if self._scale is None else squash(means, variances)
+        if self._scale is None:
+            return special.softmax(means, axis=-1)
+        # It compares each pair of classes, which takes more memory than the block.
+        pieces = spans(len(means), 2**22 // (means[0].size * self._outputs))
+        return np.concatenate([squash(means[rows], variances[rows]) for rows in pieces])

@@ -41,16 +41,41 @@ class Unknowns:
         self._encoded = encoded if self._columns else encoded[:0].copy()
 
     def mixtures(
-        self, posterior: Posterior, noise: bool, known: Array, *batch: Array, grouped: bool = False
+        self, posterior: Posterior, noise: bool, known: Array, *batch: Array
     ) -> list[Mixture]:
-        """As `Posterior.mixtures`, with `known` noise and `batch` given for each row.
+        """As `Posterior.mixtures`, with `known` noise and `batch` given for each row."""
+
+        def at(output: int, inputs: Array, rows: Array) -> Source:
+            found = posterior.mixtures(inputs, noise, known[rows], *(b[rows] for b in batch))
+            return found[output].source
+
+        plain = posterior.mixtures(self.inputs, noise, known, *batch)
+        if not self._columns:
+            return plain
+        return [
+            Mixture.from_source(self._averaged(posterior, own.source, functools.partial(at, i)))
+            for i, own in enumerate(plain)
+        ]
+
+    def logits(self, posterior: Posterior) -> Source:
+        """As `Posterior.logits`, without noise."""
+        plain = posterior.logits(self.inputs, False)
+        if not self._columns:
+            return plain
+        return self._averaged(posterior, plain, lambda X, _: posterior.logits(X, False), True)
+
+    def _averaged(
+        self,
+        posterior: Posterior,
+        source: Source,
+        at: Callable[[Array, Array], Source],
+        grouped: bool = False,
+    ) -> Source:
+        """`at(inputs, rows)` is what `source` would be with other inputs for some of its rows.
 
         A heavy member is split into copies, so that it can see several stand-ins. They follow
         all the members, which thus keep their numbers, or if `grouped` their own member.
         """
-        plain = posterior.mixtures(self.inputs, noise, known, *batch)
-        if not self._columns:
-            return plain
         weights = (
             posterior.shares if isinstance(posterior, CandidatePosterior) else posterior.weights
         )
@@ -62,21 +87,19 @@ class Unknowns:
             order = np.argsort(np.diff(members, prepend=-1) == 0, kind="stable")
             members, stand_ins = members[order], stand_ins[order]
 
-        def load(output: int, rows: Array, chosen: slice) -> Components:
-            source, own = plain[output].source, members[chosen]
+        def load(rows: Array, chosen: slice) -> Components:
+            own = members[chosen]
             block, unknown = source.take(rows, own), np.flatnonzero(self._unknown[rows])
             rows = rows[unknown]
             for stand_in in np.unique(stand_ins[chosen]) if len(rows) else ():
                 which, inputs = stand_ins[chosen] == stand_in, self._filled(rows, stand_in, None)
-                found = posterior.mixtures(inputs, noise, known[rows], *(b[rows] for b in batch))
-                part = found[output].source.take(np.arange(len(rows)), own[which])
+                part = at(inputs, rows).take(np.arange(len(rows)), own[which])
                 for whole, values in zip(block, part, strict=True):
                     whole[np.ix_(unknown, which.repeat(source.per_member))] = values
-            return block._replace(weights=block.weights / copies[own].repeat(source.per_member))
+            split = copies[own].repeat(source.per_member)[:, None]
+            return block._replace(weights=(block.weights.T / split).T)
 
-        shape = len(self.inputs), len(members), plain[0].source.per_member
-        sources = (Source(*shape, functools.partial(load, i)) for i in range(len(plain)))
-        return list(map(Mixture.from_source, sources))
+        return Source(len(self.inputs), len(members), source.per_member, load)
 
     def draws(
         self, functions: Callable[[Array], Array], seed: int, part: int = 0, parts: int = 1
