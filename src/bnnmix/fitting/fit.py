@@ -16,6 +16,7 @@ from bnnmix.fitting.targets.evidence import piloted
 from bnnmix.fitting.targets.readings import Targets
 from bnnmix.inference.sampling.arguments import build_model
 from bnnmix.inference.sampling.posterior import SampledPosterior
+from bnnmix.inference.sampling.rounds import Budget, run_rounds
 from bnnmix.inference.sampling.sample import run_chains
 from bnnmix.model.noise import Noise
 from bnnmix.posterior.base import Posterior
@@ -28,14 +29,11 @@ from bnnmix.runtime.parallel import Cluster
 from bnnmix.runtime.storage import State
 from bnnmix.tables.batches import batch_numbers
 
-_CHAINS, _DRAWS_IN_ALL = 4, 128
+_CHAINS, _DRAWS = 4, 32
 # At effort 1: steps a chain for the samplers, candidates for the scan, and optimiser steps.
-_WORK = {"mclmc": 3000, "nuts": 400, "smc": 3, "exact": 20_000, "infinite": 100}
+_WORK = {"nuts": 400, "smc": 3, "exact": 20_000, "infinite": 100}
 # Longer tables get fewer steps, down to a third, since each step learns more from them.
 _FULL_WORK_ROWS = 2000
-# Work beyond twice this goes to more chains, which foresee rare mistakes better than longer ones.
-_ENOUGH_FOR_CLASSES = 1500
-_LEAST_EFFORT = 0.2
 _MOST_NOISE, _NOISE_LEVELS, _NOISE_COMPONENTS = 2.0, 24, 3
 # Labels are exact, so without a floor the noise on their codes would collapse.
 _CODE_NOISE_FLOOR = 0.1
@@ -53,11 +51,6 @@ def fit(
     domain = TrainingDomain.fit(plan.input_map.standardise(encoded), encoded)
     plan, posterior, parts = (_classes if rows.classify else _numbers)(plan, rows, encoded, how)
     doubts = [*plan.doubts, *posterior.doubts]
-    if settings.method == "mclmc" and settings.effort < _LEAST_EFFORT:
-        doubts.append(
-            f"At an effort of {settings.effort:g} the run was too short to settle, so predictions "
-            f"may be poor or too sure. Raise effort to {_LEAST_EFFORT} or more."
-        )
     announce(doubts, plan.notes)
     notes, today = [*rows.notes, *plan.notes, *plan.choices], datetime.date.today().isoformat()
     schema = plan.encoder.columns.schema
@@ -87,7 +80,9 @@ def _numbers(
     else:
         lower, upper = (targets.lower, targets.upper) if gibbs else (targets.points, None)
         noise = targets.noise(_NOISE_COMPONENTS if gibbs else 1)
-        posterior = _sample(plan, how, inputs, lower, known, noise=noise, upper=upper, batch=batch)
+        plan, posterior = _sample(
+            plan, how, inputs, lower, known, noise=noise, upper=upper, batch=batch
+        )
         fitted = replace(posterior.draws.fitted, most_latent_var=targets.most_latent_var())
         posterior.draws = replace(posterior.draws, fitted=fitted)
     if known is None:
@@ -106,11 +101,9 @@ def _classes(
     inputs, labels = plan.input_map.apply(encoded), np.unique(rows.values, return_inverse=True)[1]
     labels = labels.ravel()
     if plan.softmax:
-        return (
-            plan,
-            _sample(plan, how, inputs, np.eye(labels.max() + 1)[labels], likelihood="softmax"),
-            {},
-        )
+        return *_sample(
+            plan, how, inputs, np.eye(labels.max() + 1)[labels], likelihood="softmax"
+        ), {}
     from bnnmix.fitting.calibration import leave_one_out_scale
 
     codes = code_labels(labels)[1].reshape(len(labels), -1)
@@ -118,16 +111,15 @@ def _classes(
         grid = np.geomspace(_CODE_NOISE_FLOOR, 1.5, 12) ** 2
         plan, posterior = _closed_form(plan, how, inputs, codes, None, grid)
     else:
-        posterior = _sample(
+        plan, posterior = _sample(
             plan, how, inputs, codes, noise=Noise(floor=_CODE_NOISE_FLOOR, shared=True)
         )
     scale = leave_one_out_scale(posterior, plan.input_map.apply(encoded), codes, labels)
     return plan, posterior, {"logit_scale": scale}
 
 
-def _work(settings: Settings, rows: int) -> int:
-    share = np.clip(math.sqrt(_FULL_WORK_ROWS / rows), 1 / 3, 1)
-    return math.ceil(_WORK[settings.method] * settings.effort * share)
+def _work(settings: Settings, rows: int) -> float:
+    return settings.effort * float(np.clip(math.sqrt(_FULL_WORK_ROWS / rows), 1 / 3, 1))
 
 
 def _closed_form(
@@ -139,7 +131,8 @@ def _closed_form(
     from bnnmix.inference.exact.posterior import exact
     from bnnmix.inference.infinite.posterior import InfinitePosterior
 
-    network, work = plan.network(), _work(plan.settings, len(inputs))
+    network = plan.network()
+    work = math.ceil(_WORK[plan.settings.method] * _work(plan.settings, len(inputs)))
     if plan.settings.method == "exact":
         draws = PriorDraws(network, work, plan.settings.random_state)
         with muted():
@@ -156,14 +149,21 @@ def _closed_form(
 
 def _sample(
     plan: Plan, how: Execution, inputs: Array, Y: Array, known: Array | None = None, **model: Any
-) -> SampledPosterior:
-    """What `sample` gives with these arguments, before its warnings."""
-    method, chains, steps = plan.settings.method, _CHAINS, _work(plan.settings, len(inputs))
-    if plan.classes is not None and steps >= 2 * _ENOUGH_FOR_CLASSES and method == "mclmc":
-        chains, steps = 2 * chains, steps // 2
-    most = _DRAWS_IN_ALL // chains
-    draws = int(np.clip(steps // 30, 8, most)) if method == "mclmc" else most
+) -> tuple[Plan, SampledPosterior]:
+    settings, work = plan.settings, _work(plan.settings, len(inputs))
     built, arrays = build_model(plan.network(), inputs, Y, known, scales=plan.scales(), **model)
-    data = arrays.data._replace(X=np.ascontiguousarray(inputs))  # frees a long table's copy
-    run = (method, plan.settings.random_state, chains, steps, draws, how)
-    return run_chains(built, arrays._replace(data=data), *run, compact=True)
+    arrays = arrays._replace(data=arrays.data._replace(X=np.ascontiguousarray(inputs)))  # no copy
+    if settings.method != "mclmc":
+        run = (settings.random_state, _CHAINS, math.ceil(_WORK[settings.method] * work), _DRAWS)
+        return plan, run_chains(built, arrays, settings.method, *run, how, compact=True)
+    # More chains foresee a classifier's rare mistakes better than longer ones.
+    chains = _CHAINS * (2 if plan.classes is not None and work >= 1 else 1)
+    budget, optional = (
+        Budget(chains, settings.effort, work / settings.effort),
+        plan.input_map.optional,
+    )
+    posterior, kept, doubts = run_rounds(
+        built, arrays, settings.random_state, budget, how, optional
+    )
+    input_map = plan.input_map.only(kept)
+    return replace(plan, input_map=input_map, doubts=[*plan.doubts, *doubts]), posterior

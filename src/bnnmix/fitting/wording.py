@@ -70,7 +70,7 @@ def model(settings: Settings, network: Network, map_: InputMap, classify: bool) 
     if extra := map_.width - len(map_.centre):
         yield (
             f"  {extra} Fourier features and piecewise-linear encodings, for fine structure; "
-            "their scales start near 0"
+            "a fit keeps those that its warm-up switches on"
         )
     yield "  readout: the last layer and a bias"
     if classify:

@@ -93,14 +93,22 @@ class InputMap:
         rises = standard[1] > standard[0]  # rounding can merge two edges
         return replace(self, piece_columns=np.array(columns)[rises], piece_ends=standard[:, rises])
 
-    def plain(self) -> "InputMap":
-        """Without its encodings for fine structure."""
+    @property
+    def optional(self) -> Array:
+        """For each input: −1 if it is a column's own, or else a number for its encoding."""
+        frequencies, pieces = len(self.fourier_columns), len(self.piece_columns)
+        return np.r_[[-1] * len(self.centre), :frequencies, : frequencies + pieces].astype(int)
+
+    def only(self, kept: Array) -> "InputMap":
+        """With these of its inputs, which include every column's own."""
+        fourier = kept[len(self.centre) :][: len(self.fourier_columns)]
+        pieces = kept[len(kept) - len(self.piece_columns) :]
         return replace(
             self,
-            fourier_columns=self.fourier_columns[:0],
-            fourier_frequencies=self.fourier_frequencies[:0],
-            piece_columns=self.piece_columns[:0],
-            piece_ends=self.piece_ends[:, :0],
+            fourier_columns=self.fourier_columns[fourier],
+            fourier_frequencies=self.fourier_frequencies[fourier],
+            piece_columns=self.piece_columns[pieces],
+            piece_ends=self.piece_ends[:, pieces],
         )
 
     def to_state(self) -> State:

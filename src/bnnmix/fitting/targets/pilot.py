@@ -36,7 +36,9 @@ class Pilot:
 
     def __init__(self, plan: Plan, training: Rows, encoded: Array) -> None:
         settings = replace(plan.settings, hidden=_HIDDEN, activation=None)
-        small = replace(plan, settings=settings, input_map=plan.input_map.plain())
+        small = replace(
+            plan, settings=settings, input_map=plan.input_map.only(plan.input_map.optional < 0)
+        )
         self._network, self._scales, inputs = (
             small.network(),
             small.scales(),

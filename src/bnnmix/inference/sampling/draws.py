@@ -27,6 +27,9 @@ class Draws:
     fitted: Fitted
     trace: dict[str, Array]
 
+    def __getitem__(self, index: Array) -> "Draws":
+        return Draws(self.fitted[index], {name: own[index] for name, own in self.trace.items()})
+
     @staticmethod
     def join(parts: Sequence["Draws"]) -> "Draws":
         trace = {name: np.concatenate([p.trace[name] for p in parts]) for name in parts[0].trace}

@@ -1,5 +1,6 @@
 """What a sampler is asked for, and what it returns."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -23,6 +24,9 @@ class Job:
     device: str = "cpu"
     compact: bool = False  # whether to keep the draws in float32
     climb: int = 200  # the most steps that Adam takes towards a start
+    warm_up: float = 1 / 3  # MCLMC's share of the steps
+    round: int = 0  # each has its own random numbers
+    starts: Sequence[State] = ()  # where an earlier round left each chain
 
 
 @dataclass

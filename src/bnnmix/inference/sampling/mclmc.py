@@ -18,7 +18,6 @@ _UNDO_RATIO = 1000.0
 _BLOCK = 20
 # From this dimension the direction changes so slowly that two kicks a block are enough.
 _FEW_KICKS = 1000
-_WARM_UP = 1 / 3
 # Warm-up begins with this many times that variance, to travel far and shake off the start.
 _BOLD = 100.0
 
@@ -60,7 +59,7 @@ def _plan(dimension: int, allowed: float, state: State, rng: np.random.Generator
 
 def advance(job: Job, engine: Engine, chain: Chain, rng: np.random.Generator) -> float:
     dimension, state = job.model.dimension, chain.state
-    warm_up = math.ceil(job.steps * _WARM_UP / _BLOCK)
+    warm_up = math.ceil(job.steps * job.warm_up / _BLOCK)
     keep = keeping(job.draws, max(job.steps // _BLOCK - warm_up, job.draws))
     boldness = _BOLD ** min(1, max(0, 2 - 2 * chain.rounds / warm_up))
     allowed = dimension * _ENERGY_VARIANCE * boldness

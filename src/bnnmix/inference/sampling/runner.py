@@ -61,19 +61,23 @@ def run_chain(
         for position, latent in zip(chain.positions, chain.latents, strict=True):
             parts.append(at_position(job.model, job.arrays, position, latent, compact))
             tell(1.0)
-    return replace(chain, state={}, positions=[], latents=[]), Draws.join(parts)
+    return replace(chain, positions=[], latents=[]), Draws.join(parts)
 
 
 def chain_generator(job: Job, number: int) -> np.random.Generator:
-    return np.random.default_rng(SeedSequence(job.seed, spawn_key=(number,)))
+    return np.random.default_rng(
+        SeedSequence(job.seed, spawn_key=(number, job.round)[: 1 + bool(job.round)])
+    )
 
 
 def _run_to_end(job: Job, engine: Engine, number: int, tell: Callable[[float], None]) -> Chain:
     sampler = importlib.import_module(f"bnnmix.inference.sampling.{job.method}")
     rng = chain_generator(job, number)
-    name, starting = f"chain-{number}", sampler.start_share(job)
+    name, starting = f"chain-{number}", 0.0 if job.starts else sampler.start_share(job)
     if saved := job.checkpoint.load(name):
         chain, rng.bit_generator.state = Chain(**saved["chain"]), saved["rng"]
+    elif job.starts:
+        chain = Chain(dict(job.starts[number]))
     else:
         chain = Chain(sampler.begin(job, engine, rng, lambda share: tell(starting * share)))
     saved_at, interval = time.monotonic(), seconds_between_saves()

@@ -25,6 +25,7 @@ from bnnmix.runtime.notices import announce
 from bnnmix.runtime.parallel import Cluster, map_cluster, map_reporting, worker_count
 from bnnmix.runtime.progress import progress_bar
 from bnnmix.runtime.resources import require_memory
+from bnnmix.runtime.storage import State
 
 # Each method's steps and draws a chain.
 DEFAULTS = {"mclmc": (7500, 250), "nuts": (1000, 500), "smc": (5, 512)}
@@ -124,22 +125,34 @@ def run_chains(
             "smc cannot temper noise of several components, intervals or batches. "
             "Use mclmc or nuts."
         )
-    workers = min(chains, worker_count(how.n_jobs)) if how.client is None else 0
-    _check_memory(model, len(arrays.data.X), chains * draws, workers)
-    settings = [method, checks.integer("seed", seed, 0), chains, steps, draws, how.device]
-    identity = {"model": repr(model), "arrays": arrays, "settings": settings}
-    checkpoint = Checkpoint.open(how.checkpoint, identity)
-    job = Job(method, model, arrays, steps, draws, seed, checkpoint, how.device, compact)
+    job = Job(method, model, arrays, steps, draws, checks.integer("seed", seed, 0), compact=compact)
     with progress_bar("Sampling", chains, how.progress) as advance:
-        runs, parts = zip(*_run_everywhere(job, chains, how, advance), strict=True)
+        return run_job(job, chains, how, advance, outcome)[0]
+
+
+def run_job(
+    job: Job,
+    chains: int,
+    how: Execution,
+    advance: Callable[[float], None],
+    outcome: Outcome | None = None,
+) -> tuple[SampledPosterior, list[State]]:
+    """The draws, and where each chain ended."""
+    model, arrays = job.model, job.arrays
+    workers = min(chains, worker_count(how.n_jobs)) if how.client is None else 0
+    _check_memory(model, len(arrays.data.X), chains * job.draws, workers)
+    settings = [job.method, job.seed, chains, job.steps, job.draws, how.device]
+    identity = {"model": repr(model), "arrays": arrays, "settings": settings}
+    job = replace(job, checkpoint=Checkpoint.open(how.checkpoint, identity), device=how.device)
+    runs, parts = zip(*_run_everywhere(job, chains, how, advance), strict=True)
     evidences = [run.log_evidence for run in runs]
     run = replace(
-        Provenance.of(model, arrays, method, chains),
+        Provenance.of(model, arrays, job.method, chains),
         failed_steps=sum(run.failures for run in runs),
         total_steps=sum(run.transitions for run in runs),
         log_evidences=None if None in evidences else np.array(evidences),
     )
-    return SampledPosterior(Draws.join(parts), run, outcome)
+    return SampledPosterior(Draws.join(parts), run, outcome), [run.state for run in runs]
 
 
 def _run_everywhere(

@@ -1,0 +1,119 @@
+"""Run MCLMC chains in ever longer rounds, until one predicts as the one before it did.
+
+Every decision rests on the draws alone, so the result depends on the seed, and on nothing else.
+"""
+
+import math
+from dataclasses import replace
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+
+from bnnmix.inference.sampling.draws import Draws
+from bnnmix.inference.sampling.job import Job, keeping
+from bnnmix.inference.sampling.model import Arrays, Structure
+from bnnmix.inference.sampling.posterior import SampledPosterior
+from bnnmix.inference.sampling.pruning import inputs_in_use, with_inputs
+from bnnmix.inference.sampling.sample import run_job
+from bnnmix.runtime.checks import Array
+from bnnmix.runtime.execution import Execution
+from bnnmix.runtime.progress import progress_bar
+from bnnmix.runtime.storage import State
+
+# For four chains at effort 1. The first round is warm-up, after which unused inputs are dropped.
+_STEPS = (400, 300, 500, 900, 1350, 2000)
+_FIRST_WARM_UP, _LATER_WARM_UP = 0.8, 0.13
+# Less effort than this buys one round, of this many steps at effort 1.
+_LEAST_EFFORT, _ONE_ROUND = 0.15, 3000
+_DRAWS_IN_ALL, _FEWEST_DRAWS, _STEPS_A_DRAW = 128, 8, 30
+# The most `change` that counts as settled at effort 1, and the least that is harmful. Classes are
+# all but certain at their own training rows, so little change shows there.
+_SETTLED, _SETTLED_CLASSES, _HARMFUL = 0.02, 0.003, 0.4
+_TOO_SHORT = (
+    "The run was too short for the chains to settle, so predictions may be poor or too sure. "
+    "Raise effort."
+)
+
+
+class Budget(NamedTuple):
+    chains: int
+    effort: float
+    share: float  # of the usual steps, which is less for a long table
+
+    def rounds(self) -> list[int]:
+        """The steps of each."""
+        unit = self.share * 4 / self.chains
+        if self.effort < _LEAST_EFFORT:
+            return [math.ceil(_ONE_ROUND * self.effort * unit)]
+        steps = [math.ceil(own * unit**0.75 * self.effort**0.5) for own in _STEPS]
+        while sum(steps) < (ceiling := sum(_STEPS) * unit * self.effort):
+            steps.append(steps[-1] * 3 // 2)
+        return steps[: max(3, int(np.searchsorted(np.cumsum(steps), 1.1 * ceiling)))]
+
+
+class Result(NamedTuple):
+    posterior: SampledPosterior
+    kept: Array  # which inputs its network has
+    doubts: list[str]
+
+
+def change(before: Draws, after: Draws, chains: int) -> float:
+    """How much two rounds differ at the training rows. It is the larger of two measures.
+
+    One is the gain or loss in nats a row, each left out of the readout, beyond its standard error.
+    The other is the mean squared move of the predictions, over their variance.
+    """
+    old, new = (own.trace["left_out"].reshape(chains, -1).mean(axis=1) for own in (before, after))
+    gain = abs(np.mean(new - old)) - np.std(new - old, ddof=1) / math.sqrt(chains)
+    means, variances = after.trace["prediction"], after.trace["prediction_var"]
+    moves = means.mean(axis=0) - before.trace["prediction"].mean(axis=0)
+    return float(max(gain, np.mean(moves**2 / (means.var(axis=0) + variances.mean(axis=0)))))
+
+
+def run_rounds(
+    model: Structure, arrays: Arrays, seed: int, budget: Budget, how: Execution, optional: Array
+) -> Result:
+    """`optional` groups the inputs that may be dropped, with −1 for the others."""
+    chains, rounds, kept = budget.chains, budget.rounds(), np.ones(len(optional), bool)
+    most = _DRAWS_IN_ALL // chains
+    tolerance = _SETTLED_CLASSES if model.likelihood.gives_logits else _SETTLED
+
+    def run(job: Job) -> tuple[SampledPosterior, list[State]]:
+        folder = how.checkpoint and Path(how.checkpoint) / f"round-{job.round}"
+        done = sum(rounds[: job.round])
+        return run_job(
+            job,
+            chains,
+            replace(how, checkpoint=folder),
+            lambda own: advance(done + own / chains * job.steps),
+        )
+
+    def draws(steps: int) -> int:
+        return int(np.clip(steps // _STEPS_A_DRAW, _FEWEST_DRAWS, most))
+
+    with progress_bar("Sampling", sum(rounds), how.progress) as advance:
+        job = Job("mclmc", model, arrays, rounds[0], draws(rounds[0]), seed, compact=True)
+        if len(rounds) == 1:
+            return Result(run(job)[0], kept, [_TOO_SHORT])
+        posterior, starts = run(replace(job, draws=_FEWEST_DRAWS // 2, warm_up=_FIRST_WARM_UP))
+        kept = inputs_in_use(posterior.draws.fitted.layers[0], arrays.data.X, optional)
+        model, arrays, starts = with_inputs(model, arrays, starts, kept)
+        job, before = replace(job, model=model, arrays=arrays, warm_up=_LATER_WARM_UP), None
+        for number, steps in enumerate(rounds[1:], 1):
+            job = replace(job, steps=steps, draws=draws(steps), round=number, starts=starts)
+            posterior, starts = run(job)
+            moved = change(before, posterior.draws, chains) if before else math.inf
+            if before and moved < tolerance / math.sqrt(budget.effort):
+                posterior.draws = _pooled(before, posterior.draws, chains, most)
+                break
+            before = posterior.draws
+    return Result(posterior, kept, [_TOO_SHORT] * (moved > _HARMFUL))
+
+
+def _pooled(before: Draws, after: Draws, chains: int, most: int) -> Draws:
+    """At most this many draws a chain, spread evenly over both rounds."""
+    places = np.split(np.arange(len(before.fitted) + len(after.fitted)), [len(before.fitted)])
+    by_chain = np.hstack([own.reshape(chains, -1) for own in places])
+    count = by_chain.shape[1]
+    return Draws.join([before, after])[by_chain[:, keeping(min(most, count), count) > 0].ravel()]
