@@ -7,6 +7,14 @@ from typing import Annotated
 import typer
 
 ModelPath = Annotated[Path, typer.Argument(metavar="MODEL", help="A file from bnnmix fit.")]
+Spec = Annotated[
+    list[str] | None,
+    typer.Option(
+        "--spec",
+        metavar="TARGET=LOW:HIGH",
+        help="The values that pass; an end may be empty. Repeatable.",
+    ),
+]
 Output = Annotated[
     str | None,
     typer.Option("--target", metavar="NAME", help="Which of several targets, or which class."),
@@ -23,6 +31,19 @@ def assignments(flag: str, texts: list[str] | None, example: str) -> dict[str, s
             raise ValueError(f"{flag} names {name!r} twice. Give it once.")
         pairs[name] = value
     return pairs
+
+
+def read_spec_flags(texts: list[str] | None) -> dict[str, tuple[float | None, float | None]]:
+    specs = {}
+    for name, text in assignments("--spec", texts, "elong=400:600").items():
+        ends = [(part.strip(), number(part)) for part in text.split(":")]
+        if len(ends) != 2 or any(part and value is None for part, value in ends):
+            raise ValueError(
+                f"--spec takes LOW:HIGH, such as {name}=400:600, not {text!r}. Leave an open end "
+                f"empty, as in {name}=400:"
+            )
+        specs[name] = ends[0][1], ends[1][1]
+    return specs
 
 
 def number(text: str) -> float | None:

@@ -39,6 +39,7 @@ class Functions:
     ) -> None:
         self.count, self._seed = checks.integer("count", count), checks.integer("seed", seed, 0)
         self._plan, self._target_map, self._logit_scale = plan, target_map, logit_scale
+        self.scales = np.ones(posterior.outputs) if target_map is None else target_map.scale
         self._encoder, self._predict = replace(plan.encoder, stand_ins=True), predict
         self._outputs, groups = posterior.outputs, spans(count, -(-count // _GROUPS))
         seeds = np.random.default_rng(seed).integers(2**31, size=len(groups)).tolist()
