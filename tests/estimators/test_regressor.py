@@ -1,4 +1,5 @@
 import pickle
+import shutil
 import subprocess
 import sys
 
@@ -144,6 +145,25 @@ def test_a_short_fit_says_so_and_keeps_its_doubt(rng):
     with pytest.warns(bm.TrustWarning, match="too short"):
         model = small(effort=0.1).fit(*curve(rng))
     assert any("too short" in doubt for doubt in pickle.loads(pickle.dumps(model)).doubts_)
+
+
+def test_the_chains_stop_when_they_have_settled_and_drop_what_they_do_not_use(rng, tmp_path):
+    X = rng.uniform(-1, 1, (300, 2))
+    noise = rng.normal(size=300)
+    bent = np.sin(25 * X[:, 0]) * np.abs(X[:, 1])
+    easy, fine = (
+        bm.BNNRegressor().fit(X, y, checkpoint=tmp_path / name)
+        for name, y in (("easy", X[:, 0] + noise), ("fine", bent))
+    )
+    rounds = [len(list((tmp_path / name).iterdir())) for name in ("easy", "fine")]
+    assert rounds[0] <= 4 <= rounds[1]
+    assert easy.network_inputs(X).shape[1] < 2 + 2 * 18 + 24
+    new = rng.uniform(-1, 1, (200, 2))
+    assert fine.score(new, np.sin(25 * new[:, 0]) * np.abs(new[:, 1])) > 0.9
+    # A run that was cut off in its last round goes on to the same end, on any number of cores.
+    shutil.rmtree(tmp_path / "easy" / f"round-{rounds[0] - 1}")
+    again = bm.BNNRegressor(n_jobs=2).fit(X, X[:, 0] + noise, checkpoint=tmp_path / "easy")
+    np.testing.assert_array_equal(again.predict(new), easy.predict(new))
 
 
 def test_weights_passed_as_error_bars_are_noticed(rng):

@@ -16,7 +16,7 @@ Spec = Annotated[
     ),
 ]
 Output = Annotated[
-    str | None,
+    list[str] | None,
     typer.Option("--target", metavar="NAME", help="Which of several targets, or which class."),
 ]
 
@@ -31,6 +31,13 @@ def assignments(flag: str, texts: list[str] | None, example: str) -> dict[str, s
             raise ValueError(f"{flag} names {name!r} twice. Give it once.")
         pairs[name] = value
     return pairs
+
+
+def only_one(targets: list[str] | None, remedy: str) -> str | None:
+    """An option that takes one value would otherwise keep the last, in silence."""
+    if targets and len(targets) > 1:
+        raise ValueError(f"--target takes one name here, not {len(targets)}. {remedy}")
+    return targets[0] if targets else None
 
 
 def read_spec_flags(texts: list[str] | None) -> dict[str, tuple[float | None, float | None]]:

@@ -60,7 +60,7 @@ def roughness(
         return pd.Series(dtype=float)
     functions, total, rough = model.draw(2 * _DRAWS, seed), 0.0, {}
     spreads = model.coordinates(rows).std(axis=0)
-    numbers = [name for name in names if rows[name].dtype.kind == "f"]
+    numbers = [name for name in names if name in rows and rows[name].dtype.kind == "f"]
     middle = rows.iloc[[0] * _LINE_POINTS].assign(**rows[numbers].median())
     for source in (source for source in model.inputs if source.name in names):
         name, stretch = source.name, _TREND_REACH / max(spreads[source.start], 1e-9)

@@ -20,9 +20,7 @@ _FOLDS = 5
 # Up to this length every row is held out once. Beyond it one fold is plenty.
 _EVERY_ROW_LIMIT = 2000
 MOST_SCORED = 2000
-# All refits of the default sampler together take this many times the steps of the fit.
-_REFITS_WORK = 1.25
-# But no refit is cut to less effort than this, where chains have not yet settled.
+# The refits of the default sampler share one fit's effort, but each has enough to settle.
 _LEAST_EFFORT = 0.2
 
 
@@ -49,7 +47,7 @@ def hold_out(rows: Rows, model: FittedModel) -> tuple[list[Trial], list[Check]]:
 def refit(rows: Rows, settings: Settings, short: bool) -> list[Trial]:
     splits, trials = plan_splits(rows), []
     if short and settings.method == "mclmc":
-        share = max(settings.effort * _REFITS_WORK / len(splits), _LEAST_EFFORT)
+        share = max(settings.effort / len(splits), _LEAST_EFFORT)
         settings = replace(settings, effort=min(share, settings.effort))
     with progress_bar("Scoring held-out rows", len(splits)) as advance:
         for split in splits:

@@ -48,7 +48,8 @@ def explain(
             )
         rows, cells = rows.iloc[[row - 1]], cells.iloc[[row - 1]]
     others = read_rows(background, model.schema)[0] if background else None
-    found = explanation.explain(model, rows, target=target, background=others, seed=seed)
+    one = decide.only_one(target, "Run it once for each.")
+    found = explanation.explain(model, rows, target=one, background=others, seed=seed)
 
     results = found.contributions.iloc[:, :0].assign(baseline=found.baseline)
     for name, values in found.contributions.items():

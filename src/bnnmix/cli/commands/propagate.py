@@ -27,6 +27,15 @@ def propagate(
             "equally likely. Repeatable.",
         ),
     ] = None,
+    correlate: Annotated[
+        list[str] | None,
+        typer.Option(metavar="A,B=VALUE", help="Two inputs' correlation. Repeatable."),
+    ] = None,
+    table: Annotated[
+        str | None,
+        typer.Option("--table", metavar="TABLE", help="Draw the other inputs from these rows."),
+    ] = None,
+    spec: decide.Spec = None,
     below: Annotated[
         float | None, typer.Option(metavar="LIMIT", help="A value below this fails.")
     ] = None,
@@ -42,14 +51,15 @@ def propagate(
     seed: Seed = 0,
     force: files.Force = False,
 ) -> None:
-    """The chance of passing a limit when the inputs vary."""
+    """The chance of failing a spec when the inputs vary."""
+    from bnnmix.cli.sheets import read_rows
     from bnnmix.decide import propagation
     from bnnmix.files.loading import load_model
 
-    drawing = files.plot_file(plot, force, model_path)
+    drawing = files.plot_file(plot, force, model_path, table)
     fixed = decide.assignments("--at", at, "solvent=DMF")
     spreads = decide.assignments("--vary", vary, "celsius=60+-2")
-    if not (fixed or spreads):
+    if not (fixed or spreads or table):
         raise ValueError("Say how the inputs vary, as in --vary celsius=60+-2 --at solvent=DMF.")
     model = load_model(model_path)
     numeric = {source.name for source in model.inputs if source.kind == "number"}
@@ -65,7 +75,18 @@ def propagate(
             inputs[name], reading = _spread(name, text, name in numeric)
         note(f"{name}: {reading}.")
 
-    options = {"target": target, "noise": noise, "level": level, "seed": seed}
+    options: dict[str, object] = {"noise": noise, "level": level, "seed": seed}
+    options["target"] = decide.only_one(target, "For several, give each a --spec TARGET=LOW:HIGH.")
+    options["specs"] = decide.read_spec_flags(spec) or None
+    options["correlation"] = {
+        tuple(name.strip() for name in pair.split(",")): text
+        if (value := decide.number(text)) is None
+        else value
+        for pair, text in decide.assignments("--correlate", correlate, "a,b=0.9").items()
+    }
+    if table:
+        others = [name for name in model.schema.names if name not in inputs]
+        options["table"] = read_rows(table, model.schema.select(others))[0]
     risk = propagation.propagate(model, inputs, below, above, **options)  # type: ignore[arg-type]
     print(risk.summary())
     if drawing:

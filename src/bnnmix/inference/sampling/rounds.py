@@ -29,7 +29,7 @@ _LEAST_EFFORT, _ONE_ROUND = 0.15, 3000
 _DRAWS_IN_ALL, _FEWEST_DRAWS, _STEPS_A_DRAW = 128, 8, 30
 # The most `change` that counts as settled at effort 1, and the least that is harmful. Classes are
 # all but certain at their own training rows, so little change shows there.
-_SETTLED, _SETTLED_CLASSES, _HARMFUL = 0.02, 0.003, 0.4
+_SETTLED, _SETTLED_CLASSES, _HARMFUL = 0.025, 0.003, 0.4
 _TOO_SHORT = (
     "The run was too short for the chains to settle, so predictions may be poor or too sure. "
     "Raise effort."
@@ -47,7 +47,7 @@ class Budget(NamedTuple):
         if self.effort < _LEAST_EFFORT:
             return [math.ceil(_ONE_ROUND * self.effort * unit)]
         steps = [math.ceil(own * unit**0.75 * self.effort**0.5) for own in _STEPS]
-        while sum(steps) < (ceiling := sum(_STEPS) * unit * self.effort):
+        while sum(steps) < (ceiling := sum(_STEPS) * unit * self.share**0.75 * self.effort):
             steps.append(steps[-1] * 3 // 2)
         return steps[: max(3, int(np.searchsorted(np.cumsum(steps), 1.1 * ceiling)))]
 
@@ -104,7 +104,7 @@ def run_rounds(
             job = replace(job, steps=steps, draws=draws(steps), round=number, starts=starts)
             posterior, starts = run(job)
             moved = change(before, posterior.draws, chains) if before else math.inf
-            if before and moved < tolerance / math.sqrt(budget.effort):
+            if before and moved < tolerance / (budget.effort * budget.share):
                 posterior.draws = _pooled(before, posterior.draws, chains, most)
                 break
             before = posterior.draws

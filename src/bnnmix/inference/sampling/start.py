@@ -14,7 +14,7 @@ _RATE = 0.03
 _GIBBS_EVERY = 10
 # Climbing ends in a network that has memorised the noise, which a chain is slow to forget. So it
 # stops after these steps, unless the signal is by then this many times the noise or rows are many.
-_FIRST_STEPS, _STRONG_SIGNAL, _MANY_ROWS = 40, 10.0, 3000
+_FIRST_STEPS, _STRONG_SIGNAL, _MANY_ROWS = 40, 10.0, 20_000
 
 
 def share_of_gradients(job: Job, later: int) -> float:
