@@ -84,7 +84,7 @@ def _numbers(
             plan, how, inputs, lower, known, noise=noise, upper=upper, batch=batch
         )
         fitted = replace(posterior.draws.fitted, most_latent_var=targets.most_latent_var())
-        posterior.draws = replace(posterior.draws, fitted=fitted)
+        posterior = posterior.with_draws(replace(posterior.draws, fitted=fitted))
     if known is None:
         return plan, posterior, {"target_map": targets.map}
     some = np.linspace(0, len(rows) - 1, min(len(rows), _PROBES)).astype(int)

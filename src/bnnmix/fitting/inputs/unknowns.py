@@ -21,7 +21,7 @@ from bnnmix.predictive.source import Components, Source
 from bnnmix.runtime.checks import Array
 from bnnmix.tables.categories import level_key
 
-# How many stand-ins a distribution has, which is a default fit's number of members; and how many
+# How many stand-ins a distribution has, a multiple of a default fit's members; and how many
 # a set of drawn functions has, where each costs a pass over the rows.
 _FOR_MEMBERS, _FOR_DRAWS = 128, 48
 

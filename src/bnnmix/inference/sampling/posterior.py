@@ -147,6 +147,9 @@ class SampledPosterior(CandidatePosterior):
         trace = self._by_chain() | {"weights": first.reshape(run.chains, -1, *first.shape[1:])}
         return judge(trace, run.method, run.failed_steps, run.total_steps, self.log_evidence_error)
 
+    def with_draws(self, draws: Draws) -> "SampledPosterior":
+        return SampledPosterior(draws, self._run, self._outcome)
+
     def with_check(self, check: CrossCheck) -> "SampledPosterior":
         return SampledPosterior(self.draws, replace(self._run, check=check), self._outcome)
 

@@ -26,7 +26,8 @@ _STEPS = (400, 300, 500, 900, 1350, 2000)
 _FIRST_WARM_UP, _LATER_WARM_UP = 0.8, 0.13
 # Less effort than this buys one round, of this many steps at effort 1.
 _LEAST_EFFORT, _ONE_ROUND = 0.15, 3000
-_DRAWS_IN_ALL, _FEWEST_DRAWS, _STEPS_A_DRAW = 128, 8, 30
+# A chain's draws are so alike that more would slow prediction, and barely improve it.
+_FEWEST_DRAWS, _MOST_DRAWS, _STEPS_A_DRAW = 8, 16, 40
 # The most `change` that counts as settled at effort 1, and the least that is harmful. Classes are
 # all but certain at their own training rows, so little change shows there.
 _SETTLED, _SETTLED_CLASSES, _HARMFUL = 0.025, 0.003, 0.4
@@ -76,7 +77,6 @@ def run_rounds(
 ) -> Result:
     """`optional` groups the inputs that may be dropped, with −1 for the others."""
     chains, rounds, kept = budget.chains, budget.rounds(), np.ones(len(optional), bool)
-    most = _DRAWS_IN_ALL // chains
     tolerance = _SETTLED_CLASSES if model.likelihood.gives_logits else _SETTLED
 
     def run(job: Job) -> tuple[SampledPosterior, list[State]]:
@@ -90,7 +90,7 @@ def run_rounds(
         )
 
     def draws(steps: int) -> int:
-        return int(np.clip(steps // _STEPS_A_DRAW, _FEWEST_DRAWS, most))
+        return int(np.clip(steps // _STEPS_A_DRAW, _FEWEST_DRAWS, _MOST_DRAWS))
 
     with progress_bar("Sampling", sum(rounds), how.progress) as advance:
         job = Job("mclmc", model, arrays, rounds[0], draws(rounds[0]), seed, compact=True)
@@ -105,15 +105,17 @@ def run_rounds(
             posterior, starts = run(job)
             moved = change(before, posterior.draws, chains) if before else math.inf
             if before and moved < tolerance / (budget.effort * budget.share):
-                posterior.draws = _pooled(before, posterior.draws, chains, most)
+                posterior = posterior.with_draws(_pooled(before, posterior.draws, chains))
                 break
             before = posterior.draws
     return Result(posterior, kept, [_TOO_SHORT] * (moved > _HARMFUL))
 
 
-def _pooled(before: Draws, after: Draws, chains: int, most: int) -> Draws:
-    """At most this many draws a chain, spread evenly over both rounds."""
+def _pooled(before: Draws, after: Draws, chains: int) -> Draws:
+    """Each chain's draws, spread evenly over both rounds."""
     places = np.split(np.arange(len(before.fitted) + len(after.fitted)), [len(before.fitted)])
     by_chain = np.hstack([own.reshape(chains, -1) for own in places])
     count = by_chain.shape[1]
-    return Draws.join([before, after])[by_chain[:, keeping(min(most, count), count) > 0].ravel()]
+    return Draws.join([before, after])[
+        by_chain[:, keeping(min(_MOST_DRAWS, count), count) > 0].ravel()
+    ]
