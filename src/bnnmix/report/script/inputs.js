@@ -1,5 +1,5 @@
-// From a setting to the networks' inputs: the twin of estimators/columns.py, inputs.py and
-// familiar.py. A setting holds numbers, days since 1970, levels' positions, and null for a gap.
+// From a setting to the networks' inputs: the twin of fitting/inputs/.
+// A setting holds numbers, days since 1970, levels' positions, and null for a gap.
 import { clamp, total } from "./maths.js";
 
 const LARGEST_INPUT = 1e6;
