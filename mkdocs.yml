@@ -46,6 +46,7 @@ nav:
       - targets.md
       - report.md
       - decisions.md
+      - settings.md
       - warnings.md
       - tables.md
       - priors.md

@@ -9,6 +9,8 @@ from .candidates.optimal import optimal_class as optimal_class
 from .candidates.optimal import search_optimum as search_optimum
 from .candidates.prior import PriorDraws as PriorDraws
 from .decide.explanation import explain as explain
+from .decide.inversion import invert as invert
+from .decide.optimization import optimize as optimize
 from .decide.propagation import propagate as propagate
 from .decide.suggestion import suggest as suggest
 from .estimators.classifier import BNNClassifier as BNNClassifier

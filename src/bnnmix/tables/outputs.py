@@ -1,4 +1,4 @@
-"""The columns that predict, suggest and explain write, each known only within its whole set."""
+"""The columns that our commands write, each known only within its whole set."""
 
 import itertools
 import re
@@ -7,7 +7,7 @@ from collections.abc import Sequence
 _STATISTIC = re.compile(
     r"((?:.*?_)??)(mean|std|q\d\d+(?:\.\d+)?|noise_share|p_(?:above|below)_[-+.\de]+)"
 )
-_OF_A_RUN = ("p_better", "p_feasible")
+_OF_A_RUN = r"p_better|p_feasible|p_pass_(low|high)|best_.+_(low|high|chance)"
 _OF_CLASSES = ("reducible", "irreducible")
 
 
@@ -26,12 +26,20 @@ def own_columns(names: Sequence[str]) -> list[str]:
             if end[2] == "prediction":
                 own = _contributions(names, prefix)
             else:
-                extras = [prefix + extra for extra in _OF_A_RUN]
+                extras = _extras(names[:position], prefix)
                 before = [other for other in names[:position][::-1] if other not in extras]
                 own = _statistics(names, before, prefix) or _probabilities(before, prefix)
                 own += extras * bool(own)
             found.update([*own, name] if own else ())
     return [name for name in names if name in found]
+
+
+def _extras(before: Sequence[str], prefix: str) -> list[str]:
+    """What suggest and optimize put between the predictions and the flag."""
+    pattern = _OF_A_RUN + "|p_pass" * (f"{prefix}p_pass_low" in before)  # alone, it is a class
+    own = re.compile(f"{re.escape(prefix)}({pattern})")
+    chances = [f"{prefix}p_better", f"{prefix}p_feasible"]
+    return [*chances, *itertools.takewhile(own.fullmatch, before[::-1])]
 
 
 def _statistics(names: Sequence[str], before: list[str], prefix: str) -> list[str]:

@@ -1,0 +1,84 @@
+"""The search for the best setting, and for where each drawn function would put it."""
+
+import numpy as np
+
+from bnnmix.decide.appraisal import Appraiser, Worth
+from bnnmix.decide.goals import on_front
+from bnnmix.decide.space import Space
+from bnnmix.runtime.checks import Array
+
+_START_POINTS, _STEP_POINTS, _LEADERS = 512, 64, 4
+# Settings count as different if they are this far apart, in shares of the ranges.
+_APART = 0.15
+
+
+class Ascent:
+    """Keeps every point that it has tried. `risk` is the greatest chance of failing allowed."""
+
+    def __init__(
+        self, space: Space, appraiser: Appraiser, tried: Array, risk: float, seed: int
+    ) -> None:
+        self._space, self._appraiser, self.risk = space, appraiser, risk
+        self._rng = rng = np.random.default_rng(seed)
+        # A narrow peak that a result has found could slip between the even points.
+        starts = space.sample(_START_POINTS, rng), space.near(tried, 0.01, 2 * _STEP_POINTS, rng)
+        self.points = np.vstack(starts)
+        self.worth = appraiser(space.frame(self.points))
+        typical = self.worth.utilities.mean(axis=0)
+        self._worst, self._span = typical.min(axis=0), np.ptp(typical, axis=0) + 1e-12
+
+    def climb(self, reach: float, count: int) -> None:
+        """Step from the best few, and also from the best of other peaks while steps are long."""
+        order = np.argsort(-self._scores(self.worth.mean())[0])
+        others = self._distinct(order, max(count, _LEADERS * (reach > 0.03)))
+        for leaders in (order[:_LEADERS], others):
+            self._step(leaders, reach, _STEP_POINTS // 2 * (1 + len(self._space.axes) // 4))
+
+    def scatter(self, reach: float) -> None:
+        """Step from each drawn function's own best."""
+        self._step(self.own_bests(), reach, 3 * _STEP_POINTS)
+
+    def own_bests(self) -> Array:
+        return np.asarray(self._scores(self.worth).argmax(axis=1))
+
+    def best(self, count: int) -> Array:
+        """The best point, and then other trade-offs between the aims, or else other places."""
+        mean = self.worth.mean()
+        order = np.argsort(-self._scores(mean)[0])
+        if (allowed := mean.failing[0, order] <= self.risk).any() and len(self._span):
+            order = order[allowed]
+        if len(self._span) < 2 or not allowed.any():
+            return self._distinct(order, count)
+        front = order[on_front(mean.utilities[0, order])]
+        places, chosen = mean.utilities[0, front] / self._span, [0]
+        while len(chosen) < count:
+            gaps = np.linalg.norm(places[:, None] - places[chosen], axis=2).min(axis=1)
+            if not gaps.any():
+                break
+            chosen.append(int(gaps.argmax()))
+        return front[chosen]
+
+    def _scores(self, worth: Worth) -> Array:
+        """(draws, points). Too risky a point is behind all others, and the safer the better."""
+        # The margin decides between points that always pass, or that never do.
+        safety = 1e-3 * worth.margin - np.log(worth.failing + 1e-9)
+        if not len(self._span):
+            return np.asarray(safety)
+        shares = (worth.utilities - self._worst) / self._span
+        if len(self._span) > 1:  # Derringer and Suich's product of desirabilities
+            shares = np.log(np.maximum(shares, 1e-3)) + 1e3 * np.minimum(shares - 1e-3, 0)
+        return np.where(worth.failing <= self.risk, shares.sum(axis=2), safety - 1e6)
+
+    def _distinct(self, order: Array, count: int) -> Array:
+        pairs = zip(self._space.axes, self.points[order].T, strict=True)
+        unit = np.column_stack([x if axis.labels else axis.to_unit(x) for axis, x in pairs])
+        free, chosen = np.ones(len(order), bool), list[int]()
+        while free.any() and len(chosen) < max(count, 1):
+            chosen.append(int(free.argmax()))
+            free &= np.linalg.norm(unit - unit[chosen[-1]], axis=1) >= _APART
+        return order[chosen]
+
+    def _step(self, leaders: Array, reach: float, count: int) -> None:
+        if len(new := self._space.near(self.points[leaders], reach, count, self._rng)):
+            self.points = np.vstack([self.points, new])
+            self.worth = Worth.join([self.worth, self._appraiser(self._space.frame(new))])

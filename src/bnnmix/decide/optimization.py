@@ -1,0 +1,236 @@
+"""The setting to use now."""
+
+import ast
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
+
+import numpy as np
+import pandas as pd
+
+from bnnmix.decide.appraisal import Appraiser, Requirements
+from bnnmix.decide.ascent import Ascent
+from bnnmix.decide.constraints import Constraint
+from bnnmix.decide.deviations import Deviations, Tolerances
+from bnnmix.decide.goals import Goal, Objective, read_goal
+from bnnmix.decide.region import Ranges, search_region
+from bnnmix.decide.space import Space
+from bnnmix.decide.specs import Limits, Specs, read_specs, unknowable
+from bnnmix.fitting.inputs.domain import fixed_sums
+from bnnmix.fitting.model import Estimator, FittedModel, fitted_model
+from bnnmix.runtime import checks
+from bnnmix.runtime.checks import Array
+from bnnmix.runtime.notices import announce, muted
+from bnnmix.runtime.progress import progress_bar
+from bnnmix.tables.origin import counted, listed
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+_MOST_SETTINGS = 50
+# In shares of each range.
+_REACHES = np.geomspace(0.3, 0.004, 12)
+_OWN_REACHES = (0.3, 0.15, 0.05)
+_MOST_RETREATS = 6
+# (draws, deviations), without tolerances and with them.
+_TO_SEARCH, _TO_CHECK = ((256, 1), (64, 32)), ((2048, 4), (512, 512))
+
+
+def optimize(
+    model: Estimator | FittedModel,
+    goal: Goal | None = None,
+    *,
+    specs: Specs | None = None,
+    chance: float = 0.95,
+    tolerances: Tolerances | None = None,
+    ranges: Ranges | None = None,
+    constraints: Sequence[str] | None = None,
+    count: int = 1,
+    noise: bool = True,
+    seed: int = 0,
+    figure: "Figure | None" = None,
+) -> pd.DataFrame:
+    """The setting that does best on average over its tolerances, and over what is not known.
+
+    Args:
+        goal: As for `suggest`, but for "explore". None maximises the chance of passing.
+        specs: By target, the (low, high) values that pass. An end may be None.
+        chance: With a goal, how often the setting must pass.
+        tolerances: By input, the standard deviation around the setting, or a share such as "2%".
+        ranges, constraints: As for `suggest`. A constraint on targets is part of passing.
+        count: How many settings. The others lie elsewhere, or trade several goals differently.
+        noise: Whether a result includes the scatter between runs of one setting.
+        figure: A Matplotlib figure, on which to draw the profiles through the first setting and
+            the window in which the specs hold.
+
+    Returns:
+        The inputs; each target's `mean`, `std`, `q05` and `q95`, or each class's probability;
+        `p_pass` with `p_pass_low` and `p_pass_high`; where the true best lies along each input,
+        as `best_INPUT_low` and `best_INPUT_high`, or for a category `best_INPUT_chance`; and
+        `unusual`. `attrs` lists these as "predictions", and holds "notes" and "doubts".
+    """
+    model = fitted_model(model)
+    count, seed = checks.integer("count", count), checks.integer("seed", seed, 0)
+    if count > _MOST_SETTINGS:
+        raise ValueError(f"count must be at most {_MOST_SETTINGS}, not {count}.")
+    if checks.number("chance", chance) >= 1:
+        raise ValueError(f"chance must lie between 0 and 1, not {chance}. For 95 %, pass 0.95.")
+    notes: list[str] = []
+    seen = model.training_rows("optimize").X[model.schema.names].reset_index(drop=True)
+    region = search_region(
+        seen,
+        {model.find_input(name): own for name, own in (ranges or {}).items()},
+        [constraints] if isinstance(constraints, str) else list(constraints or ()),
+        [] if model.classify else model.target_names,
+        notes,
+    )
+    space = region.space
+    assert space is not None
+    limits, others = _with_constraints(model, read_specs(model, specs), region.on_targets, notes)
+    deviations = Deviations.read(model, tolerances or {}, [names for names, _ in fixed_sums(seen)])
+    wanted = Requirements(model, _objective(model, goal, others, notes), limits, deviations, noise)
+    if not (wanted.objective.aims or wanted.can_fail):
+        raise ValueError("There is nothing to optimize. Give a goal, or specs to pass.")
+
+    # Separate draws search, check and report, so that a lucky choice does not flatter itself.
+    seeds = np.random.default_rng(seed).integers(2**31, size=3).tolist()
+    ascent, chosen = _search(wanted, space, space.points(seen), 1 - chance, count, seeds)
+    settings = space.frame(ascent.points[chosen])
+    if len(settings) < count:
+        notes.append(f"Found only {counted(len(settings), 'setting')} worth telling apart.")
+    doubts, blind = unknowable(model, limits)
+    columns = _predictions(model, settings)
+    if wanted.can_fail:
+        passing = 1 - _checker(wanted, seeds[2])(settings).failing.clip(0, 1)
+        own = np.array([passing.mean(axis=0), *np.quantile(passing, [0.05, 0.95], axis=0)])
+        own[:] = np.nan if blind else own
+        columns |= dict(zip(("p_pass", "p_pass_low", "p_pass_high"), own, strict=True))
+        if wanted.objective.aims and own[0, 0] < chance:
+            doubts.append(
+                f"No setting was found that passes {100 * chance:.6g}% of the time. This one "
+                f"passes {100 * own[0, 0]:.4g}%, and was chosen to pass before it serves the goal. "
+                "Lower chance, relax a spec or a tolerance, or add results near it."
+            )
+        elif own[0, 0] < 0.5:
+            doubts.append(
+                f"Even the safest setting passes only {own[0, 0]:.0%} of the time. Relax a spec or "
+                "a tolerance, or widen the ranges."
+            )
+    columns |= _whereabouts(space, ascent.points[ascent.own_bests()], ascent.points[chosen])
+    columns["unusual"] = model.unusual(settings).astype(int)
+    if columns["unusual"][0]:
+        doubts.append(
+            "The best setting is unlike the training data, so it rests on extrapolation. Confirm "
+            "it with a run, or narrow the ranges."
+        )
+    if figure is not None:
+        from bnnmix.decide.setting_pictures import draw_setting
+
+        draw_setting(figure, wanted, space, settings[:1], None if blind else chance, seeds[2])
+
+    prefix, taken = "", {str(name).casefold() for name in settings.columns}
+    while any((prefix + name).casefold() in taken for name in columns):
+        prefix += "predicted_"
+    settings = settings.assign(**{prefix + name: column for name, column in columns.items()})
+    settings.attrs = {"notes": notes, "doubts": doubts}
+    settings.attrs["predictions"] = [prefix + name for name in columns]
+    announce(doubts, notes)
+    return settings
+
+
+def _objective(
+    model: FittedModel, goal: Goal | None, constraints: list[Constraint], notes: list[str]
+) -> Objective:
+    aims = {} if goal is None else read_goal(model, goal, notes)
+    if "explore" in aims.values():
+        raise ValueError("To explore is no goal for a setting to use. Ask suggest for that.")
+    scales = np.ones(len(model.output_names)) if model.classify else model.draw(1).scales
+    return Objective(aims, model.output_names, scales, constraints)
+
+
+def _with_constraints(
+    model: FittedModel, limits: Limits, constraints: list[Constraint], notes: list[str]
+) -> tuple[Limits, list[Constraint]]:
+    """A constraint that only limits one target joins the specs. The others are returned."""
+    limits, others = dict(limits), []
+    for constraint in constraints:
+        parts = [own for own in constraint.linear_parts() if np.isfinite(own[1:]).any()]
+        links = len(constraint.tree.ops) if isinstance(constraint.tree, ast.Compare) else -1
+        if len(constraint.names) > 1 or len(parts) != links:
+            others.append(constraint)
+            continue
+        for part in parts:
+            ((name, weight),) = part.weights.items()
+            output, ends = model.find_output(name), sorted([part.low / weight, part.high / weight])
+            low, high = limits.get(output, ends)
+            limits[output] = low, high = max(low, ends[0]), min(high, ends[1])
+            if low > high:
+                raise ValueError(
+                    f"No {name!r} meets both its spec and {constraint.text!r}. Relax one of them."
+                )
+    if others:
+        notes.append(f"p_pass leaves the noise out of {listed(own.text for own in others)}.")
+    return limits, others
+
+
+def _checker(wanted: Requirements, seed: int) -> Appraiser:
+    return Appraiser(wanted, *_TO_CHECK[bool(wanted.deviations.sizes)], seed)
+
+
+def _search(
+    wanted: Requirements, space: Space, tried: Array, risk: float, count: int, seeds: list[int]
+) -> tuple[Ascent, Array]:
+    """The search, and the positions of the best among its points."""
+    with progress_bar("Searching", len(_REACHES) + 1, wanted.model.settings.progress) as advance:
+        appraiser = Appraiser(wanted, *_TO_SEARCH[bool(wanted.deviations.sizes)], seeds[0])
+        ascent = Ascent(space, appraiser, tried, risk, seeds[0])
+        for done, reach in enumerate(_REACHES, 1):
+            ascent.climb(reach, count)
+            advance(done)
+            if done <= len(_OWN_REACHES):
+                ascent.scatter(_OWN_REACHES[done - 1])
+        chosen = ascent.best(count)
+        if not (wanted.objective.aims and wanted.can_fail):
+            return ascent, chosen
+        # The goal pushes a setting to the very edge of what the search's few draws allow. So more
+        # draws check it, and it retreats until it passes with their own error to spare.
+        checker = _checker(wanted, seeds[1])
+        for _ in range(_MOST_RETREATS):
+            failing = checker(space.frame(ascent.points[chosen])).failing
+            upper = failing.mean(axis=0) + 3 * failing.std(axis=0) / np.sqrt(len(failing))
+            believed = ascent.worth.failing[:, chosen].mean(axis=0)
+            if upper.max() <= risk or believed[0] > ascent.risk:
+                break
+            ascent.risk = 0.95 * (believed * risk / upper.clip(risk))[upper > risk].min()
+            for reach in _REACHES[-7::2]:
+                ascent.climb(reach, count)
+            chosen = ascent.best(count)
+    ascent.risk = risk
+    return ascent, chosen
+
+
+def _predictions(model: FittedModel, settings: pd.DataFrame) -> dict[str, Array]:
+    if model.classify:
+        names = (f"p_{label}" for label in model.output_names)
+        return dict(zip(names, model.expected(settings).T, strict=True))
+    columns: dict[str, Array] = {}
+    with muted():
+        dists = model.predict(settings)
+    for name, dist in zip(model.target_names, dists, strict=True):
+        prefix, own = f"{name}_" * (len(dists) > 1), (dist.mean(), dist.std(), *dist.interval(0.9))
+        columns |= {prefix + k: v for k, v in zip(("mean", "std", "q05", "q95"), own, strict=True)}
+    return columns
+
+
+def _whereabouts(space: Space, bests: Array, chosen: Array) -> dict[str, Array]:
+    """How well the data fixes each input, from `bests`, the best point of each drawn function."""
+    columns = {}
+    for axis, values, own in zip(space.axes, bests.T, chosen.T, strict=True):
+        if axis.low == axis.high:
+            continue
+        if axis.labels is not None:
+            columns[f"best_{axis.name}_chance"] = (values[:, None] == own).mean(axis=0)
+            continue
+        for end, level, method in (("low", 0.05, "lower"), ("high", 0.95, "higher")):
+            value = pd.Series(values).quantile(level, method)
+            columns[f"best_{axis.name}_{end}"] = np.full(len(own), value)
+    return columns
