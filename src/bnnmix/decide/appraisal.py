@@ -57,6 +57,20 @@ class Appraiser:
         self._normals, self._weights = wanted.deviations.normals(deviations, seed)
         self.functions = self._inspector.functions
 
+    @staticmethod
+    def quick(wanted: Requirements, seed: int) -> "Appraiser":
+        """For thousands of settings."""
+        if not (width := len(wanted.deviations.sizes)):
+            return Appraiser(wanted, 256, 1, seed)
+        return Appraiser(wanted, 64, 8 if width == 1 else 16 if width <= 4 else 32, seed)
+
+    @staticmethod
+    def careful(wanted: Requirements, seed: int) -> "Appraiser":
+        """For a few."""
+        if not (width := len(wanted.deviations.sizes)):
+            return Appraiser(wanted, 2048, 4, seed)
+        return Appraiser(wanted, 1024, 128 if width == 1 else 256, seed)
+
     def __call__(self, settings: pd.DataFrame) -> Worth:
         blocks = spans(len(settings), self._size)
         return Worth.join([self._worth(settings.iloc[block]) for block in blocks])

@@ -10,6 +10,7 @@ from bnnmix.runtime.checks import Array
 _START_POINTS, _STEP_POINTS, _LEADERS = 512, 64, 4
 # Settings count as different if they are this far apart, in shares of the ranges.
 _APART = 0.15
+_MOST_CHECKS, _CLOSE = 6, 0.88
 
 
 class Ascent:
@@ -21,7 +22,7 @@ class Ascent:
         self._space, self._appraiser, self.risk = space, appraiser, risk
         self._rng = rng = np.random.default_rng(seed)
         # A narrow peak that a result has found could slip between the even points.
-        starts = space.sample(_START_POINTS, rng), space.near(tried, 0.01, 2 * _STEP_POINTS, rng)
+        starts = space.sample(_START_POINTS, rng), space.near(tried, 0.01, _STEP_POINTS, rng)
         self.points = np.vstack(starts)
         self.worth = appraiser(space.frame(self.points))
         typical = self.worth.utilities.mean(axis=0)
@@ -36,7 +37,7 @@ class Ascent:
 
     def scatter(self, reach: float) -> None:
         """Step from each drawn function's own best."""
-        self._step(self.own_bests(), reach, 3 * _STEP_POINTS)
+        self._step(self.own_bests(), reach, 2 * _STEP_POINTS)
 
     def own_bests(self) -> Array:
         return np.asarray(self._scores(self.worth).argmax(axis=1))
@@ -57,6 +58,30 @@ class Ascent:
                 break
             chosen.append(int(gaps.argmax()))
         return front[chosen]
+
+    def checked(self, careful: Appraiser, count: int) -> Array:
+        """The best points that also pass a closer look, with its own error to spare.
+
+        A goal pushes a point to the very edge of what the search's few draws allow. So the limit
+        that those are held to moves, until the edge is where the closer look puts it.
+        """
+        risk, safe, chosen = self.risk, None, self.best(count)
+        for _ in range(_MOST_CHECKS):
+            failing = careful(self._space.frame(self.points[chosen])).failing
+            upper = failing.mean(axis=0) + 3 * failing.std(axis=0) / np.sqrt(len(failing))
+            believed, upper = self.worth.failing[:, chosen[upper.argmax()]].mean(), upper.max()
+            if upper <= risk:
+                safe = chosen
+                if upper > _CLOSE * risk or believed <= _CLOSE * self.risk:
+                    break  # it is at the edge, or something else holds it back
+            elif believed > self.risk:
+                break  # it is the safest there is
+            self.risk = 0.96 * believed * risk / max(upper, risk / 10)
+            for reach in (0.04, 0.015, 0.005):
+                self.climb(reach, count)
+            chosen = self.best(count)
+        self.risk = risk
+        return chosen if safe is None else safe
 
     def _scores(self, worth: Worth) -> Array:
         """(draws, points). Too risky a point is behind all others, and the safer the better."""

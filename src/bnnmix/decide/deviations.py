@@ -51,7 +51,10 @@ class Deviations:
         """(count, inputs) points in opposite pairs, and weights that make them standard normal."""
         if not (width := len(self.sizes)):
             return np.empty((count, 0)), np.full(count, 1 / count)
-        half = special.ndtri(qmc.Sobol(width, seed=seed).random(count // 2).clip(1e-9, 1 - 1e-9))
+        # Along each input the points are evenly spaced in probability, however few they are.
+        unit = qmc.Sobol(width, seed=seed).random(count // 2) - 0.5
+        ranks = np.abs(unit).argsort(axis=0).argsort(axis=0)
+        half = special.ndtri(0.5 + np.sign(unit) * (ranks + 0.5) / count)
         # Spreading them out lets a few points reach the tails, where the failures are.
         spread = 1 + 0.6 / np.sqrt(width)
         points = np.vstack([half, -half])

@@ -193,7 +193,7 @@ def _describe(
     if (unbounded := reaches & unknown.open).any():
         # Quantiles would then only reflect how far the search went.
         fitting = np.flatnonzero(cells & (found.fit >= min(tail, found.fit[cells].max())))
-        low, high = np.where(unbounded, [-np.inf, np.inf], found.edges[fitting[[0, -1]] + [0, 1]])
+        low, high = np.where(unbounded, [-np.inf, np.inf], found.edges[[fitting[0], fitting[-1] + 1]])
     middle, start, end = unknown.values(np.array([median, low, high])).tolist()
     return middle, start, end, float(found.mass[cells].sum()), not unknown.is_seen(median)
 
@@ -201,7 +201,7 @@ def _describe(
 def _curve(found: Scan, unknown: UnknownInput, support: Support) -> pd.DataFrame:
     low, median, high = np.clip(support.warp.to_y(found.band), support.low, support.high)
     values = unknown.values(found.edges)
-    density = np.gradient(np.r_[0, found.mass.cumsum()]) / np.gradient(values)
+    density = np.interp(values, (values[1:] + values[:-1]) / 2, found.mass / np.diff(values))
     columns = {"median": median, "low": low, "high": high, "density": density}
     return pd.DataFrame(columns, pd.Index(values, name=unknown.name))
 

@@ -30,9 +30,6 @@ _MOST_SETTINGS = 50
 # In shares of each range.
 _REACHES = np.geomspace(0.3, 0.004, 12)
 _OWN_REACHES = (0.3, 0.15, 0.05)
-_MOST_RETREATS = 6
-# (draws, deviations), without tolerances and with them.
-_TO_SEARCH, _TO_CHECK = ((256, 1), (64, 32)), ((2048, 4), (512, 512))
 
 
 def optimize(
@@ -100,7 +97,7 @@ def optimize(
     doubts, blind = unknowable(model, limits)
     columns = _predictions(model, settings)
     if wanted.can_fail:
-        passing = 1 - _checker(wanted, seeds[2])(settings).failing.clip(0, 1)
+        passing = 1 - Appraiser.careful(wanted, seeds[2])(settings).failing.clip(0, 1)
         own = np.array([passing.mean(axis=0), *np.quantile(passing, [0.05, 0.95], axis=0)])
         own[:] = np.nan if blind else own
         columns |= dict(zip(("p_pass", "p_pass_low", "p_pass_high"), own, strict=True))
@@ -172,39 +169,20 @@ def _with_constraints(
     return limits, others
 
 
-def _checker(wanted: Requirements, seed: int) -> Appraiser:
-    return Appraiser(wanted, *_TO_CHECK[bool(wanted.deviations.sizes)], seed)
-
-
 def _search(
     wanted: Requirements, space: Space, tried: Array, risk: float, count: int, seeds: list[int]
 ) -> tuple[Ascent, Array]:
     """The search, and the positions of the best among its points."""
     with progress_bar("Searching", len(_REACHES) + 1, wanted.model.settings.progress) as advance:
-        appraiser = Appraiser(wanted, *_TO_SEARCH[bool(wanted.deviations.sizes)], seeds[0])
-        ascent = Ascent(space, appraiser, tried, risk, seeds[0])
+        ascent = Ascent(space, Appraiser.quick(wanted, seeds[0]), tried, risk, seeds[0])
         for done, reach in enumerate(_REACHES, 1):
             ascent.climb(reach, count)
             advance(done)
             if done <= len(_OWN_REACHES):
                 ascent.scatter(_OWN_REACHES[done - 1])
         chosen = ascent.best(count)
-        if not (wanted.objective.aims and wanted.can_fail):
-            return ascent, chosen
-        # The goal pushes a setting to the very edge of what the search's few draws allow. So more
-        # draws check it, and it retreats until it passes with their own error to spare.
-        checker = _checker(wanted, seeds[1])
-        for _ in range(_MOST_RETREATS):
-            failing = checker(space.frame(ascent.points[chosen])).failing
-            upper = failing.mean(axis=0) + 3 * failing.std(axis=0) / np.sqrt(len(failing))
-            believed = ascent.worth.failing[:, chosen].mean(axis=0)
-            if upper.max() <= risk or believed[0] > ascent.risk:
-                break
-            ascent.risk = 0.95 * (believed * risk / upper.clip(risk))[upper > risk].min()
-            for reach in _REACHES[-7::2]:
-                ascent.climb(reach, count)
-            chosen = ascent.best(count)
-    ascent.risk = risk
+        if wanted.objective.aims and wanted.can_fail:
+            chosen = ascent.checked(Appraiser.careful(wanted, seeds[1]), count)
     return ascent, chosen
 
 

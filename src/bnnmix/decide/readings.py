@@ -13,7 +13,9 @@ from bnnmix.predictive.support import Support
 from bnnmix.predictive.warps import log_normal_mass
 from bnnmix.runtime.checks import Array
 
-_FIRST_EDGES, _MORE_EDGES, _ROUNDS = 257, 48, 5
+_FIRST_EDGES, _MORE_EDGES, _ROUNDS = 161, 48, 6
+# Cells are split until none holds more of the posterior than this.
+_RESOLVED = 0.04
 
 
 class Scan(NamedTuple):
@@ -43,7 +45,7 @@ def scan(
 ) -> Scan:
     """Each reading is the mean of `replicates` results. `rows` gives the inputs at some places."""
     edges, new, found = np.empty(0), np.linspace(*ends, _FIRST_EDGES), []
-    for _ in range(_ROUNDS):
+    for done in range(_ROUNDS):
         at, edges = rows(new), np.r_[edges, new]
         found.append((functions.latent(at)[..., output], *functions.noise(at)[output]))
         places, order = np.unique(edges, return_index=True)
@@ -59,8 +61,10 @@ def scan(
         likelihood = np.exp(logs - logs.max()).mean(axis=0)
         mass = likelihood * np.diff(places) * prior((places[1:] + places[:-1]) / 2)
         result = Scan(places, likelihood / likelihood.max(), mass / mass.sum(), mass, latent)
+        if done and result.mass.max() < _RESOLVED:
+            break
         # The root gives the tails, and small solutions, their share of the new edges.
-        levels = (np.arange(_MORE_EDGES) + 0.5) / _MORE_EDGES
+        levels = (np.arange(_MORE_EDGES) + (done + 0.5) / _ROUNDS) / _MORE_EDGES
         new = result._replace(mass=np.sqrt(mass)).quantiles(levels)
 
     count = replicates * len(readings)

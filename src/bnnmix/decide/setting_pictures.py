@@ -6,7 +6,6 @@ import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure, SubFigure
-from matplotlib.lines import Line2D
 
 from bnnmix.decide.appraisal import Appraiser, Requirements
 from bnnmix.decide.axes import Axis
@@ -75,9 +74,7 @@ class _Slices:
         self, wanted: Requirements, space: Space, setting: pd.DataFrame, seed: int
     ) -> None:
         self._wanted, self._space, self._point = wanted, space, space.points(setting)
-        self._appraiser = Appraiser(
-            wanted, *((64, 32) if wanted.deviations.sizes else (256, 1)), seed
-        )
+        self._appraiser = Appraiser.quick(wanted, seed)
 
     def place(self, axis: Axis) -> float:
         return float(self._point[0, [own.name for own in self._space.axes].index(axis.name)])
@@ -138,17 +135,17 @@ def _window(
     filled = ax.contourf(x, y, passes, np.linspace(0, 1, 11), cmap="Greens", vmax=1.3)
     panel.colorbar(filled, ax=ax, label="chance of passing")
     keys = ax.plot(slices.place(across), slices.place(up), "o", color=_ORANGE, label="setting")
-    lines = [(passes, [chance], f"passes {100 * chance:.6g} %", "black", "dashed")]
+    lines = [(passes, [chance], f"passes {100 * chance:.6g} %", "black", "--")]
     for k, (output, ends) in enumerate(wanted.limits.items()):
         name, colour = wanted.model.output_label(output), _EDGES[k % len(_EDGES)]
-        lines.append((band[1, :, output].reshape(x.shape), list(ends), name, colour, "solid"))
+        lines.append((band[1, :, output].reshape(x.shape), list(ends), name, colour, "-"))
     for values, levels, name, colour, style in lines:
         finite = values[np.isfinite(values)]
         crossed = sorted({end for end in levels if (finite < end).any() and (finite > end).any()})
         if crossed:
             drawn = ax.contour(x, y, values, crossed, colors=colour, linestyles=style, linewidths=1)
             ax.clabel(drawn, fmt="%g", fontsize=8)
-            keys.append(Line2D([], [], color=colour, linestyle=style, label=_text(name)))
+            keys.append(ax.plot([], [], style, color=colour, label=_text(name))[0])
     ax.set(xlabel=_text(across.name), ylabel=_text(up.name))
     ax.set(
         xscale="log" if across.geometric else "linear", yscale="log" if up.geometric else "linear"

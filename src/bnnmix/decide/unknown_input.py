@@ -14,7 +14,7 @@ from bnnmix.runtime.checks import Array
 from bnnmix.tables.origin import listed
 
 # In widths of the training range: how far beyond it the search goes, and where the prior halves.
-_REACH, _HALVING = 2.0, 0.5
+_REACH, _HALVING = 2.0, 0.1
 
 
 class UnknownInput:
