@@ -38,7 +38,7 @@ def trials(curve, rng, arguments):
 
 if __name__ == "__main__":
     parser = parser_for(__doc__)
-    parser.add_argument("--fits", type=int, default=6)
+    parser.add_argument("--fits", type=int, default=5)
     parser.add_argument("--readings", type=int, default=8)
     parser.add_argument("--effort", type=float, default=0.5)
     parser.add_argument("--jobs", type=int)

@@ -23,7 +23,7 @@ _DRAWS = 512
 # Values of `Scan.fit`: below the first a reading is ruled out, at the second it is ordinary, and at
 # the third the typical function all but meets it.
 _POSSIBLE, _PLAUSIBLE, _MET = 0.005, 0.1, 0.4
-_LEAST_SHARE = 0.05
+_LEAST_SHARE, _TROUGH = 0.05, 0.1
 # A solution has no end where the likelihood stays above this share of its peak.
 _OPEN = 0.25
 _COLUMNS = ["median", "low", "high", "share", "beyond"]
@@ -157,8 +157,9 @@ def _impossible(name: str, support: Support, readings: Array) -> list[str]:
 
 
 def _solutions(found: Scan, unknown: UnknownInput, doubts: list[str]) -> list[Array]:
-    """Each solution's cells, the likeliest first. Between two, the reading is ruled out."""
-    possible = found.fit >= _POSSIBLE
+    """Each solution's cells, the likeliest first. Between two, the reading fits far worse."""
+    sides = np.maximum.accumulate(found.fit), np.maximum.accumulate(found.fit[::-1])[::-1]
+    possible = found.fit >= np.maximum(_TROUGH * np.minimum(*sides), _POSSIBLE)
     starts = np.flatnonzero(possible & ~np.r_[False, possible[:-1]])
     stops = np.flatnonzero(possible & ~np.r_[possible[1:], False])
     if not len(starts):
