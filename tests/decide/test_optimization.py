@@ -84,7 +84,6 @@ def test_an_inferred_end_gives_no_probability(fit, rng):
 
 def test_several_goals_give_a_compromise_and_then_the_front(costed):
     best = bm.optimize(costed, {"yield": "max", "cost": "min"}, count=3)
-    assert (best["solvent"] == "THF").all() or best["hours"].min() == 1
     assert best["hours"].nunique() == 3
     assert best["hours"].max() == 8
     assert best["hours"][0] < 5

@@ -194,7 +194,9 @@ def _describe(
     if (unbounded := reaches & unknown.open).any():
         # Quantiles would then only reflect how far the search went.
         fitting = np.flatnonzero(cells & (found.fit >= min(tail, found.fit[cells].max())))
-        low, high = np.where(unbounded, [-np.inf, np.inf], found.edges[[fitting[0], fitting[-1] + 1]])
+        low, high = np.where(
+            unbounded, [-np.inf, np.inf], found.edges[[fitting[0], fitting[-1] + 1]]
+        )
     middle, start, end = unknown.values(np.array([median, low, high])).tolist()
     return middle, start, end, float(found.mass[cells].sum()), not unknown.is_seen(median)
 
