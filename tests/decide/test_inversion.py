@@ -68,7 +68,7 @@ def test_an_input_that_is_left_out_widens_it(fit, rng):
 
 
 def test_the_log_scale(fit):
-    model = fit(X, np.exp(X["x"] / 2 + 0.1 * NOISE), transform="log")
+    model = fit(X, np.exp(X["x"] / 2 + 0.1 * NOISE), transform="log", smooth=True, effort=0.5)
     for x in (2, 8):
         assert bm.invert(model, np.exp(x / 2)).interval == pytest.approx(
             (x - 0.33, x + 0.33), abs=0.15

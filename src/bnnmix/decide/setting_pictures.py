@@ -134,7 +134,9 @@ def _window(
     passes = passes.reshape(x.shape).clip(0, 1)
     filled = ax.contourf(x, y, passes, np.linspace(0, 1, 11), cmap="Greens", vmax=1.3)
     panel.colorbar(filled, ax=ax, label="chance of passing")
-    keys = ax.plot(slices.place(across), slices.place(up), "o", color=_ORANGE, label="setting")
+    keys = ax.plot(
+        slices.place(across), slices.place(up), "o", color=_ORANGE, label="setting", clip_on=False
+    )
     lines = [(passes, [chance], f"passes {100 * chance:.6g} %", "black", "--")]
     for k, (output, ends) in enumerate(wanted.limits.items()):
         name, colour = wanted.model.output_label(output), _EDGES[k % len(_EDGES)]
