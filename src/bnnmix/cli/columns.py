@@ -1,10 +1,12 @@
 """The columns of predictions that go beside a table's own."""
 
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
+from bnnmix.cli.decision_options import number
 from bnnmix.fitting.model import FittedModel
 from bnnmix.predictive.mixture import Mixture
 from bnnmix.runtime.checks import Array
@@ -16,11 +18,30 @@ _QUANTILES = (0.05, 0.5, 0.95)
 _TINY = np.finfo(float).tiny
 
 
+class Limit(NamedTuple):
+    target: str | None  # None for every target
+    value: float
+
+    @staticmethod
+    def read(flag: str, text: str) -> "Limit":
+        name, equals, rest = (part.strip() for part in text.rpartition("="))
+        if (value := number(rest)) is None or (equals and not name):
+            raise ValueError(
+                f"{flag} takes finite numbers, such as 400 or, for one target, elong=400, "
+                f"not {text!r}."
+            )
+        return Limit(name or None, float(value))
+
+
+def _limits_of(model: FittedModel, limits: list[Limit], output: int) -> list[float]:
+    return [value for name, value in limits if name is None or model.find_output(name) == output]
+
+
 @dataclass(frozen=True)
 class Request:
     quantiles: list[float] | None
-    above: list[float]
-    below: list[float]
+    above: list[Limit]
+    below: list[Limit]
     noise: bool
     errors: list[str]
     uncertainty: bool
@@ -34,8 +55,9 @@ class Request:
             )
         if self.errors and len(self.errors) != len(model.target_names):
             raise ValueError(f"Give --error once for each of {', '.join(model.target_names)}.")
-        if not np.isfinite(self.above + self.below).all():
-            raise ValueError("--above and --below take finite numbers.")
+        for limit in self.above + self.below:
+            if limit.target is not None:
+                model.find_output(limit.target)
 
 
 def _batches(model: FittedModel, chunk: Chunk) -> pd.Series | None:
@@ -97,11 +119,12 @@ def _number_columns(
         )
     levels, groups = request.quantiles or _QUANTILES, []
     dists = model.predict(frame, request.noise, bars, batches)
-    for mean, dist in zip(model.means(dists).T, dists, strict=True):
+    for output, (mean, dist) in enumerate(zip(model.means(dists).T, dists, strict=True)):
         columns = {"mean": mean, "std": dist.std()}
         columns |= zip(map(_quantile_name, levels), dist.quantiles(levels), strict=True)
-        columns |= {f"p_above_{limit:.15g}": _chance(dist, limit, 1) for limit in request.above}
-        columns |= {f"p_below_{limit:.15g}": _chance(dist, limit, -1) for limit in request.below}
+        for word, limits, side in (("above", request.above, 1), ("below", request.below, -1)):
+            for limit in _limits_of(model, limits, output):
+                columns[f"p_{word}_{limit:.15g}"] = _chance(dist, limit, side)
         if request.uncertainty:
             split = dist.variance_split()
             # A prediction that lies wholly on a bound has no variance to share.

@@ -29,12 +29,16 @@ def predict(
         typer.Option(metavar="LIST", help="Levels with commas between. Default: 0.05,0.5,0.95."),
     ] = None,
     above: Annotated[
-        list[float] | None,
-        typer.Option(metavar="LIMIT", help="Add the probability of exceeding this. Repeatable."),
+        list[str] | None,
+        typer.Option(
+            metavar="[TARGET=]LIMIT", help="Add the probability of exceeding this. Repeatable."
+        ),
     ] = None,
     below: Annotated[
-        list[float] | None,
-        typer.Option(metavar="LIMIT", help="Add the probability of not exceeding it. Repeatable."),
+        list[str] | None,
+        typer.Option(
+            metavar="[TARGET=]LIMIT", help="Add the probability of not exceeding it. Repeatable."
+        ),
     ] = None,
     noise: Annotated[
         bool, typer.Option(help="Predict a new measurement, or only the underlying function.")
@@ -50,7 +54,7 @@ def predict(
     force: files.Force = False,
 ) -> None:
     """Predict every row of a table."""
-    from bnnmix.cli.columns import Request, count_seen, prediction_columns
+    from bnnmix.cli.columns import Limit, Request, count_seen, prediction_columns
     from bnnmix.files.loading import load_model
     from bnnmix.runtime.notices import TrustWarning, warn
     from bnnmix.runtime.progress import progress_bar
@@ -58,7 +62,9 @@ def predict(
 
     output = files.table_file(out, "predictions", force, path, model_path)
     model = load_model(model_path)
-    request = Request(_levels(quantiles), above or [], below or [], noise, error or [], uncertainty)
+    over = [Limit.read("--above", text) for text in above or ()]
+    under = [Limit.read("--below", text) for text in below or ()]
+    request = Request(_levels(quantiles), over, under, noise, error or [], uncertainty)
     request.check(model)
     if noise and not error and model.error_var is not None:
         note("Predictions assume the training rows' typical error bar. To change it, pass --error.")
