@@ -55,6 +55,40 @@ def test_candidates_come_out_as_typed(saved, tmp_path):
     assert len(table(run("suggest", *options).out)) == 2
 
 
+@pytest.mark.parametrize("words", [("FALSE", "TRUE"), ("false", "true"), ("0", "1")])
+def test_a_sheet_spells_booleans_as_the_table_does(tmp_path, words):
+    rows = [f"{x / 10},{words[x % 2]},{x / 10 + x % 2 + x % 3 / 50}" for x in range(12)]
+    (sheet := tmp_path / "runs.csv").write_text("\n".join(["x,stirred,y", *rows]))
+    for option, word in ("--where=stirred == false", words[0]), ("--range=stirred=True", words[1]):
+        out = run("suggest", sheet, "--maximize", "y", option, *QUICK).out
+        assert {line.split(",")[1] for line in out.splitlines()[1:]} == {word}
+
+
+def test_a_first_sheet_with_booleans():
+    options = ("--range", "x=0:1", "--range", "hot=true,false", "--where", "not hot or x < 0.5")
+    out = run("suggest", "--maximize", "y", *options, "--count", 8).out
+    assert {line.split(",")[1] for line in out.splitlines()[1:]} == {"true", "false"}
+    assert table(out).query("hot")["x"].max() < 0.5
+
+
+def test_predict_takes_a_limit_for_each_target(costed, reactions, tmp_path):
+    costed.save(model := tmp_path / "costed.bnn")
+    reactions[:4].to_csv(rows := tmp_path / "rows.csv", index=False)
+    found = table(
+        run("predict", model, rows, "--below", "Cost=25", "--above", "yield=50", "--below", 30).out
+    )
+    assert [name for name in found if "_p_" in name] == [
+        "yield_p_above_50",
+        "yield_p_below_30",
+        "cost_p_below_25",
+        "cost_p_below_30",
+    ]
+    chances = costed.model_.predict(reactions[:4])[1].cdf(25)
+    assert found["cost_p_below_25"].tolist() == pytest.approx(chances, abs=1e-4)
+    for limit, message in ("cots=2", "Did you mean 'cost'"), ("cost=", "finite"), ("=2", "finite"):
+        assert message in run("predict", model, rows, "--below", limit, status=2).err
+
+
 def test_propagate_repeats_what_it_read(saved, tmp_path):
     spreads = ("--vary", "celsius=60+-2", "--vary", "hours=3:5", "--at", "solvent=DMF")
     result = run("propagate", saved, *spreads, "--below", 56.5, "--plot", tmp_path / "risk.svg")

@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 from hypothesis import Phase, given, settings
 from hypothesis import strategies as st
+from scipy import stats
 
 import bnnmix as bm
 from bnnmix.decide.constraints import Constraint
@@ -73,6 +74,17 @@ def test_linear_parts_are_found():
 def test_an_impossible_constraint_is_named(constraints, message):
     with pytest.raises(ValueError, match=message):
         bm.suggest(None, ranges={"a": (0, 1), "b": (0, 1), "n": range(5)}, constraints=constraints)
+
+
+@pytest.mark.parametrize(("width", "total"), [(2, 1), (4, 1), (10, 1), (4, 100)])
+@pytest.mark.parametrize("balance", [False, True])
+def test_a_start_fills_the_region_under_a_limit(width, total, balance):
+    names = [f"x{i}" for i in range(width + balance)]
+    text = f"{' + '.join(names)} {'==' if balance else '<='} {total}"
+    runs = bm.suggest(None, 30, ranges=dict.fromkeys(names, (0, total)), constraints=[text])
+    # Where points are even, so is the share of the volume that lies under each one's sum.
+    volumes = (runs.iloc[:, :width].sum(axis=1) / total) ** width
+    assert stats.kstest(volumes, "uniform").statistic < 0.25
 
 
 def test_a_sliver_and_sums_of_whole_numbers_are_found():

@@ -70,8 +70,136 @@ def test_the_chance_of_beating_the_best_is_that_of_the_function(reactor, reactio
 
 def test_it_says_when_more_experiments_will_not_pay(reactor):
     with pytest.warns(bm.DataWarning, match="unlikely to pay"):
-        bm.suggest(reactor, ranges={"hours": (1, 2)})
+        runs = bm.suggest(reactor, candidates=GRID[GRID["hours"] <= 2])
+    assert runs["p_better"].max() < 0.1
     assert bm.suggest(reactor, ranges={"hours": (1, 12)}).attrs["notes"] == []
+
+
+def test_a_likely_but_small_gain_is_not_called_unlikely(fit, rng):
+    x = np.linspace(0, 1, 30)
+    model = fit(pd.DataFrame({"x": x}), x + rng.normal(0, 0.005, 30))
+    runs = bm.suggest(model, 1, candidates={"x": [1.004]})
+    assert runs["p_better"][0] > 0.5
+    assert [note.split(":")[0] for note in runs.attrs["notes"]] == [
+        "Any gain is likely to be small"
+    ]
+
+
+@pytest.mark.parametrize("candidates", [None, GRID], ids=["search", "candidates"])
+@pytest.mark.parametrize(
+    ("options", "rule"),
+    [
+        ({"ranges": {"celsius": (20, 40)}}, "celsius <= 40"),
+        ({"ranges": {"hours": 2, "solvent": "DMF"}}, "hours == 2 and solvent == 'DMF'"),
+        ({"constraints": ["celsius + 5 * hours <= 60"]}, "celsius + 5 * hours <= 60"),
+        ({"constraints": ["celsius <= 40 and yield <= 90"]}, "celsius <= 40"),
+    ],
+)
+def test_only_allowed_results_set_the_bar(reactor, reactions, candidates, options, rule):
+    runs = bm.suggest(reactor, 3, candidates=candidates, pending=GRID.loc[["run 526"]], **options)
+    assert runs.eval(rule).all()
+    assert true_yield(runs).iloc[0] > true_yield(GRID.query(rule)).max() - 2
+    draws = reactor.sample_functions(1000, seed=5)
+    bar = draws(reactions.query(rule)).max(axis=1, keepdims=True, initial=-np.inf)
+    np.testing.assert_allclose(runs["p_better"], (draws(runs) > bar).mean(axis=0), atol=0.15)
+
+
+def test_a_result_is_ruled_out_by_its_candidates_other_columns(reactor, reactions):
+    stock = pd.concat([reactions[INPUTS], GRID], ignore_index=True)
+    stock["price"] = 100 - stock["celsius"]
+    runs = bm.suggest(reactor, 1, candidates=stock, constraints=["price >= 60"])
+    assert runs["p_better"].iloc[0] > 0.5
+
+
+@pytest.mark.parametrize("candidates", [None, GRID], ids=["search", "candidates"])
+@pytest.mark.parametrize("goal", [{"yield": "max"}, {"yield": "max", "cost": "min"}])
+def test_with_no_result_allowed_there_is_none_to_beat(costed, candidates, goal):
+    with pytest.warns(bm.DataWarning, match="no result to beat"):
+        runs = bm.suggest(costed, 3, goal, candidates=candidates, ranges={"celsius": 88})
+    assert (runs["p_better"] == 1).all()
+    assert runs["solvent"].iloc[0] == "THF"
+    assert len(runs.attrs["notes"]) == 1
+
+
+def test_rounded_fractions_still_meet_their_sum(blender):
+    corner = {"ranges": {"b": (0.0, 1.0)}, "goal": "min"}
+    stated = bm.suggest(blender, constraints=["a + b + c + d == 1"], **corner)
+    assert stated.equals(bm.suggest(blender, **corner))
+
+
+@pytest.fixture(scope="module")
+def twins(fit):
+    """Two targets that share nearly all their noise, whose deviation is 1."""
+    rng = np.random.default_rng(0)
+    x, shared = np.repeat([0, 0.5, 1], 150), rng.normal(0, 1, 450)
+    y = {"u": 5 * x + shared, "v": 5 * x + shared + rng.normal(0, 0.2, 450)}
+    return fit(pd.DataFrame({"x": x}), pd.DataFrame(y))
+
+
+@pytest.mark.parametrize(
+    ("constraints", "chance"),
+    [
+        (["u <= 3.5"], 0.84),
+        (["not (u - 5 * x) ** 2 > 1"], 0.68),
+        (["u >= 2.5", "v >= 2.5"], 0.47),  # 0.25 if the noises were independent
+        (["-0.7 <= u - v <= 0.7"], 1),  # and 0.38
+    ],
+)
+def test_p_feasible_is_of_the_measured_result(twins, constraints, chance):
+    runs = bm.suggest(twins, 1, {"u": "max"}, ranges={"x": 0.5}, constraints=constraints)
+    assert runs["p_feasible"][0] == pytest.approx(chance, abs=0.1)
+    assert runs["p_better"][0] <= runs["p_feasible"][0]
+
+
+def test_a_constraint_that_only_an_inferred_end_makes_certain(fit, rng):
+    x = pd.DataFrame({"x": rng.random(60)})
+    y = pd.Series(np.minimum(70 + 50 * x["x"] + rng.normal(0, 2, 60), 100), name="y")
+    model = fit(x, y)
+    for text in ("y <= 100", "not y > 105", "50 <= y <= 100 + x"):
+        with pytest.warns(bm.TrustWarning, match="only by the bound at 100"):
+            bm.suggest(model, 1, constraints=[text])
+    assert not bm.suggest(model, 1, constraints=["y <= 95"]).attrs["doubts"]
+    assert not bm.suggest(fit(x, y, bounds=(0, 100)), 1, constraints=["y <= 100"]).attrs["doubts"]
+
+
+@pytest.fixture(scope="module", params=[bool, "category"])
+def stirrer(request, fit):
+    rng = np.random.default_rng(0)
+    X = pd.DataFrame({"x": rng.random(30), "stirred": rng.random(30) < 0.5})
+    y = X["x"] + X["stirred"] + rng.normal(0, 0.05, 30)
+    return fit(X.astype({"stirred": request.param}), y)
+
+
+@pytest.mark.parametrize(
+    ("options", "stirred"),
+    [
+        ({}, True),
+        ({"ranges": {"stirred": (True, False)}}, True),
+        ({"ranges": {"stirred": np.False_}}, False),
+        ({"ranges": {"stirred": [0]}}, False),
+        ({"constraints": ["stirred == False"]}, False),
+        ({"constraints": ["stirred != 'TRUE'"]}, False),
+        ({"constraints": ["not stirred or x > 2"]}, False),
+        ({"constraints": ["x + 2 * stirred <= 1.5"]}, False),
+    ],
+)
+def test_booleans_come_back_as_booleans(stirrer, options, stirred):
+    both = pd.DataFrame({"x": 1.2, "stirred": [False, True]})
+    options = options | {"ranges": {"x": (0.0, 1.2)} | options.get("ranges", {})}
+    for candidates in (None, both):
+        runs = bm.suggest(stirrer, 1, candidates=candidates, **options)
+        assert runs["stirred"].dtype == bool
+        assert runs["stirred"].iloc[0] == stirred
+        assert runs["p_better"].iloc[0] > 0.3
+
+
+def test_a_start_with_booleans():
+    options = {"ranges": {"a": [True, False], "b": [True, False]}, "constraints": ["a or b"]}
+    runs = bm.suggest(None, 2, pending={"a": [1], "b": ["TRUE"]}, **options)
+    assert (runs.dtypes == "bool").all()
+    assert (runs["a"] != runs["b"]).all()
+    with pytest.raises(ValueError, match="cannot be read"):
+        bm.suggest(None, ranges={"a": (0.0, 1.0)}, constraints=["not a"])
 
 
 def test_a_constraint_on_another_target(costed):

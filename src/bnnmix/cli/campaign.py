@@ -9,8 +9,9 @@ import pandas as pd
 from bnnmix.cli.decision_options import number
 from bnnmix.cli.sheets import read_rows, write_rows
 from bnnmix.decide.axes import Range
+from bnnmix.decide.booleans import all_boolean, truth
 from bnnmix.runtime.outputs import OutputFile
-from bnnmix.tables import ReadOptions, Schema
+from bnnmix.tables import Field, ReadOptions, Schema
 from bnnmix.tables.cells import GAPS, as_text, tidy
 from bnnmix.tables.dialect import Dialect
 from bnnmix.tables.formats import open_grid
@@ -59,6 +60,8 @@ def _mark(column: pd.Series, options: ReadOptions) -> object:
 def read_range(name: str, text: str) -> Range:
     """20:90, 20:90:5 with a step, a list with commas, or one value."""
     parts = text.split(":")
+    if all_boolean(parts):
+        return parts
     ends = [value for value in map(number, parts) if value is not None]
     if len(parts) == len(ends) == 2:
         return tuple(ends)
@@ -94,11 +97,20 @@ def spell(runs: pd.DataFrame, schema: Schema, dialect: Dialect) -> pd.DataFrame:
     fields = {field.name: field for field in schema.fields}
     return pd.DataFrame(
         {
-            name: [dialect.cell(value, fields.get(str(name))) for value in column]
+            name: [_cell(value, fields.get(str(name)), dialect) for value in column]
             for name, column in runs.items()
         },
         runs.index,
     )
+
+
+def _cell(value: object, field: Field | None, dialect: Dialect) -> str:
+    if not isinstance(value, bool):
+        return dialect.cell(value, field)
+    if field and field.kind == "number":
+        return dialect.cell(float(value), field)
+    own = (level for level in (field and field.levels) or () if truth(level) == value)
+    return next(own, str(value).upper())
 
 
 def respell(

@@ -10,6 +10,7 @@ from typing import TypeAlias, cast
 import numpy as np
 import pandas as pd
 
+from bnnmix.decide.booleans import truth
 from bnnmix.fitting.inputs.extremes import wild_values
 from bnnmix.runtime.checks import Array
 
@@ -32,6 +33,7 @@ class Axis:
     values: Array | None = None  # sorted, if only these numbers are allowed
     labels: tuple[Hashable, ...] | None = None
     geometric: bool = False
+    boolean: bool = False
 
     @staticmethod
     def given(name: str, wanted: Range, seen: pd.Series | None = None) -> "Axis":
@@ -40,8 +42,7 @@ class Axis:
         known = seen.dropna().to_numpy() if seen is not None and numeric else np.empty(0)
         if isinstance(wanted, range) and wanted.step == 1 and wanted and numeric:
             return Axis(name, wanted[0], wanted[-1], whole=True)
-        several = isinstance(wanted, Iterable) and not isinstance(wanted, str)
-        items = cast("list[Level]", list(wanted) if several else [wanted])  # type: ignore[arg-type]
+        items = items_of(wanted)
         if not items or np.any(pd.isna(items)) or np.array(items, object).ndim != 1:
             raise ValueError(
                 f"The range of {name!r} is {wanted!r}. Give (low, high), a list, or one value."
@@ -77,6 +78,16 @@ class Axis:
     def of_labels(name: str, labels: Iterable[Hashable]) -> "Axis":
         distinct = tuple(dict.fromkeys(labels))
         return Axis(name, 0, len(distinct) - 1, whole=True, labels=distinct)
+
+    @staticmethod
+    def of_booleans(name: str, wanted: Range = (False, True)) -> "Axis":
+        meant = [item if truth(item) is None else truth(item) for item in items_of(wanted)]
+        if not meant or not all(isinstance(x, numbers.Real) and x in (0, 1) for x in meant):
+            raise ValueError(
+                f"{name!r} is true or false, but its range is {wanted!r}. Give either, or both."
+            )
+        values = np.unique(np.array(meant, float))
+        return Axis(name, values[0], values[-1], True, values, boolean=True)
 
     @property
     def continuous(self) -> bool:
@@ -118,7 +129,12 @@ class Axis:
     def column(self, values: Array) -> Array | pd.Index:
         if self.labels is not None:
             return pd.Index(self.labels)[values.astype(int)]
-        return values.astype(np.int64) if self.whole else values
+        return values.astype(bool if self.boolean else np.int64) if self.whole else values
+
+
+def items_of(wanted: Range) -> list[Level]:
+    several = isinstance(wanted, Iterable) and not isinstance(wanted, str)
+    return cast("list[Level]", list(wanted) if several else [wanted])  # type: ignore[arg-type]
 
 
 def _span(name: str, low: float, high: float, whole: bool, known: Array) -> Axis:

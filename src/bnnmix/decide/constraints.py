@@ -3,16 +3,17 @@
 import ast
 import itertools
 import re
-from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Collection, Hashable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
+from bnnmix.decide.booleans import as_numbers, truth
 from bnnmix.runtime.checks import Array
 from bnnmix.tables.categories import level_finder
-from bnnmix.tables.names import find
+from bnnmix.tables.names import find, matches
 from bnnmix.tables.origin import listed
 
 _LONGEST = 2000
@@ -43,10 +44,14 @@ class Constraint:
     text: str
     tree: ast.expr
     levels: Mapping[str, Sequence[str]]  # of the columns that hold categories
+    booleans: Collection[str] = ()  # the columns that are conditions by themselves
 
     @staticmethod
     def parse(
-        text: str, names: Sequence[str], levels: Mapping[str, Sequence[str]] | None = None
+        text: str,
+        names: Sequence[str],
+        levels: Mapping[str, Sequence[str]] | None = None,
+        booleans: Collection[str] = (),
     ) -> "Constraint":
         if not isinstance(text, str) or len(text) > _LONGEST:
             raise ValueError(
@@ -57,7 +62,7 @@ class Constraint:
             for node in ast.walk(tree):
                 if isinstance(node, ast.Name):
                     node.id = names[int(node.id[1:])]
-            constraint = Constraint(text, tree, levels or {})
+            constraint = Constraint(text, tree, levels or {}, booleans)
             constraint.violation(dict.fromkeys(names, np.zeros(1)))
         except (SyntaxError, RecursionError, MemoryError, OverflowError):
             raise ValueError(
@@ -83,14 +88,22 @@ class Constraint:
         return {
             name: level_numbers(rows[name], self.levels[name])
             if name in self.levels
-            else rows[name].to_numpy(float)
+            else as_numbers(rows[name])
             for name in names
         }
 
+    def parts(self) -> list["Constraint"]:
+        """The conditions that must each hold: those joined by `and`, and the links of a chain."""
+        match self.tree:
+            case ast.BoolOp(op=ast.And(), values=nodes):
+                return [part for node in nodes for part in replace(self, tree=node).parts()]
+            case ast.Compare() as chain:
+                return [replace(self, tree=ast.Compare(a, [op], [b])) for a, op, b in _links(chain)]
+        return [self]
+
     def linear_parts(self) -> Iterator[Linear]:
         """Linear conditions that follow from it."""
-        both = isinstance(self.tree, ast.BoolOp) and isinstance(self.tree.op, ast.And)
-        for node in ast.iter_child_nodes(self.tree) if both else [self.tree]:
+        for node in (part.tree for part in self.parts()):
             for left, operator, right in _links(node) if isinstance(node, ast.Compare) else ():
                 terms = self._terms(ast.BinOp(left, ast.Sub(), right))
                 if terms is None or not np.isfinite(list(terms.values())).all():
@@ -108,6 +121,8 @@ class Constraint:
                 return np.sum(each, axis=0) if isinstance(operator, ast.And) else np.min(each, 0)
             case ast.UnaryOp(op=ast.Not(), operand=part):
                 return 1.0 * (self._missed(part, columns) == 0)
+            case ast.Name(id=name) if name in self.booleans:
+                return np.abs(1.0 - columns[name])
             case ast.Compare():
                 return np.asarray(sum(self._compared(*link, columns) for link in _links(node)))
         raise SyntaxError
@@ -142,6 +157,8 @@ class Constraint:
         match node:
             case ast.Constant(value=int() | float() as value):
                 return np.asarray(float(value))
+            case ast.Constant(value=str() as word) if truth(word) is not None:
+                return np.asarray(truth(word), float)
             case ast.Name(id=name) if name in self.levels:
                 raise ValueError(
                     f"In the constraint {self.text!r}, {name!r} holds no numbers. Compare it with "
@@ -236,6 +253,8 @@ def _with_numbered_names(text: str, names: Sequence[str]) -> str:
             raise SyntaxError  # it would start a comment, and hide the rest
         if name is None or token[0] in _WORDS:
             return _SPELLINGS.get(token[0], token[0])
+        if token["word"] and truth(name) is not None and not matches(name, names):
+            return f" {truth(name)} "
         return f" _{names.index(find(name, names, f'The table behind {text!r}'))} "
 
     return re.sub(pattern, rewritten, text)

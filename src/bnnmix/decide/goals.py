@@ -112,18 +112,29 @@ class Objective:
 class Merit:
     """An objective's merits under one set of draws, measured against the results so far."""
 
-    def __init__(self, objective: Objective, values: Array, rows: pd.DataFrame, seed: int) -> None:
-        """`values` are the draws at `rows`, the experiments that have been done."""
+    def __init__(
+        self,
+        objective: Objective,
+        values: Array,
+        rows: pd.DataFrame,
+        seed: int,
+        others: Array | None = None,
+    ) -> None:
+        """`values` are the draws at `rows`, the results to beat.
+
+        `others` are draws at settings that show what merits to expect, where few results do.
+        """
         self._objective = objective
         done, met = objective.utilities(values), objective.violation(values, rows) == 0
         self._done = np.where(met[..., None], done, -np.inf)
-        typical = done.mean(axis=0)
+        every = done if others is None else np.hstack([done, objective.utilities(others)])
+        typical = (done if len(rows) else every).mean(axis=0)
         likely = met.mean(axis=0) > 0.5
         front = _front(typical[likely] if likely.any() else typical)
         self._origin = front.min(axis=0) - _FRONT_MARGIN
         normals = np.abs(np.random.default_rng(seed).standard_normal((len(done), 1, done.shape[2])))
         self._directions = normals / np.linalg.norm(normals, axis=2, keepdims=True)
-        self._floor = float(np.quantile(self._scalar(done).min(axis=1), 0.25)) - 1
+        self._floor = float(np.quantile(self._scalar(every).min(axis=1), 0.25)) - 1
         self.done = self(values, rows)
 
     def __call__(self, values: Array, rows: pd.DataFrame) -> Array:
@@ -141,7 +152,7 @@ class Merit:
     @property
     def least(self) -> float:
         """The merit to beat where no result meets the constraints."""
-        return self._floor if self._objective.constraints else -np.inf
+        return self._floor if self._objective.constraints or not self.done.size else -np.inf
 
     def beats(self, values: Array, rows: pd.DataFrame, margin: float = 0.0) -> Array:
         """(draws, rows): whether it meets the constraints, and no result so far is as good."""

@@ -6,7 +6,9 @@ import numpy as np
 import pandas as pd
 
 from bnnmix.decide.goals import WORTHWHILE, Objective
+from bnnmix.decide.passing import passes
 from bnnmix.decide.selection import Judge
+from bnnmix.fitting.draws import Functions
 from bnnmix.fitting.model import FittedModel
 from bnnmix.runtime.checks import Array
 from bnnmix.runtime.notices import muted
@@ -27,28 +29,28 @@ def describe(
     notes: list[str],
     doubts: list[str],
     ax: "Axes | None",
+    seed: int = 0,
 ) -> dict[str, Array]:
     """Further columns for the runs. What else there is to say joins `notes` and `doubts`."""
     typed, unusual = model.typed(runs), model.unusual(runs)
     values, columns = judge.functions(typed), _predictions(model, typed)
-    met = objective.violation(values, typed) == 0
+    assert isinstance(judge.functions, Functions)
+    passed = passes(model, objective, judge.functions, typed, doubts, seed)
+    better = passed & judge.merit.beats(values, typed)
     if not objective.explores:
-        columns["p_better"] = judge.merit.beats(values, typed).mean(axis=0)
+        columns["p_better"] = better.mean(axis=(0, 1))
     if objective.constraints:
-        columns["p_feasible"] = met.mean(axis=0)
+        columns["p_feasible"] = passed.mean(axis=(0, 1))
     columns["unusual"] = unusual.astype(int)
 
-    chance = judge.merit.beats(values, typed, WORTHWHILE).any(axis=1).mean()
-    if met.any(axis=1).mean() < _UNLIKELY:
+    if (chance := passed.any(axis=-1).mean()) < _UNLIKELY:
+        texts = dict.fromkeys(constraint.text for constraint in objective.constraints)
         doubts.append(
-            f"The chance that any of these meets {listed(c.text for c in objective.constraints)} "
-            f"is {met.any(axis=1).mean():.0%}. It may be impossible: relax it, or widen the ranges."
+            f"The chance that any of these meets {listed(texts)} is {chance:.0%}. It may be "
+            "impossible: relax it, or widen the ranges."
         )
-    elif chance < _UNLIKELY and not objective.explores:
-        notes.append(
-            f"More experiments are unlikely to pay: the chance that any of these clearly beats the "
-            f"best so far is {chance:.0%}. Confirm the best setting, or widen the ranges."
-        )
+    elif judge.merit.done.size and not objective.explores:
+        notes += _on_stopping(better, passed & judge.merit.beats(values, typed, WORTHWHILE))
     for source in model.inputs:
         if (unseen := source.unseen(typed[source.name].array)).any():
             notes.append(
@@ -63,6 +65,23 @@ def describe(
     while any((prefix + name).casefold() in taken for name in columns):
         prefix += "predicted_"
     return {prefix + name: column for name, column in columns.items()}
+
+
+def _on_stopping(better: Array, clearly: Array) -> list[str]:
+    """The first chance is of the event behind `p_better`, so it is never below any of those."""
+    chance, clear = better.any(axis=-1).mean(), clearly.any(axis=-1).mean()
+    if chance < _UNLIKELY:
+        return [
+            "More experiments are unlikely to pay: the chance that any of these beats the best "
+            f"allowed result is {chance:.0%}. Confirm that setting, or widen the ranges."
+        ]
+    if clear < _UNLIKELY:
+        return [
+            "Any gain is likely to be small: the chance that any of these beats the best allowed "
+            f"result is {chance:.0%}, but {clear:.0%} that it does so by {WORTHWHILE:.0%} of the "
+            "results' standard deviation. If less is of no use, confirm that setting."
+        ]
+    return []
 
 
 def _predictions(model: FittedModel, rows: pd.DataFrame) -> dict[str, Array]:

@@ -1,6 +1,6 @@
 """Linear constraints: whether they can all hold, and how to move points inside them."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -10,7 +10,7 @@ from bnnmix.decide.axes import Axis
 from bnnmix.decide.constraints import Constraint
 from bnnmix.runtime.checks import Array
 
-_SWEEPS = 40
+_SWEEPS, _STEPS_AN_INPUT = 40, 20
 
 
 @dataclass(frozen=True)
@@ -59,6 +59,41 @@ class Polytope:
                 points = points - np.outer(excess / lengths[i], metric[i])
             points = np.clip(points, *self._box)
         return points
+
+    def walks(self, starts: Array, rng: np.random.Generator) -> Iterator[Array]:
+        """Sets of points that are even inside it, by hit-and-run from points that are in it.
+
+        Steps along the line between two starts suit a thin shape. Every other step takes any
+        direction that keeps the equalities, since the starts may all lie on one face. Only the
+        columns that are involved move.
+        """
+        count, loose = len(starts), self.low < self.high
+        normals = np.vstack([self.normals[loose], np.eye(len(self.axes))[self.involved]])
+        reach = np.array([0.5 * axis.whole for axis in self.axes])
+        low = np.r_[self.low[loose], (self._box[0] - reach)[self.involved]]
+        high = np.r_[self.high[loose], (self._box[1] + reach)[self.involved]]
+        geometric = self.involved & [axis.geometric for axis in self.axes]
+        spans = np.ptp(starts, axis=0) * self.involved
+        free = linalg.null_space(np.vstack([self.normals[~loose] * spans, 0 * spans])).T * spans
+        points = (starts + starts.mean(axis=0)) / 2  # a corner is slow to leave
+        while True:
+            for step in range(_STEPS_AN_INPUT * int(self.involved.sum())):
+                if step % 2:
+                    lines = (starts - starts[rng.permutation(count)]) * self.involved
+                else:
+                    lines = rng.standard_normal((count, len(free))) @ free
+                sums, rates = points @ normals.T, lines @ normals.T
+                still = np.abs(rates) <= 1e-9 * (np.abs(lines) @ np.abs(normals.T))
+                rates[still] = 1
+                a, b = np.minimum(low - sums, 0) / rates, np.maximum(high - sums, 0) / rates
+                back = np.where(still, -np.inf, np.minimum(a, b)).max(axis=1)
+                forth = np.where(still, np.inf, np.maximum(a, b)).min(axis=1)
+                back, forth = np.nan_to_num([back, forth], posinf=0, neginf=0)
+                moved = points + (back + rng.random(count) * (forth - back))[:, None] * lines
+                # Refusing some steps up makes an input even on its log scale.
+                odds = (points[:, geometric] / moved[:, geometric]).prod(axis=1)
+                points = np.where((rng.random(count) < odds)[:, None], moved, points)
+            yield points
 
     def settle(self, points: Array, rng: np.random.Generator) -> Array:
         """Round the points, then solve the equalities exactly for some of their columns."""

@@ -1,12 +1,13 @@
 """Where to look: a caller's ranges, candidates and constraints, checked against each other."""
 
-from collections.abc import Hashable, Iterable, Mapping, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Collection, Hashable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 import pandas as pd
 
-from bnnmix.decide.axes import Axis, Range
+from bnnmix.decide.axes import Axis, Range, items_of
+from bnnmix.decide.booleans import all_boolean, as_numbers, is_boolean
 from bnnmix.decide.constraints import Constraint, level_numbers
 from bnnmix.decide.polytope import require_possible
 from bnnmix.decide.space import Space
@@ -18,7 +19,7 @@ from bnnmix.tables.origin import counted
 
 Ranges = Mapping[Hashable, Range]
 
-# A candidate's fractions may be rounded, and so miss their sum by this share of it.
+# A row's fractions may be rounded, and so miss their sum by this share of it.
 _SUM_SLACK = 0.02
 
 
@@ -29,6 +30,31 @@ class Region:
     on_targets: list[Constraint]
     space: Space | None = None
     allowed: Array | None = None
+    ranges: Mapping[str, Range] = field(default_factory=dict)  # these two are the caller's own
+    on_inputs: Sequence[Constraint] = ()
+
+    def admits(self, rows: pd.DataFrame) -> Array:
+        """Which typed rows the caller's ranges and constraints allow, as far as their columns tell.
+
+        A date is the occasion of a run, and no choice, so its range rules out none.
+        """
+        kept = np.ones(len(rows), bool)
+        for name, wanted in self.ranges.items():
+            if len(rows) and name in rows and rows[name].dtype.kind != "M":
+                kept &= _within(rows[name], wanted)
+        for part in (part for constraint in self.on_inputs for part in constraint.parts()):
+            if part.names <= set(rows):
+                columns = part.columns_of(rows, part.names)
+                kept &= part.violation(columns) <= _slack(part, columns)
+        return kept
+
+
+def _slack(part: Constraint, columns: Mapping[str, Array]) -> Array | float:
+    for weights, low, high in part.linear_parts():
+        if low == high and len(weights) > 1:
+            terms = [np.abs(weight * columns[name]) for name, weight in weights.items()]
+            return _SUM_SLACK * np.sum(terms, axis=0)
+    return 0.0
 
 
 def search_region(
@@ -37,11 +63,17 @@ def search_region(
     texts: Sequence[str],
     targets: Sequence[str],
     notes: list[str],
+    booleans: Collection[str] = (),
 ) -> Region:
-    """An input without a range takes that of `seen`, the training rows."""
+    """An input without a range takes that of `seen`, the training rows.
+
+    `booleans` are those of its columns whose 0 and 1 stand for false and true.
+    """
     axes = []
     for name in dict.fromkeys([*seen.columns, *ranges]):
-        if name in ranges:
+        if name in booleans or _is_switch(seen.get(name), ranges.get(name, ())):
+            axes.append(Axis.of_booleans(name, ranges.get(name, (False, True))))
+        elif name in ranges:
             axes.append(Axis.given(name, ranges[name], seen.get(name)))
         else:
             axes.append(Axis.as_seen(name, seen[name]))
@@ -52,9 +84,11 @@ def search_region(
         if axis.labels is not None:
             known = seen[axis.name].dropna().unique() if axis.name in seen else ()
             levels[axis.name] = [*_as_known(axis.labels, known), *map(str, known)]
-    on_inputs, on_targets = _parsed(texts, [axis.name for axis in axes], levels, targets)
-    require_possible([*axes, *_open_axes(targets)], on_inputs + on_targets)
+    names, booleans = [axis.name for axis in axes], [axis.name for axis in axes if axis.boolean]
+    stated, on_targets = _parsed(texts, names, levels, targets, booleans, seen)
+    require_possible([*axes, *_open_axes(targets)], stated + on_targets)
 
+    on_inputs = list(stated)
     for names, total in _unstated_sums(seen, on_inputs):
         text = f"{' + '.join(names)} == {total:.15g}"
         quoted = " + ".join(f"`{name}`" for name in names)
@@ -65,7 +99,7 @@ def search_region(
             "constraint of your own on that sum."
         )
     require_possible(axes, on_inputs)
-    return Region(on_targets, space=Space(axes, on_inputs))
+    return Region(on_targets, Space(axes, on_inputs), ranges=ranges, on_inputs=stated)
 
 
 def candidate_region(
@@ -75,29 +109,26 @@ def candidate_region(
     texts: Sequence[str],
     targets: Sequence[str],
     notes: list[str],
+    booleans: Collection[str] = (),
 ) -> Region:
     """`rows` are the candidates, with any further columns, which constraints may also name."""
+    booleans = [*booleans, *(str(name) for name, column in rows.items() if is_boolean(column))]
     levels = {
         str(name): [str(level) for level in pd.concat([column, seen.get(name)]).dropna().unique()]
         for name, column in rows.items()
-        if column.dtype.kind not in "fiub" and column.notna().any()
+        if column.dtype.kind not in "fiub" and name not in booleans and column.notna().any()
     }
-    on_inputs, on_targets = _parsed(texts, list(rows.columns), levels, targets)
+    on_inputs, on_targets = _parsed(texts, list(rows.columns), levels, targets, booleans, seen)
     require_possible(_open_axes([*rows.columns, *targets]), on_inputs + on_targets)
-    for constraint in on_targets:
-        if extra := constraint.names - {*seen.columns, *targets}:
-            raise ValueError(
-                f"The constraint {constraint.text!r} joins a target and {extra.pop()!r}, which "
-                "the results so far do not have. Write a constraint for each."
-            )
 
-    tests = {}
+    tests: dict[str, Array] = {}
     for name, wanted in ranges.items():
         column = rows[find(name, list(rows.columns), "candidates")]
         tests[f"the range of {name!r}"] = _within(column, wanted)
     for constraint in on_inputs:
         columns = constraint.columns_of(rows, constraint.names)
-        tests[f"the constraint {constraint.text!r}"] = constraint.violation(columns) == 0
+        what = f"the constraint {constraint.text!r}"
+        tests[what] = tests.get(what, True) & (constraint.violation(columns) == 0)
     allowed = np.ones(len(rows), bool)
     for what, passed in tests.items():
         if not (allowed & passed).any():
@@ -119,20 +150,34 @@ def candidate_region(
                 f"not {total:.15g}, as it is in the data. To allow them, give a constraint of "
                 "your own on that sum."
             )
-    return Region(on_targets, allowed=np.flatnonzero(allowed))
+    return Region(on_targets, allowed=np.flatnonzero(allowed), ranges=ranges, on_inputs=on_inputs)
 
 
 def _parsed(
-    texts: Sequence[str], inputs: list[str], levels: Mapping[str, list[str]], targets: Sequence[str]
+    texts: Sequence[str],
+    inputs: list[str],
+    levels: Mapping[str, list[str]],
+    targets: Sequence[str],
+    booleans: Collection[str],
+    seen: pd.DataFrame,
 ) -> tuple[list[Constraint], list[Constraint]]:
     """The constraints on inputs alone, and those that name a target."""
-    every = [Constraint.parse(text, [*inputs, *targets], levels) for text in texts]
+    every = []
+    for text in texts:
+        whole = Constraint.parse(text, [*inputs, *targets], levels, booleans)
+        # What it asks of the inputs alone is certain, and not only likely.
+        every += whole.parts() if whole.names & set(targets) else [whole]
     on_targets = [constraint for constraint in every if constraint.names & set(targets)]
     for constraint in on_targets:
         if any(part.low == part.high for part in constraint.linear_parts()):
             raise ValueError(
                 f"The constraint {constraint.text!r} is impossible to meet exactly. Give the "
                 "target two limits, or make that value its goal."
+            )
+        if extra := constraint.names - {*seen.columns, *targets}:
+            raise ValueError(
+                f"The constraint {constraint.text!r} joins a target and {extra.pop()!r}, which "
+                "the results so far do not have. Write a constraint for each."
             )
     return [constraint for constraint in every if constraint not in on_targets], on_targets
 
@@ -154,7 +199,18 @@ def _unstated_sums(seen: pd.DataFrame, stated: list[Constraint]) -> list[tuple[l
     return [(names, total) for names, total in fixed_sums(seen) if set(names) not in sums]
 
 
+def _is_switch(column: pd.Series | None, wanted: Range) -> bool:
+    """Whether an input is true or false, by its values, or by its range if they allow that."""
+    if column is not None and column.dtype.kind not in "fiu":
+        return is_boolean(column)
+    binary = column is None or bool(column.dropna().isin([0, 1]).all())
+    return binary and all_boolean(wanted[:1] if isinstance(wanted, range) else items_of(wanted))
+
+
 def _within(column: pd.Series, wanted: Range) -> Array:
+    if _is_switch(column, wanted):
+        axis = Axis.of_booleans(str(column.name), wanted)
+        return np.isin(as_numbers(column), [axis.low, axis.high])
     numeric = column.dtype.kind in "fiu"
     axis = Axis.given(str(column.name), wanted, column.astype(float) if numeric else column)
     if axis.labels is not None:

@@ -42,12 +42,15 @@ class Judge:
         draws: int,
         seed: int,
         climbing: bool = False,
+        others: pd.DataFrame | None = None,
     ) -> "Judge":
         """`climbing` is for one aim over ranges, which a search could polish for ever."""
         functions = (draw_with_leftover if climbing else FittedModel.draw)(
             model, draws, seed + draws
         )
-        merit = Merit(objective, functions(done), done, seed)
+        merit = Merit(
+            objective, functions(done), done, seed, None if others is None else functions(others)
+        )
         held = np.hstack([merit.done, merit(functions(pending), pending)])
         return Judge(functions, merit, held, WORTHWHILE * climbing)
 
@@ -57,7 +60,7 @@ class Judge:
 
     def shortlist(self, merits: Array, count: int) -> Array:
         """The rows that win under some draw, or whose upper bound is high."""
-        lead = merits - self.held.max(axis=1, keepdims=True)
+        lead = merits - self._bars().max(axis=1, keepdims=True)
         scores = lead.mean(axis=0) + lead.std(axis=0), lead.max(axis=0)
         ranks = np.min([np.argsort(np.argsort(-score)) for score in scores], axis=0)
         ranks[lead.argmax(axis=1)] = -1
@@ -65,7 +68,7 @@ class Judge:
 
     def batch(self, merits: Array, count: int, rank: int = 1) -> list[int]:
         """One at a time, the row that adds most to the expected sum of the `rank` best merits."""
-        best = np.sort(np.maximum(self.held, self.merit.least), axis=1)[:, -rank:]
+        best = np.sort(np.maximum(self._bars(), self.merit.least), axis=1)[:, -rank:]
         patterns, pending = _patterns(merits), self.held[:, self.merit.done.shape[1] :]
         likeness = (_patterns(pending).T @ patterns).max(axis=0, initial=0.0)
         chosen: list[int] = []
@@ -83,6 +86,9 @@ class Judge:
             best[:, 0] = np.maximum(best[:, 0], merits[:, chosen[-1]])
             best.sort(axis=1)
         return chosen
+
+    def _bars(self) -> Array:
+        return self.held if self.held.size else np.full((len(self.held), 1), self.merit.least)
 
 
 def _patterns(merits: Array) -> Array:
@@ -119,7 +125,9 @@ class Selector:
         pending: pd.DataFrame,
         seed: int,
         searches: bool,
+        others: pd.DataFrame | None = None,
     ) -> None:
+        """`done` and `pending` set the bar. If `done` may be empty, give some allowed `others`."""
         self._rng, self._tried = np.random.default_rng(seed), len(done)
         if len(done) > 2 * _FINALISTS:  # only the best results need beating
             some = done.iloc[self._rng.permutation(len(done))[:_FINALISTS]]
@@ -131,7 +139,7 @@ class Selector:
         # A continuum has no end of settings that are nearly the best.
         self._rank = _RANKS if one_aim and not searches else 1
         climbing = one_aim and searches
-        judge = partial(Judge.of, model, objective, done, pending, seed=seed)
+        judge = partial(Judge.of, model, objective, done, pending, seed=seed, others=others)
         self._judge = partial(judge, climbing=climbing)
         self._final = self._judge(_FINAL_DRAWS)
         # What is reported of a batch is the model's own belief.

@@ -1,17 +1,19 @@
 """The settings that a search may propose: ranges, cut down by constraints."""
 
 from collections.abc import Sequence
+from itertools import islice
 
 import numpy as np
 import pandas as pd
 from scipy.stats import qmc
 
 from bnnmix.decide.axes import Axis
+from bnnmix.decide.booleans import as_numbers
 from bnnmix.decide.constraints import Constraint, level_numbers
 from bnnmix.decide.polytope import Polytope
 from bnnmix.runtime.checks import Array
 
-_MOST_ROUNDS = 60
+_MOST_ROUNDS, _MOST_WALKS = 60, 10
 _CORNERS = 24
 
 
@@ -23,7 +25,7 @@ class Space:
         self._polytope = Polytope.of(axes, constraints)
 
     def sample(self, count: int, rng: np.random.Generator) -> Array:
-        """Up to `count` distinct points, spread over the whole space."""
+        """Up to `count` distinct points, over the whole space. Many lie on faces, as optima do."""
         sobol = qmc.Sobol(len(self.axes), seed=rng)
         size = 2 ** int(np.ceil(np.log2(count)))
         corners, found = self._corners(rng), np.empty((0, len(self.axes)))
@@ -41,6 +43,22 @@ class Space:
                 "seems impossible. Widen a range or relax a constraint. An equality must be linear."
             )
         return found[:count]
+
+    def fill(self, count: int, rng: np.random.Generator) -> Array:
+        """Up to `count` distinct points, as dense in one part of the space as in another."""
+        starts, involved = self.sample(count, rng), self._polytope.involved
+        if not involved.any():
+            return starts
+        found = starts[:0]
+        for points in islice(
+            self._polytope.walks(np.resize(starts, (count, len(involved))), rng), _MOST_WALKS
+        ):
+            points = np.where(involved, points, self._from_unit(rng.random(points.shape)))
+            found = distinct(np.vstack([found, self._allowed(points, rng)]))
+            if len(found) >= count:
+                return found[:count]
+        # Where whole numbers leave few solutions, a walk misses some.
+        return distinct(np.vstack([found, starts]))[: max(len(found), len(starts))]
 
     def near(self, points: Array, reach: float, count: int, rng: np.random.Generator) -> Array:
         """Up to `count` points that differ from these in some inputs, by `reach` of a range."""
@@ -68,6 +86,8 @@ class Space:
             values = frame.get(axis.name, pd.Series(np.nan, frame.index))
             if axis.labels is not None:
                 values = pd.Series(level_numbers(values, axis.labels))
+            elif axis.boolean:
+                values = pd.Series(as_numbers(values))
             columns.append(values.astype(float).fillna((axis.low + axis.high) / 2))
         return np.column_stack(columns)
 

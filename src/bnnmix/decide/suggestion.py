@@ -7,9 +7,10 @@ import numpy as np
 import pandas as pd
 
 from bnnmix.decide import outlook
+from bnnmix.decide.booleans import as_numbers, boolean_names
 from bnnmix.decide.constraints import level_numbers
 from bnnmix.decide.goals import Goal, Objective, read_goal
-from bnnmix.decide.region import Ranges, candidate_region, search_region
+from bnnmix.decide.region import Ranges, Region, candidate_region, search_region
 from bnnmix.decide.selection import Selector
 from bnnmix.decide.spread import spread_out
 from bnnmix.fitting.inputs.arrays import Inputs
@@ -25,7 +26,7 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 _MOST_RUNS = 1000
-_START_POINTS = 2000
+_START_POINTS, _TYPICAL_POINTS = 2000, 64
 
 
 def suggest(
@@ -56,9 +57,9 @@ def suggest(
 
     Returns:
         The inputs; each target's `mean`, `std`, `q05` and `q95`, or each class's probability;
-        `p_better`, the chance of beating the best so far; `p_feasible`, if targets are
-        constrained; and `unusual`. `attrs` lists these as "predictions", and holds the
-        warnings as "notes" and "doubts".
+        `p_better`, the chance of beating the best result that is still allowed; `p_feasible`,
+        the chance that the measured result meets any constraints on targets; and `unusual`.
+        `attrs` lists these as "predictions", and holds the warnings as "notes" and "doubts".
 
     Example:
         >>> start = suggest(None, 6, ranges={"celsius": (20, 90), "solvent": ["DMF", "THF"]})
@@ -81,7 +82,7 @@ def suggest(
         objective, runs, selector = _choose(
             model, count, goal, candidates, ranges or {}, texts, pending, seed, notes
         )
-        added = outlook.describe(model, objective, selector.reporter, runs, notes, doubts, ax)
+        added = outlook.describe(model, objective, selector.reporter, runs, notes, doubts, ax, seed)
     runs = runs.assign(**added)
     runs.attrs = {"notes": notes, "doubts": doubts, "predictions": list(added)}
     announce(doubts, notes)
@@ -104,8 +105,9 @@ def _choose(
     seen, regress = training.X[inputs].reset_index(drop=True), not model.classify
     targets = model.target_names if regress else []
     named = {model.find_input(name): wanted for name, wanted in ranges.items()}
+    booleans = boolean_names(model.schema)
     if candidates is None:
-        region = search_region(seen, named, texts, targets, notes)
+        region = search_region(seen, named, texts, targets, notes, booleans)
         if unknown := [name for name in named if name not in inputs]:
             notes.append(
                 f"The model does not use {listed(unknown)}, so any value is as good to it."
@@ -115,7 +117,7 @@ def _choose(
         typed = model.typed(given)
         others = given.reset_index(drop=True).rename(columns=str)
         others = others[[name for name in others if not matches(name, [*typed, *targets])]]
-        region = candidate_region(seen, typed.join(others), named, texts, targets, notes)
+        region = candidate_region(seen, typed.join(others), named, texts, targets, notes, booleans)
 
     scales = (
         np.nanstd(training.values, axis=0) if regress else np.full(len(model.output_names), 0.5)
@@ -125,7 +127,19 @@ def _choose(
     )
     waiting = seen[:0] if pending is None or not len(pending) else model.typed(pending)  # type: ignore[arg-type]
     done = training.X.drop_duplicates(ignore_index=True)
-    selector = Selector(model, objective, done, waiting, seed, region.space is not None)
+    listing = None if candidates is None else typed[inputs]
+    kept, coming = (_still_allowed(region, rows, listing) for rows in (done, waiting))
+    typical = None
+    if not kept.all():
+        typical = model.typed(_typical(region, listing, np.random.default_rng(seed)))
+    if not kept.any():
+        notes.append(
+            "The ranges and constraints allow none of the settings tried so far, so there is no "
+            "result to beat. The model still learns from them all."
+        )
+    selector = Selector(
+        model, objective, done[kept], waiting[coming], seed, region.space is not None, typical
+    )
     with progress_bar("Choosing", 1, model.settings.progress) as advance:
         if region.space is not None:
             given = selector.search(region.space, count + len(waiting), advance)
@@ -140,6 +154,25 @@ def _choose(
             notes.append(f"Too few settings are untried, so {short} of these were run before.")
     runs = given.iloc[chosen]
     return objective, runs if candidates is not None else runs.reset_index(drop=True), selector
+
+
+def _still_allowed(region: Region, rows: pd.DataFrame, candidates: pd.DataFrame | None) -> Array:
+    kept = region.admits(rows)
+    if candidates is None or region.allowed is None or len(region.allowed) == len(candidates):
+        return kept
+    # A result that is also a candidate shares its fate, which may rest on its other columns.
+    listed_, own, _ = _settings(candidates, rows, rows[:0])
+    return kept & (np.isin(own, listed_[region.allowed]) | ~np.isin(own, listed_))
+
+
+def _typical(
+    region: Region, candidates: pd.DataFrame | None, rng: np.random.Generator
+) -> pd.DataFrame:
+    """Some settings that are allowed."""
+    if region.space is not None:
+        return region.space.frame(region.space.sample(_TYPICAL_POINTS, rng))
+    assert candidates is not None
+    return candidates.iloc[rng.permutation(np.asarray(region.allowed))[:_TYPICAL_POINTS]]
 
 
 def _start(
@@ -159,13 +192,15 @@ def _start(
     elif named:
         space = search_region(pd.DataFrame(), named, texts, [], notes).space
         assert space is not None
-        rows = space.frame(space.sample(max(_START_POINTS, 2 * count), rng))
+        rows = space.frame(space.fill(max(_START_POINTS, 2 * count), rng))
     else:
         raise ValueError("With no results yet, give the range of each input, or candidates.")
     taken = rows[:0]
     if pending is not None and len(taken := pd.DataFrame(pending)):
         places = locate(list(map(str, rows.columns)), list(map(str, taken.columns)), "pending")
         taken = taken.iloc[:, places].set_axis(rows.columns, axis="columns")
+        for name in rows.select_dtypes(bool):
+            taken[name] = pd.array(as_numbers(taken[name]), "boolean")
     rows = rows[_untried(rows, rows[:0], taken, count)[0]]
     runs = rows.iloc[spread_out(rows, count, rng, taken if len(taken) else None)]
     runs = runs.iloc[
@@ -182,10 +217,8 @@ def _as_frame(model: FittedModel, rows: Inputs) -> pd.DataFrame:
     return pd.DataFrame(rows) if isinstance(rows, dict) else model.typed(rows)
 
 
-def _untried(
-    rows: pd.DataFrame, done: pd.DataFrame, pending: pd.DataFrame, count: int
-) -> tuple[Array, Array]:
-    """Which rows are new, and which repeat a result. Each setting is in one, unless pending."""
+def _settings(rows: pd.DataFrame, done: pd.DataFrame, pending: pd.DataFrame) -> list[Array]:
+    """For each frame, a number for each row, which equal settings share."""
     keys = []
     for name, column in rows.items():
         parts = [part[name] for part in (rows, done, pending) if len(part)]
@@ -196,7 +229,14 @@ def _untried(
             numbers = np.nan_to_num(level_numbers(labels, column.dropna().unique()), nan=-1)
             keys.append(np.where(labels.isna(), -2, numbers))
     settings = np.unique(np.transpose(keys), axis=0, return_inverse=True)[1].ravel()
-    own, before, waiting = np.split(settings, np.cumsum([len(rows), len(done)]))
+    return np.split(settings, np.cumsum([len(rows), len(done)]))
+
+
+def _untried(
+    rows: pd.DataFrame, done: pd.DataFrame, pending: pd.DataFrame, count: int
+) -> tuple[Array, Array]:
+    """Which rows are new, and which repeat a result. Each setting is in one, unless pending."""
+    own, before, waiting = _settings(rows, done, pending)
     free = ~pd.Index(own).duplicated() & ~np.isin(own, waiting)
     if free.sum() < count:
         raise ValueError(

@@ -68,6 +68,8 @@ def suggest(
     from bnnmix.cli import campaign
     from bnnmix.cli.sheets import read_rows
     from bnnmix.decide import suggestion
+    from bnnmix.decide.axes import items_of
+    from bnnmix.decide.booleans import all_boolean
     from bnnmix.files.loading import load_model
     from bnnmix.tables.dialect import Dialect
     from bnnmix.tables.names import matches
@@ -85,7 +87,8 @@ def suggest(
     )
     if sheet and sheet.predictions:
         reading = replace(reading, ignore=(*reading.ignore, *sheet.predictions))
-    labelled = [name for name, values in wanted.items() if isinstance(next(iter(values)), str)]  # type: ignore[arg-type]
+    items = {name: items_of(values) for name, values in wanted.items()}
+    labelled = [n for n, own in items.items() if isinstance(own[0], str) and not all_boolean(own)]
 
     fitted, schema, waiting = None, None, []
     if saved:
