@@ -12,6 +12,7 @@ from bnnmix.decide.ascent import Ascent
 from bnnmix.decide.constraints import Constraint
 from bnnmix.decide.deviations import Deviations, Tolerances
 from bnnmix.decide.goals import Goal, Objective, read_goal
+from bnnmix.decide.outlook import predictions
 from bnnmix.decide.region import Ranges, search_region
 from bnnmix.decide.space import Space
 from bnnmix.decide.specs import Limits, Specs, read_specs, unknowable
@@ -19,7 +20,7 @@ from bnnmix.fitting.inputs.domain import fixed_sums
 from bnnmix.fitting.model import Estimator, FittedModel, fitted_model
 from bnnmix.runtime import checks
 from bnnmix.runtime.checks import Array
-from bnnmix.runtime.notices import announce, muted
+from bnnmix.runtime.notices import announce
 from bnnmix.runtime.progress import progress_bar
 from bnnmix.tables.origin import counted, listed
 
@@ -95,7 +96,7 @@ def optimize(
     if len(settings) < count:
         notes.append(f"Found only {counted(len(settings), 'setting')} worth telling apart.")
     doubts, blind = unknowable(model, limits)
-    columns = _predictions(model, settings)
+    columns = predictions(model, settings)
     if wanted.can_fail:
         passing = 1 - Appraiser.careful(wanted, seeds[2])(settings).failing.clip(0, 1)
         own = np.array([passing.mean(axis=0), *np.quantile(passing, [0.05, 0.95], axis=0)])
@@ -184,19 +185,6 @@ def _search(
         if wanted.objective.aims and wanted.can_fail:
             chosen = ascent.checked(Appraiser.careful(wanted, seeds[1]), count)
     return ascent, chosen
-
-
-def _predictions(model: FittedModel, settings: pd.DataFrame) -> dict[str, Array]:
-    if model.classify:
-        names = (f"p_{label}" for label in model.output_names)
-        return dict(zip(names, model.expected(settings).T, strict=True))
-    columns: dict[str, Array] = {}
-    with muted():
-        dists = model.predict(settings)
-    for name, dist in zip(model.target_names, dists, strict=True):
-        prefix, own = f"{name}_" * (len(dists) > 1), (dist.mean(), dist.std(), *dist.interval(0.9))
-        columns |= {prefix + k: v for k, v in zip(("mean", "std", "q05", "q95"), own, strict=True)}
-    return columns
 
 
 def _whereabouts(space: Space, bests: Array, chosen: Array) -> dict[str, Array]:

@@ -33,7 +33,7 @@ def describe(
 ) -> dict[str, Array]:
     """Further columns for the runs. What else there is to say joins `notes` and `doubts`."""
     typed, unusual = model.typed(runs), model.unusual(runs)
-    values, columns = judge.functions(typed), _predictions(model, typed)
+    values, columns = judge.functions(typed), predictions(model, typed)
     assert isinstance(judge.functions, Functions)
     passed = passes(model, objective, judge.functions, typed, doubts, seed)
     better = passed & judge.merit.beats(values, typed)
@@ -84,7 +84,7 @@ def _on_stopping(better: Array, clearly: Array) -> list[str]:
     return []
 
 
-def _predictions(model: FittedModel, rows: pd.DataFrame) -> dict[str, Array]:
+def predictions(model: FittedModel, rows: pd.DataFrame) -> dict[str, Array]:
     if model.classify:
         names = (f"p_{label}" for label in model.output_names)
         return dict(zip(names, np.transpose(model.expected(rows)), strict=True))

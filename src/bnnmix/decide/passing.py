@@ -4,17 +4,17 @@ from collections.abc import Iterator
 
 import numpy as np
 import pandas as pd
-from scipy import special, stats
 
 from bnnmix.decide.constraints import Constraint
 from bnnmix.decide.goals import Objective
+from bnnmix.decide.specs import noise_correlations
 from bnnmix.fitting.draws import Functions
 from bnnmix.fitting.model import FittedModel
 from bnnmix.predictive.support import Support
 from bnnmix.runtime.checks import Array
 from bnnmix.runtime.parallel import spans
 
-_REPEATS, _BLOCK, _MOST_RESIDUALS = 64, 16, 500
+_REPEATS, _BLOCK = 64, 16
 # In deviations of the results: how far past an inferred end a constraint is tried.
 _BEYOND = np.geomspace(1e-6, 1e6, 49)
 
@@ -31,7 +31,8 @@ def passes(
     if not objective.constraints:
         return np.ones((1, functions.count, len(runs)), bool)
     rng, passed = np.random.default_rng([seed, 3]), []
-    roots = np.linalg.cholesky(_correlations(model, functions, rng))
+    outputs = list(range(len(model.target_names)))
+    roots = np.linalg.cholesky(noise_correlations(model, functions, outputs, seed))
     parts = [part for constraint in objective.constraints for part in constraint.parts()]
     for block in spans(len(runs), _BLOCK):
         rows = runs.iloc[block]
@@ -72,23 +73,6 @@ def _measured(
         z = latent[..., k] + np.take_along_axis(errors, ranks[..., k, None], axis=0)
         results[model.target_names[k]] = model.supports[k].observe(z)
     return results
-
-
-def _correlations(model: FittedModel, functions: Functions, rng: np.random.Generator) -> Array:
-    """(draws, targets, targets), of the normal scores of each function's residuals."""
-    rows, none = model.training_rows("suggest"), np.eye(len(model.target_names))
-    whole = np.flatnonzero((~np.isnan(rows.values) & (rows.flags == 0)).all(axis=1))
-    if len(none) == 1 or len(whole) < 3:
-        return none[None]
-    rows = rows.take(rng.permutation(whole)[:_MOST_RESIDUALS])
-    z = np.column_stack(
-        [s.warp.to_z(y) for s, y in zip(model.supports, rows.values.T, strict=True)]
-    )
-    ranks = stats.rankdata(z - functions.latent(rows.X), axis=1)
-    scores = special.ndtri((ranks - 0.5) / len(rows))
-    products = scores.mT @ scores + none
-    stds = np.sqrt(np.diagonal(products, axis1=1, axis2=2))
-    return np.asarray(products / stds[:, None] / stds[..., None])
 
 
 def _only_inferred(

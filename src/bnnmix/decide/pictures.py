@@ -35,7 +35,7 @@ def draw_runs(ax: Axes, model: FittedModel, aims: Mapping[int, Aim], values: Arr
         ax.xaxis.set_major_locator(MaxNLocator(integer=True))
         if (aim := aims[y]) != "explore":
             best = {"max": np.nanmax, "min": np.nanmin}.get(str(aim))
-            name, height = ("best so far", best(results[:, y])) if best else ("goal", aim)
+            name, height = ("best of all results", best(results[:, y])) if best else ("goal", aim)
             ax.axhline(float(height), color=_BLUE, linewidth=1, label=name)
     ax.plot(done_x, results[:, y], "o", color=_GREY, markersize=4, label="results")
     label = "suggested, with 90 % intervals"

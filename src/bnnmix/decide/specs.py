@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 from scipy import special
 
+from bnnmix.fitting.draws import Functions
 from bnnmix.fitting.model import FittedModel
 from bnnmix.predictive.gaussians import Gaussians
 from bnnmix.runtime import checks
@@ -96,7 +97,8 @@ class Inspector:
         }
         self._roots = None
         if noise and len(limits) > 1 and model.rows is not None:
-            self._roots = np.linalg.cholesky(self._correlations(model))
+            shared = noise_correlations(model, self.functions, list(limits), seed)
+            self._roots = np.linalg.cholesky(shared)
 
     def __call__(self, rows: pd.DataFrame) -> Judged:
         latent = self.functions.latent(rows)
@@ -136,26 +138,29 @@ class Inspector:
             normals[..., k] = special.ndtri(np.clip(level, 1e-15, 1 - 1e-15))
         return given
 
-    def _correlations(self, model: FittedModel) -> Array:
-        """For each function, a draw of the correlation of its residuals' normal scores."""
-        rows = model.training_rows("Correlated noise")
-        rng, outputs = np.random.default_rng([self._seed, 2]), list(self._ends)
-        usable = (~np.isnan(rows.values) & (rows.flags == 0))[:, outputs].all(axis=1)
-        rows = rows.take(rng.permutation(np.flatnonzero(usable))[:_MOST_RESIDUALS])
-        scores = np.zeros((self.functions.count, len(rows), len(outputs)))
-        if len(rows):
-            latent, noises = self.functions.latent(rows.X), self.functions.noise(rows.X)
-            for k, output in enumerate(outputs):
-                ends = model.supports[output].intervals(rows.values[:, output])
-                low, high = (_tail(noises[output], end - latent[..., output], 1) for end in ends)
-                level = low + (high - low) * rng.random(low.shape)
-                scores[..., k] = special.ndtri(np.clip(level, 1e-4, 1 - 1e-4))
-        # An inverse Wishart posterior, under the prior that makes each correlation uniform.
-        normals = rng.standard_normal((len(scores), len(rows) + len(outputs) + 1, len(outputs)))
-        root = np.linalg.cholesky(scores.mT @ scores + np.eye(len(outputs)))
-        covariance = root @ np.linalg.inv(normals.mT @ normals) @ root.mT
-        stds = np.sqrt(np.diagonal(covariance, axis1=1, axis2=2))
-        return np.asarray(covariance / stds[:, None] / stds[..., None])
+
+def noise_correlations(
+    model: FittedModel, functions: Functions, outputs: list[int], seed: int
+) -> Array:
+    """For each function, a draw of the correlation of its residuals' normal scores."""
+    rows = model.training_rows("Correlated noise")
+    rng = np.random.default_rng([seed, 2])
+    usable = (~np.isnan(rows.values) & (rows.flags == 0))[:, outputs].all(axis=1)
+    rows = rows.take(rng.permutation(np.flatnonzero(usable))[:_MOST_RESIDUALS])
+    scores = np.zeros((functions.count, len(rows), len(outputs)))
+    if len(rows):
+        latent, noises = functions.latent(rows.X), functions.noise(rows.X)
+        for k, output in enumerate(outputs):
+            ends = model.supports[output].intervals(rows.values[:, output])
+            low, high = (_tail(noises[output], end - latent[..., output], 1) for end in ends)
+            level = low + (high - low) * rng.random(low.shape)
+            scores[..., k] = special.ndtri(np.clip(level, 1e-4, 1 - 1e-4))
+    # An inverse Wishart posterior, under the prior that makes each correlation uniform.
+    normals = rng.standard_normal((len(scores), len(rows) + len(outputs) + 1, len(outputs)))
+    root = np.linalg.cholesky(scores.mT @ scores + np.eye(len(outputs)))
+    covariance = root @ np.linalg.inv(normals.mT @ normals) @ root.mT
+    stds = np.sqrt(np.diagonal(covariance, axis1=1, axis2=2))
+    return np.asarray(covariance / stds[:, None] / stds[..., None])
 
 
 def _tail(noise: Gaussians, gap: Array, side: int) -> Array:
