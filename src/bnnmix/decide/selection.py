@@ -79,13 +79,24 @@ class Judge:
                 gains *= np.clip((1 - likeness) / (1 - _TWINS), 0, 1)
             gains[chosen] = -np.inf
             if gains.max() <= 0:  # no draw shows a gain
-                gains = _nearness(lead, chosen) if self.margin else _promise(merits, chosen)
+                gains = self._nearness(merits, chosen) if self.margin else _promise(merits, chosen)
                 gains[chosen] = -np.inf
             chosen.append(int(np.argmax(gains)))
             likeness = np.maximum(likeness, patterns[:, chosen[-1]] @ patterns)
             best[:, 0] = np.maximum(best[:, 0], merits[:, chosen[-1]])
             best.sort(axis=1)
         return chosen
+
+    def _nearness(self, merits: Array, chosen: list[int]) -> Array:
+        """Highest where a gain is fewest deviations away, over the run that is hardest to beat.
+
+        Against the best alone, a twin of any other run would look as uncertain as that run's rank.
+        """
+        bars = np.hstack([self._bars(), merits[:, chosen]])
+        rivals = bars[:, np.union1d(bars.argmax(axis=1), np.arange(-len(chosen), 0))].T
+        leads = (merits - rival[:, None] - self.margin for rival in rivals)
+        scores = [lead.mean(axis=0) / (_unrevealed(lead, chosen) + 1e-12) for lead in leads]
+        return np.asarray(np.min(scores, axis=0))
 
     def _bars(self) -> Array:
         return self.held if self.held.size else np.full((len(self.held), 1), self.merit.least)
@@ -102,11 +113,6 @@ def _unrevealed(merits: Array, chosen: list[int]) -> Array:
     deviations = merits - merits.mean(axis=0)
     basis = np.linalg.qr(deviations[:, chosen])[0]
     return np.asarray((deviations - basis @ (basis.T @ deviations)).std(axis=0))
-
-
-def _nearness(lead: Array, chosen: list[int]) -> Array:
-    """Highest where a gain is fewest deviations away."""
-    return np.asarray(lead.mean(axis=0) / (_unrevealed(lead, chosen) + 1e-12))
 
 
 def _promise(merits: Array, chosen: list[int]) -> Array:
