@@ -17,11 +17,10 @@ Y = X["a"] + np.random.default_rng(0).normal(0, 0.02, 40) + 3 * (X.index == OUTS
 
 @pytest.fixture(scope="module")
 def spiked(fit):
-    return fit(X, Y)
+    return fit(X, Y, transform=None)  # the bumps are added on the fitted scale
 
 
-def test_the_bumps_are_a_matern_process_of_the_residuals(spiked, monkeypatch):
-    monkeypatch.setattr("bnnmix.decide.leftover._FEATURES", 4096)  # their own error is not at issue
+def test_the_bumps_are_a_matern_process_of_the_residuals(spiked):
     plain, bumpy = spiked.model_.draw(512, 0), draw_with_leftover(spiked.model_, 512, 0)
     bumps, residuals = (bumpy(X) - plain(X))[..., 0], Y.to_numpy() - plain(X)[..., 0]
     process = GaussianProcessRegressor(Matern(0.5 * 3**0.5, nu=2.5), alpha=0.3, optimizer=None)
