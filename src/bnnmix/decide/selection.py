@@ -48,11 +48,11 @@ class Judge:
         functions = (draw_with_leftover if climbing else FittedModel.draw)(
             model, draws, seed + draws
         )
-        merit = Merit(
-            objective, functions(done), done, seed, None if others is None else functions(others)
-        )
+        values = functions(done)
+        merit = Merit(objective, values, done, seed, None if others is None else functions(others))
         held = np.hstack([merit.done, merit(functions(pending), pending)])
-        return Judge(functions, merit, held, WORTHWHILE * climbing)
+        room = climbing and not _on_the_bound(model, objective, np.median(values, axis=0))
+        return Judge(functions, merit, held, WORTHWHILE * room)
 
     def __call__(self, rows: pd.DataFrame) -> Array:
         blocks = (rows.iloc[block] for block in spans(len(rows), _BLOCK))
@@ -100,6 +100,15 @@ class Judge:
 
     def _bars(self) -> Array:
         return self.held if self.held.size else np.full((len(self.held), 1), self.merit.least)
+
+
+def _on_the_bound(model: FittedModel, objective: Objective, values: Array) -> bool:
+    """Whether one of (rows, outputs) is as good as its target can be."""
+    ((output, aim),) = objective.aims.items()
+    if model.classify or aim not in ("min", "max"):
+        return False
+    support = model.supports[output]
+    return bool((values[:, output] == (support.low if aim == "min" else support.high)).any())
 
 
 def _patterns(merits: Array) -> Array:
