@@ -1,4 +1,4 @@
-"""What the commands suggest, propagate and explain share: typed values and models."""
+"""What the commands that decide share: typed values and models."""
 
 import math
 from pathlib import Path

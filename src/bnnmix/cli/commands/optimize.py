@@ -6,33 +6,27 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from bnnmix.cli import decision_options as decide
+from bnnmix.cli import goal_options as goals
 from bnnmix.cli import output_options as files
+from bnnmix.cli.goal_options import Texts, repeated
 from bnnmix.cli.model_options import Seed
 
 if TYPE_CHECKING:
     from bnnmix.decide.goals import Aim
 
-Texts = list[str] | None
-
-
-def _repeated(flag: str, metavar: str, text: str) -> "typer.models.OptionInfo":
-    return typer.Option(flag, metavar=metavar, help=f"{text} Repeatable.")
-
 
 def optimize(
     model_path: decide.ModelPath,
-    maximize: Annotated[Texts, _repeated("--maximize", "COLUMN", "A target to raise.")] = None,
-    minimize: Annotated[Texts, _repeated("--minimize", "COLUMN", "A target to lower.")] = None,
-    hit: Annotated[Texts, _repeated("--hit", "COLUMN=VALUE", "A number or class to get.")] = None,
+    maximize: goals.Maximize = None,
+    minimize: goals.Minimize = None,
+    hit: goals.Hit = None,
     spec: decide.Spec = None,
     chance: Annotated[float, typer.Option(help="With a goal, how often it must pass.")] = 0.95,
     tolerance: Annotated[
-        Texts, _repeated("--tolerance", "COLUMN=STD", "A standard deviation, as 0.1 or 2%.")
+        Texts, repeated("--tolerance", "COLUMN=STD", "A standard deviation, as 0.1 or 2%.")
     ] = None,
-    ranges: Annotated[
-        Texts, _repeated("--range", "COLUMN=RANGE", "As 20:90, 20:90:5, DMF,THF or 2.")
-    ] = None,
-    where: Annotated[Texts, _repeated("--where", "TEXT", "As 'a + b <= 1'.")] = None,
+    ranges: goals.Ranges = None,
+    where: goals.Where = None,
     count: Annotated[int, typer.Option(min=1, help="How many different settings.")] = 1,
     noise: Annotated[
         bool, typer.Option(help="Include the scatter between runs of one setting, or not.")
@@ -63,7 +57,7 @@ def optimize(
             aims or None,  # type: ignore[arg-type]
             specs=specs,  # type: ignore[arg-type]
             chance=chance,
-            tolerances={name: _typed(text) for name, text in sizes.items()},
+            tolerances={name: goals.number_or_text(text) for name, text in sizes.items()},
             ranges={name: campaign.read_range(name, text) for name, text in typed_ranges.items()},
             constraints=where,
             count=count,
@@ -77,14 +71,8 @@ def optimize(
     write_rows(output, cells.assign(**dict.fromkeys(model.target_names, "")), results, dialect)
 
 
-def _typed(text: str) -> float | str:
-    return text if (value := decide.number(text)) is None else value
-
-
 def _aims(maximize: Texts, minimize: Texts, hit: Texts) -> dict[str, "Aim"]:
-    pairs: list[tuple[str, Aim]] = [(name, "max") for name in maximize or ()]
-    pairs += [(name, "min") for name in minimize or ()]
-    pairs += [(k, _typed(v)) for k, v in decide.assignments("--hit", hit, "viscosity=40").items()]
+    pairs = goals.named_aims(maximize, minimize, hit)
     if len(dict(pairs)) < len(pairs):
         raise ValueError("A target has two goals. Give it one --maximize, --minimize or --hit.")
     return dict(pairs)

@@ -8,8 +8,10 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from bnnmix.cli import decision_options as decide
+from bnnmix.cli import goal_options as goals
 from bnnmix.cli import output_options as files
 from bnnmix.cli import table_options as opt
+from bnnmix.cli.goal_options import Texts, repeated
 from bnnmix.cli.model_options import note
 from bnnmix.cli.modelling import Modelling, with_model_options
 
@@ -19,13 +21,6 @@ if TYPE_CHECKING:
     from bnnmix.tables import ReadOptions, Schema
 
 _FEWEST_RESULTS = 3
-
-
-def _repeated(flag: str, metavar: str, text: str) -> "typer.models.OptionInfo":
-    return typer.Option(flag, metavar=metavar, help=f"{text} Repeatable.")
-
-
-Texts = list[str] | None
 
 
 @opt.with_reading_options()
@@ -40,12 +35,12 @@ def suggest(
             help="The results so far, or a .bnn model. Rows with an empty target are pending.",
         ),
     ] = None,
-    maximize: Annotated[Texts, _repeated("--maximize", "COLUMN", "A target to raise.")] = None,
-    minimize: Annotated[Texts, _repeated("--minimize", "COLUMN", "A target to lower.")] = None,
-    hit: Annotated[Texts, _repeated("--hit", "COLUMN=VALUE", "A number or class to get.")] = None,
-    explore: Annotated[Texts, _repeated("--explore", "COLUMN", "A target to learn about.")] = None,
+    maximize: goals.Maximize = None,
+    minimize: goals.Minimize = None,
+    hit: goals.Hit = None,
+    explore: Annotated[Texts, repeated("--explore", "COLUMN", "A target to learn about.")] = None,
     target: Annotated[
-        Texts, _repeated("--target", "COLUMN", "A further target, for --where.")
+        Texts, repeated("--target", "COLUMN", "A further target, for --where.")
     ] = None,
     count: Annotated[int, typer.Option(min=1, help="How many experiments.")] = 5,
     candidates: Annotated[
@@ -54,10 +49,8 @@ def suggest(
     pending: Annotated[
         str | None, typer.Option(metavar="TABLE", help="Further experiments that are under way.")
     ] = None,
-    ranges: Annotated[
-        Texts, _repeated("--range", "COLUMN=RANGE", "As 20:90, 20:90:5, DMF,THF or 2.")
-    ] = None,
-    where: Annotated[Texts, _repeated("--where", "TEXT", "As 'a + b <= 1'.")] = None,
+    ranges: goals.Ranges = None,
+    where: goals.Where = None,
     out: files.Out = None,
     plot: files.Plot = None,
     force: files.Force = False,
@@ -150,10 +143,7 @@ def suggest(
 
 
 def _aims(maximize: Texts, minimize: Texts, hit: Texts, explore: Texts) -> dict[str, "Aim"]:
-    words = {"max": maximize, "min": minimize, "explore": explore}
-    pairs: list[tuple[str, Aim]] = [(n, word) for word, names in words.items() for n in names or ()]
-    for name, text in decide.assignments("--hit", hit, "viscosity=40").items():
-        pairs.append((name, text if (value := decide.number(text)) is None else value))
+    pairs = goals.named_aims(maximize, minimize, hit, explore)
     if not pairs or len(dict(pairs)) < len(pairs):
         raise ValueError(
             "Give each target one goal: --maximize, --minimize or --explore COLUMN, or --hit "
