@@ -40,10 +40,12 @@ nav:
   - Tutorials:
       - tutorial-table.md
       - tutorial-campaign.md
+      - tutorial-life.md
       - tutorial-research.md
       - audit.md
   - Guides:
       - targets.md
+      - knowledge.md
       - report.md
       - decisions.md
       - settings.md

@@ -151,6 +151,8 @@ def one_of_each():
             f"classifier-{kind}",
             bm.BNNClassifier(likelihood=kind, **small).fit(targets, BEAMS["timber"]),
         )
+    told = {"trend": ["log(span_m)", "timber"], "monotonic_cst": {"span_m": 1}}
+    yield "regressor-told", bm.BNNRegressor(**told, **small).fit(inputs, targets["deflection_mm"])
     spans = pd.DataFrame({"span_m": np.linspace(1, 6, 60)})
     yield "classifier-pieces", bm.BNNClassifier(**small).fit(spans, spans["span_m"] % 2 < 1)
 

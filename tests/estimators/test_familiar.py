@@ -39,7 +39,7 @@ def test_a_relation_survives_a_scaling_that_bends_its_columns(rng):
     X = rng.dirichlet([0.1, 3, 3, 3, 3], 100)
     new = np.array([[0.01, 0.25, 0.25, 0.25, 0.24]]) * [[1.0], [1.1]]
     bend = lambda rows: np.c_[np.arcsinh(rows[:, 0] * 1e3), rows[:, 1:]]  # noqa: E731
-    assert TrainingDomain.fit(bend(X), X).outside(bend(new), new).tolist() == [False, True]
+    assert TrainingDomain.fit(bend(X), X).faults(bend(new), new).any(1).tolist() == [False, True]
 
 
 @pytest.mark.parametrize("rows", [3, 10, 28, 33, 40])
@@ -64,7 +64,7 @@ def test_one_wild_value_does_not_hide_unusual_rows(rng, rows, bend):
     a[7] = 123456
     territory = TrainingDomain.fit(np.c_[bend(a), rng.normal(size=(rows, 2))])
     new = np.c_[bend(np.array([0.0, 0.5, 200.0])), np.zeros((3, 2))]
-    assert territory.outside(new).tolist() == [False, False, True]
+    assert territory.faults(new).any(1).tolist() == [False, False, True]
 
 
 def test_fixed_sums_finds_each_mixture_and_nothing_else(rng):
@@ -79,3 +79,28 @@ def test_fixed_sums_finds_each_mixture_and_nothing_else(rng):
     ]
     assert fixed_sums(X[["a", "w", "heat", "kelvin", "kind"]]) == []
     assert fixed_sums(X[["kind"]]) == []
+
+
+@pytest.mark.filterwarnings("ignore::bnnmix.DataWarning")
+def test_the_inputs_at_fault_are_those_that_matter_and_vary_together(rng):
+    X = pd.DataFrame(rng.uniform(-1, 1, (1200, 8)), columns=list("abcdefgh"))
+    X["b"] = 0.7 * X["a"] + 0.3 * X["b"]
+    y = np.sin(2 * X["a"]) + 2 * X["b"] + rng.normal(0, 0.02, 1200)
+    model = bm.BNNRegressor(effort=0.3).fit(X[:200], y[:200])
+    assert model.unusual(X[200:]).mean() < 0.07
+    rows = pd.DataFrame(0.0, ["apart", "edge", "idle", "both"], X.columns)
+    rows.loc["apart", ["a", "b"]] = 0.9, -0.8
+    rows.loc["edge", ["a", "b"]] = 1.08, 0.75
+    rows.loc["idle", "h"] = 1.08
+    rows.loc["both", ["g", "h"]] = 1.5
+    found = model.unusual_inputs(rows)
+    assert found.loc["apart", ["a", "b"]].any()
+    assert found.loc["edge", "a"]
+    assert ["".join(row.index[row]) for _, row in found[2:].iterrows()] == ["", "gh"]
+
+
+@pytest.mark.parametrize("levels", [2, 3])
+def test_a_setting_between_a_grids_levels_is_ordinary(rng, levels):
+    grid = np.stack(np.meshgrid(*[np.linspace(-1, 1, levels)] * 3), -1).reshape(-1, 3)
+    domain = TrainingDomain.fit(grid, weights=np.array([0.97, 0.02, 0.01]))
+    assert not domain.faults(rng.uniform(-1, 1, (500, 3))).any()

@@ -183,3 +183,31 @@ def test_a_model_is_rounded_no_further_than_its_noise_allows(recipes):
     assert noisy["layers"][0]["bits"] == 8
     assert pack(quiet, probes[:9], np.zeros(2), 10**7)["layers"][0]["bits"] == 32
     assert pack(fitted, probes[:9], np.zeros(2), 10**4) is None
+
+
+def test_a_trend_and_directions_hold_on_the_page(visit, tmp_path, rng):
+    table = pd.DataFrame({"volts": 10 ** rng.uniform(0, 2, 40), "heat": rng.uniform(20, 80, 40)})
+    table["wood"] = LEVELS[:2] * 20
+    # The data denies the direction of heat, so the projection has work to do.
+    signal = 9 - np.log(table["volts"]) + np.sin(table["heat"] / 8)
+    table["life"] = np.exp(signal + rng.normal(0, 0.3, 40))
+    terms = ("--trend", "log(volts)", "--trend", "(wood == '__proto__') * sqrt(heat)")
+    options = ("--target", "life", "--transform", "log", "--decreasing", "volts,heat", *terms)
+    model, path = reported(tmp_path, table, *options)
+    page = visit(path)
+    assert "log(life) = " in page.inner_text("#told")
+    assert "only falls with volts and heat" in page.inner_text("#told")
+    for setting in ({"heat": 62}, {"volts": 0.3, "wood": LEVELS[1]}, {"heat": 95, "volts": 150}):
+        set_to(page, setting)
+        check_numbers(page, model)
+
+
+def test_a_direction_of_two_classes_holds_on_the_page(visit, tmp_path, rng):
+    table = pd.DataFrame({"u": rng.normal(size=90)})
+    table["kind"] = np.where(abs(table["u"]) + rng.normal(0, 0.3, 90) > 0.7, "out", "in")
+    model, path = reported(tmp_path, table, "--target", "kind", "--increasing", "u")
+    page = visit(path)
+    for u in (-1.5, 0.7):
+        set_to(page, {"u": u})
+        shown = [value(text) / 100 for text in page.locator(".class strong").all_inner_texts()]
+        assert shown == pytest.approx(model.predict_proba(shown_setting(page, model))[0], abs=0.02)

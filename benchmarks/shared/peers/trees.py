@@ -21,11 +21,11 @@ def forest_classifier(X, y, X_new):
     return RandomForestClassifier(500, random_state=0).fit(X, y).predict_proba(X_new)
 
 
-def catboost(X, y, X_new, threads=1):
+def catboost(X, y, X_new, threads=1, **settings):
     """Gives a point, and its cross-validated errors on the training rows."""
     from catboost import CatBoostRegressor
 
-    model = CatBoostRegressor(thread_count=threads, **CATBOOST)
+    model = CatBoostRegressor(thread_count=threads, **CATBOOST, **settings)
     errors = y - cross_val_predict(model, X, y, cv=KFold(3, shuffle=True, random_state=0))
     return model.fit(X, y).predict(X_new), errors
 
@@ -34,6 +34,11 @@ def catboost_gaussian(X, y, X_new):
     """On every core, with its errors as one deviation, which gives it a density."""
     point, errors = catboost(X, y, X_new, threads=-1)
     return point, np.full(len(point), np.sqrt(np.mean(errors**2)))
+
+
+def catboost_monotone(X, y, X_new, signs):
+    # As text, since scikit-learn cannot clone a model that was given a list.
+    return catboost(X, y, X_new, monotone_constraints=f"({','.join(map(str, signs))})")
 
 
 def catboost_classifier(X, y, X_new):

@@ -9,7 +9,7 @@ import pandas as pd
 from bnnmix.cli.decision_options import number
 from bnnmix.cli.sheets import read_rows, write_rows
 from bnnmix.decide.axes import Range
-from bnnmix.decide.booleans import all_boolean, truth
+from bnnmix.fitting.inputs.booleans import all_boolean, truth
 from bnnmix.runtime.outputs import OutputFile
 from bnnmix.tables import Field, ReadOptions, Schema
 from bnnmix.tables.cells import GAPS, as_text, tidy

@@ -81,6 +81,26 @@ Step = Annotated[
 Smooth = Annotated[
     bool, typer.Option("--smooth", help="Fit a smooth function, whose slopes can be trusted.")
 ]
+Trend = Annotated[
+    list[str] | None,
+    typer.Option(
+        "--trend",
+        metavar="TERM",
+        help="A term of a law that you know, such as 'log(kV)'. Repeatable.",
+    ),
+]
+Increasing = Annotated[
+    list[str] | None,
+    typer.Option(
+        "--increasing", metavar="COLUMN", help="The target can only rise with it. Repeatable."
+    ),
+]
+Decreasing = Annotated[
+    list[str] | None,
+    typer.Option(
+        "--decreasing", metavar="COLUMN", help="The target can only fall with it. Repeatable."
+    ),
+]
 Scheduler = Annotated[
     str | None,
     typer.Option("--scheduler", metavar="ADDRESS", help="A Dask scheduler, to do the work."),

@@ -35,6 +35,9 @@ class Modelling:
     step: option.Step = "auto"
     smooth: option.Smooth = False
     keep: option.Keep = None
+    trend: option.Trend = None
+    increasing: option.Increasing = None
+    decreasing: option.Decreasing = None
     seed: option.Seed = 0
     jobs: option.Jobs = None
     device: option.Device = "cpu"
@@ -69,13 +72,20 @@ class Modelling:
 
     def settings(self, rows: "Rows") -> "Settings":
         from bnnmix.fitting.settings import HIDDEN_FOR_CLASSES, Settings
+        from bnnmix.tables.names import find_all
 
+        names, both = rows.columns.source_names, (self.increasing, self.decreasing)
+        up, down = (find_all(own or (), names, "The list of inputs") for own in both)
+        if up & down:
+            raise ValueError(f"{min(up & down)!r} cannot be both --increasing and --decreasing.")
         shared = Settings(
             self.method,
             effort=self.effort,
             random_state=self.seed,
             n_jobs=self.jobs,
             device=self.device,
+            trend=self.trend or None,
+            monotonic_cst={name: 1 if name in up else -1 for name in sorted(up | down)} or None,
         )
         if not rows.classify:
             transform = _WORDS.get(self.transform, self.transform)

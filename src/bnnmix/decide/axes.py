@@ -10,7 +10,7 @@ from typing import TypeAlias, cast
 import numpy as np
 import pandas as pd
 
-from bnnmix.decide.booleans import truth
+from bnnmix.fitting.inputs.booleans import truth
 from bnnmix.fitting.inputs.extremes import wild_values
 from bnnmix.runtime.checks import Array
 

@@ -2,7 +2,6 @@
 
 import ast
 import itertools
-import re
 from collections.abc import Collection, Hashable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import NamedTuple
@@ -10,22 +9,12 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from bnnmix.decide.booleans import as_numbers, truth
+from bnnmix.fitting.inputs.booleans import as_numbers, truth
+from bnnmix.fitting.inputs.expressions import ARITHMETIC, FUNCTIONS, LONGEST, UNREADABLE, parse
 from bnnmix.runtime.checks import Array
 from bnnmix.tables.categories import level_finder
-from bnnmix.tables.names import find, matches
 from bnnmix.tables.origin import listed
 
-_LONGEST = 2000
-_WORDS = ("and", "or", "not", "in")
-_SPELLINGS = {"=": "==", "≤": "<=", "≥": ">=", "≠": "!=", "^": "**", "−": "-", "×": "*"}
-_ARITHMETIC = {
-    ast.Add: np.add,
-    ast.Sub: np.subtract,
-    ast.Mult: np.multiply,
-    ast.Div: np.divide,
-    ast.Pow: np.power,
-}
 _SIGNS = {ast.UAdd: 1.0, ast.USub: -1.0}
 # Sums of decimals miss by their last bits: 0.1 + 0.2 <= 0.3 must hold.
 _ROUNDING = 1e-11
@@ -53,18 +42,14 @@ class Constraint:
         levels: Mapping[str, Sequence[str]] | None = None,
         booleans: Collection[str] = (),
     ) -> "Constraint":
-        if not isinstance(text, str) or len(text) > _LONGEST:
+        if not isinstance(text, str) or len(text) > LONGEST:
             raise ValueError(
-                f"A constraint is text of at most {_LONGEST:,} characters, such as 'a + b <= 1'."
+                f"A constraint is text of at most {LONGEST:,} characters, such as 'a + b <= 1'."
             )
         try:
-            tree = ast.parse(_with_numbered_names(text, names).strip(), mode="eval").body
-            for node in ast.walk(tree):
-                if isinstance(node, ast.Name):
-                    node.id = names[int(node.id[1:])]
-            constraint = Constraint(text, tree, levels or {}, booleans)
+            constraint = Constraint(text, parse(text, names), levels or {}, booleans)
             constraint.violation(dict.fromkeys(names, np.zeros(1)))
-        except (SyntaxError, RecursionError, MemoryError, OverflowError):
+        except UNREADABLE:
             raise ValueError(
                 f"The constraint {text!r} cannot be read. Compare sums and products of columns "
                 "and numbers, as in '3*a + b <= 4', or a category with a quoted level, as in "
@@ -168,9 +153,12 @@ class Constraint:
                 return columns[name]
             case ast.UnaryOp(op=sign, operand=part) if type(sign) in _SIGNS:
                 return _SIGNS[type(sign)] * self._number(part, columns)
-            case ast.BinOp(left=a, op=operator, right=b) if type(operator) in _ARITHMETIC:
-                apply = _ARITHMETIC[type(operator)]
+            case ast.BinOp(left=a, op=operator, right=b) if type(operator) in ARITHMETIC:
+                apply = ARITHMETIC[type(operator)]
                 return np.asarray(apply(self._number(a, columns), self._number(b, columns)))
+            case ast.Call(func=ast.Constant(value=str() as name), args=[part], keywords=[]):
+                if name in FUNCTIONS:
+                    return np.asarray(FUNCTIONS[name](self._number(part, columns)))
         raise SyntaxError
 
     def _size(self, node: ast.expr, columns: Mapping[str, Array]) -> Array:
@@ -182,7 +170,7 @@ class Constraint:
     def _terms(self, node: ast.expr) -> dict[str | None, float] | None:
         """Each column's weight, and the constant under None; or None if it is not linear."""
         if not any(isinstance(part, ast.Name) for part in ast.walk(node)):
-            numeric = isinstance(node, ast.BinOp | ast.UnaryOp | ast.Constant)
+            numeric = isinstance(node, ast.BinOp | ast.UnaryOp | ast.Constant | ast.Call)
             if not numeric or isinstance(getattr(node, "value", 0), str):
                 return None
             with np.errstate(all="ignore"):
@@ -236,25 +224,3 @@ def _combined(
         return None
     factor = b[None] if isinstance(operator, ast.Mult) else 1 / b[None]
     return {name: weight * factor for name, weight in a.items()}
-
-
-def _with_numbered_names(text: str, names: Sequence[str]) -> str:
-    """Columns become _0, _1 and so on, so that `yield` and `Temp (°C)` can be named."""
-    odd = [name for name in names if not name.isidentifier() and re.search(r"[^\W\d]", name)]
-    known = "|".join(map(re.escape, sorted(odd, key=len, reverse=True))) or "(?!)"
-    pattern = (
-        rf"`(?P<quoted>[^`]*)`|(?P<known>{known})(?!\w)"
-        r"|'[^']*'|\"[^\"]*\"|(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?|(?P<word>\w+)|[<>=!]=|[^\w\s]"
-    )
-
-    def rewritten(token: re.Match[str]) -> str:
-        name = token["quoted"] or token["known"] or token["word"]
-        if token[0] == "#":
-            raise SyntaxError  # it would start a comment, and hide the rest
-        if name is None or token[0] in _WORDS:
-            return _SPELLINGS.get(token[0], token[0])
-        if token["word"] and truth(name) is not None and not matches(name, names):
-            return f" {truth(name)} "
-        return f" _{names.index(find(name, names, f'The table behind {text!r}'))} "
-
-    return re.sub(pattern, rewritten, text)

@@ -96,8 +96,8 @@ def explain(
 
     unusual = int(model.unusual(typed).sum())
     doubts = [
-        f"{unusual:,} of {len(typed):,} rows are unlike the training data, so what is explained "
-        "there is an extrapolation."
+        f"{unusual:,} of {len(typed):,} rows are unlike the training data in "
+        f"{model.unusual_names(typed)}, so what is explained there is an extrapolation."
     ] * bool(unusual)
     announce(doubts)
     index = rows.index if isinstance(rows, pd.DataFrame) else typed.index

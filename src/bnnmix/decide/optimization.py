@@ -117,8 +117,8 @@ def optimize(
     columns["unusual"] = model.unusual(settings).astype(int)
     if columns["unusual"][0]:
         doubts.append(
-            "The best setting is unlike the training data, so it rests on extrapolation. Confirm "
-            "it with a run, or narrow the ranges."
+            f"The best setting is unlike the training data in {model.unusual_names(settings[:1])}, "
+            "so it rests on extrapolation. Confirm it with a run, or narrow the ranges."
         )
     if figure is not None:
         from bnnmix.decide.setting_pictures import draw_setting

@@ -8,7 +8,6 @@ import pandas as pd
 from bnnmix.decide.goals import WORTHWHILE, Objective
 from bnnmix.decide.passing import passes
 from bnnmix.decide.selection import Judge
-from bnnmix.fitting.draws import Functions
 from bnnmix.fitting.model import FittedModel
 from bnnmix.runtime.checks import Array
 from bnnmix.runtime.notices import muted
@@ -34,7 +33,6 @@ def describe(
     """Further columns for the runs. What else there is to say joins `notes` and `doubts`."""
     typed, unusual = model.typed(runs), model.unusual(runs)
     values, columns = judge.functions(typed), predictions(model, typed)
-    assert isinstance(judge.functions, Functions)
     passed = passes(model, objective, judge.functions, typed, doubts, seed)
     better = passed & judge.merit.beats(values, typed)
     if not objective.explores:

@@ -197,8 +197,9 @@ def _doubts(
     doubts = []
     if unusual > _MOST_UNUSUAL:
         doubts.append(
-            f"{unusual:.0%} of these inputs are unlike the training data, so the answer rests on "
-            "extrapolation. Check the values and their units, or add results there."
+            f"{unusual:.0%} of these inputs are unlike the training data in "
+            f"{model.unusual_names(rows)}, so the answer rests on extrapolation. Check the values "
+            "and their units, or add results there."
         )
     elif (
         found

@@ -7,10 +7,10 @@ import numpy as np
 import pandas as pd
 
 from bnnmix.decide.axes import Axis, Range, items_of
-from bnnmix.decide.booleans import all_boolean, as_numbers, is_boolean
 from bnnmix.decide.constraints import Constraint, level_numbers
 from bnnmix.decide.polytope import require_possible
 from bnnmix.decide.space import Space
+from bnnmix.fitting.inputs.booleans import all_boolean, as_numbers, is_boolean
 from bnnmix.fitting.inputs.domain import fixed_sums
 from bnnmix.runtime.checks import Array
 from bnnmix.tables.categories import level_finder

@@ -7,8 +7,8 @@ import numpy as np
 import pandas as pd
 
 from bnnmix.decide.goals import WORTHWHILE, Merit, Objective
-from bnnmix.decide.leftover import Draws, draw_with_leftover
 from bnnmix.decide.space import Space, distinct
+from bnnmix.fitting.draws import Functions
 from bnnmix.fitting.model import FittedModel
 from bnnmix.runtime.checks import Array
 from bnnmix.runtime.parallel import spans
@@ -22,13 +22,17 @@ _REACHES = (0.2, 0.1, 0.05, 0.02)
 _BLOCK = 8192
 # Among candidates, this many of the best results count. Above this correlation, rows are twins.
 _RANKS, _TWINS = 10, 0.95
+# On a few dozen rows a network takes one outstanding result for noise, and would never look near
+# it. So these of every five runs stay in a trust region about it. The radius is a share of the
+# results' distance from their centre, which shrinks as a campaign closes in.
+_LOCAL_RUNS, _RADIUS = (1, 2, 3, 4), 0.65
 
 
 @dataclass(frozen=True)
 class Judge:
     """Some drawn functions, and what an experiment must beat under each."""
 
-    functions: Draws
+    functions: Functions
     merit: Merit
     held: Array  # (draws, rows): the merits of the experiments that are done or pending
     margin: float  # a smaller gain counts for nothing
@@ -45,9 +49,7 @@ class Judge:
         others: pd.DataFrame | None = None,
     ) -> "Judge":
         """`climbing` is for one aim over ranges, which a search could polish for ever."""
-        functions = (draw_with_leftover if climbing else FittedModel.draw)(
-            model, draws, seed + draws
-        )
+        functions = model.draw(draws, seed + draws)
         values = functions(done)
         merit = Merit(objective, values, done, seed, None if others is None else functions(others))
         held = np.hstack([merit.done, merit(functions(pending), pending)])
@@ -58,29 +60,39 @@ class Judge:
         blocks = (rows.iloc[block] for block in spans(len(rows), _BLOCK))
         return np.hstack([self.merit(self.functions(block), block) for block in blocks])
 
-    def shortlist(self, merits: Array, count: int) -> Array:
-        """The rows that win under some draw, or whose upper bound is high."""
+    def shortlist(self, merits: Array, count: int, local: Array | None = None) -> Array:
+        """The rows that win under some draw, or whose upper bound is high, also among `local`."""
         lead = merits - self._bars().max(axis=1, keepdims=True)
         scores = lead.mean(axis=0) + lead.std(axis=0), lead.max(axis=0)
         ranks = np.min([np.argsort(np.argsort(-score)) for score in scores], axis=0)
+        if local is not None:
+            ranks[local] = np.argsort(np.argsort(ranks[local]))
         ranks[lead.argmax(axis=1)] = -1
         return np.argsort(ranks, kind="stable")[:count]
 
-    def batch(self, merits: Array, count: int, rank: int = 1) -> list[int]:
-        """One at a time, the row that adds most to the expected sum of the `rank` best merits."""
+    def batch(
+        self, merits: Array, count: int, rank: int = 1, local: Array | None = None
+    ) -> list[int]:
+        """One at a time, the row that adds most to the expected sum of the `rank` best merits.
+
+        `local` says which rows are in the trust region.
+        """
         best = np.sort(np.maximum(self._bars(), self.merit.least), axis=1)[:, -rank:]
         patterns, pending = _patterns(merits), self.held[:, self.merit.done.shape[1] :]
         likeness = (_patterns(pending).T @ patterns).max(axis=0, initial=0.0)
         chosen: list[int] = []
-        for _ in range(min(count, merits.shape[1])):
+        for turn in range(pending.shape[1], pending.shape[1] + min(count, merits.shape[1])):
+            barred = np.isin(np.arange(merits.shape[1]), chosen)
+            if local is not None and turn % 5 in _LOCAL_RUNS and (local & ~barred).any():
+                barred |= ~local
             lead = merits - best[:, :1] - self.margin
             gains = np.maximum(lead, 0).mean(axis=0)
             if rank > 1:  # or one good setting's twins would fill all the ranks
                 gains *= np.clip((1 - likeness) / (1 - _TWINS), 0, 1)
-            gains[chosen] = -np.inf
+            gains[barred] = -np.inf
             if gains.max() <= 0:  # no draw shows a gain
                 gains = self._nearness(merits, chosen) if self.margin else _promise(merits, chosen)
-                gains[chosen] = -np.inf
+                gains[barred] = -np.inf
             chosen.append(int(np.argmax(gains)))
             likeness = np.maximum(likeness, patterns[:, chosen[-1]] @ patterns)
             best[:, 0] = np.maximum(best[:, 0], merits[:, chosen[-1]])
@@ -109,6 +121,19 @@ def _on_the_bound(model: FittedModel, objective: Objective, values: Array) -> bo
         return False
     support = model.supports[output]
     return bool((values[:, output] == (support.low if aim == "min" else support.high)).any())
+
+
+def _best_measured(model: FittedModel, objective: Objective, allowed: pd.DataFrame) -> pd.DataFrame:
+    """The setting, if any, whose results are the best on average and meet the constraints."""
+    rows = model.training_rows("suggest")
+    if model.classify or allowed.empty:
+        return allowed[:0]
+    means = rows.y.groupby(rows.settings()).transform("mean").to_numpy()[None]
+    utilities = objective.utilities(means)[0, :, 0]
+    every, wanted = (pd.util.hash_pandas_object(own, index=False) for own in (rows.X, allowed))
+    kept = every.isin(wanted).to_numpy() & (objective.violation(means, rows.X)[0] == 0)
+    kept = np.flatnonzero(kept & ~np.isnan(utilities))
+    return rows.X.iloc[kept[np.argsort(-utilities[kept])[:1]]]
 
 
 def _patterns(merits: Array) -> Array:
@@ -143,7 +168,7 @@ class Selector:
         others: pd.DataFrame | None = None,
     ) -> None:
         """`done` and `pending` set the bar. If `done` may be empty, give some allowed `others`."""
-        self._rng, self._tried = np.random.default_rng(seed), len(done)
+        self._rng, self._tried, every = np.random.default_rng(seed), len(done), done
         if len(done) > 2 * _FINALISTS:  # only the best results need beating
             some = done.iloc[self._rng.permutation(len(done))[:_FINALISTS]]
             sieve = Judge.of(model, objective, some, pending, _SIFTING_DRAWS, seed)
@@ -153,40 +178,49 @@ class Selector:
         one_aim = len(objective.aims) == 1 and not objective.explores
         # A continuum has no end of settings that are nearly the best.
         self._rank = _RANKS if one_aim and not searches else 1
-        climbing = one_aim and searches
+        self._model, climbing = model, one_aim and searches
+        self._anchor = _best_measured(model, objective, every) if climbing else every[:0]
         judge = partial(Judge.of, model, objective, done, pending, seed=seed, others=others)
         self._judge = partial(judge, climbing=climbing)
-        self._final = self._judge(_FINAL_DRAWS)
-        # What is reported of a batch is the model's own belief.
-        self.reporter = judge(_FINAL_DRAWS) if climbing else self._final
+        self.final = self._judge(_FINAL_DRAWS)
+
+    def _local(self, rows: pd.DataFrame) -> Array:
+        """Which rows are in the trust region."""
+        if self._anchor.empty:
+            return np.zeros(len(rows), bool)
+        done, anchor, points = map(self._model.coordinates, (self._done, self._anchor, rows))
+        return np.asarray(((points - anchor) ** 2).sum(axis=1) < _RADIUS**2 * done.var(0).sum())
 
     def among(self, rows: pd.DataFrame, count: int, advance: Advance) -> Array:
         """The positions of the batch."""
         kept = self._rng.permutation(len(rows))
         if not len(rows):
             return kept
+        local = self._local(rows)
         stages = (_SIFTING_DRAWS, _AFTER_SIFTING), (_SEARCH_DRAWS, _FINALISTS)
         for stage, (draws, size) in enumerate(stages, 1):
             size = max(size, 4 * count)
             if len(kept) > 1.5 * size:
                 judge = self._judge(draws)
-                kept = kept[judge.shortlist(judge(rows.iloc[kept]), size)]
+                kept = kept[judge.shortlist(judge(rows.iloc[kept]), size, local[kept])]
             advance(stage / 3)
-        return kept[self._final.batch(self._final(rows.iloc[kept]), count, self._rank)]
+        return kept[self.final.batch(self.final(rows.iloc[kept]), count, self._rank, local[kept])]
 
     def worth_repeating(self, rows: pd.DataFrame, count: int) -> Array:
         """The positions of the best of these, since no result can gain on itself."""
-        return np.argsort(-self.reporter(rows).mean(axis=0))[:count]
+        return np.argsort(-self.final(rows).mean(axis=0))[:count]
 
     def search(self, space: Space, count: int, advance: Advance) -> pd.DataFrame:
         """Promising settings: an even sample, and ever smaller steps from the best found."""
         judge, rng = self._judge(_SEARCH_DRAWS), self._rng
         points = space.sample(max(_FIRST_POINTS, 4 * count), rng)
         merits = judge(space.frame(points))
-        best_done = space.points(self._done.iloc[np.argsort(-judge.merit.done.mean(axis=0))[:3]])
+        best = self._done.iloc[np.argsort(-judge.merit.done.mean(axis=0))[:3]]
+        best_done = space.points(pd.concat([best, *[self._anchor] * (2 * count)]))
         for stage, reach in enumerate(_REACHES, 1):
             advance(stage / (len(_REACHES) + 1))
-            leaders = [*judge.batch(merits, 2 * count), *judge.shortlist(merits, 8)]
+            local = self._local(space.frame(points))
+            leaders = [*judge.batch(merits, 2 * count, 1, local), *judge.shortlist(merits, 8)]
             new = space.near(np.vstack([points[leaders], best_done]), reach, _POINTS_A_ROUND, rng)
             new = distinct(np.vstack([points, new]))[len(points) :]
             if len(new):
@@ -195,8 +229,9 @@ class Selector:
                     np.hstack([merits, judge(space.frame(new))]),
                 )
         # The best points of a grid may all have been tried.
+        local = self._local(space.frame(points))
         finalists = [
-            *judge.batch(merits, 4 * count),
-            *judge.shortlist(merits, max(_FINALISTS, 4 * count + self._tried)),
+            *judge.batch(merits, 4 * count, 1, local),
+            *judge.shortlist(merits, max(_FINALISTS, 4 * count + self._tried), local),
         ]
         return space.frame(points[finalists]).drop_duplicates(ignore_index=True)

@@ -8,9 +8,9 @@ import pandas as pd
 from scipy.stats import qmc
 
 from bnnmix.decide.axes import Axis
-from bnnmix.decide.booleans import as_numbers
 from bnnmix.decide.constraints import Constraint, level_numbers
 from bnnmix.decide.polytope import Polytope
+from bnnmix.fitting.inputs.booleans import as_numbers
 from bnnmix.runtime.checks import Array
 
 _MOST_ROUNDS, _MOST_WALKS = 60, 10

@@ -7,13 +7,13 @@ import numpy as np
 import pandas as pd
 
 from bnnmix.decide import outlook
-from bnnmix.decide.booleans import as_numbers, boolean_names
 from bnnmix.decide.constraints import level_numbers
 from bnnmix.decide.goals import Goal, Objective, read_goal
 from bnnmix.decide.region import Ranges, Region, candidate_region, search_region
 from bnnmix.decide.selection import Selector
 from bnnmix.decide.spread import spread_out
 from bnnmix.fitting.inputs.arrays import Inputs
+from bnnmix.fitting.inputs.booleans import as_numbers, boolean_names
 from bnnmix.fitting.model import Estimator, FittedModel, fitted_model
 from bnnmix.runtime import checks
 from bnnmix.runtime.checks import Array
@@ -82,7 +82,7 @@ def suggest(
         objective, runs, selector = _choose(
             model, count, goal, candidates, ranges or {}, texts, pending, seed, notes
         )
-        added = outlook.describe(model, objective, selector.reporter, runs, notes, doubts, ax, seed)
+        added = outlook.describe(model, objective, selector.final, runs, notes, doubts, ax, seed)
     runs = runs.assign(**added)
     runs.attrs = {"notes": notes, "doubts": doubts, "predictions": list(added)}
     announce(doubts, notes)

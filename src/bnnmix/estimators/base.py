@@ -55,6 +55,12 @@ class NetworkEstimator(BaseEstimator):
         return self.fitted_model().plan
 
     @property
+    def trend_(self) -> pd.DataFrame:
+        if (law := (model := self.fitted_model()).plan.law) is None:
+            raise AttributeError("The model was fitted without a trend.")
+        return law.frame(model.output_names[model.classify :])
+
+    @property
     def posterior_(self) -> Posterior:
         return self.fitted_model().posterior
 
@@ -87,6 +93,10 @@ class NetworkEstimator(BaseEstimator):
     def unusual(self, X: Inputs) -> Array:
         """For each row, whether it is unlike the training data, so that the model extrapolates."""
         return self.fitted_model().unusual(X)
+
+    def unusual_inputs(self, X: Inputs) -> pd.DataFrame:
+        """For each row and input, whether that input is a reason why the row is `unusual`."""
+        return self.fitted_model().unusual_inputs(X)
 
     def save(self, path: PathLike, data: bool = True) -> None:
         """Write a file that `bnnmix.load` and `bnnmix predict` read.

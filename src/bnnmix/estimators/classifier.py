@@ -12,6 +12,7 @@ from sklearn.utils.multiclass import check_classification_targets
 
 from bnnmix.estimators.base import NetworkEstimator, Seed, target_frame
 from bnnmix.fitting.inputs.arrays import Inputs
+from bnnmix.fitting.monotone.directions import Signs
 from bnnmix.fitting.settings import HIDDEN_FOR_CLASSES
 from bnnmix.posterior.classes import numbered
 from bnnmix.predictive.classes import ClassPrediction
@@ -52,6 +53,8 @@ class BNNClassifier(ClassifierMixin, NetworkEstimator):
         n_jobs: int | None = None,
         device: str = "cpu",
         progress: bool = True,
+        trend: Sequence[str] | None = None,
+        monotonic_cst: Signs | None = None,
     ) -> None:
         self.method = method
         self.hidden = hidden
@@ -64,6 +67,8 @@ class BNNClassifier(ClassifierMixin, NetworkEstimator):
         self.n_jobs = n_jobs
         self.device = device
         self.progress = progress
+        self.trend = trend
+        self.monotonic_cst = monotonic_cst
 
     def fit(
         self, X: Inputs, y: ArrayLike, *, client: Cluster = None, checkpoint: PathLike | None = None

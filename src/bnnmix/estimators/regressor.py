@@ -11,6 +11,7 @@ from sklearn.utils import Tags
 
 from bnnmix.estimators.base import NetworkEstimator, Seed, target_frame
 from bnnmix.fitting.inputs.arrays import Inputs, check_same_order
+from bnnmix.fitting.monotone.directions import Signs
 from bnnmix.fitting.scores import least_errors
 from bnnmix.fitting.settings import CLOSED_FORM, GIBBS, HIDDEN_FOR_NUMBERS
 from bnnmix.fitting.targets.measurements import read_targets
@@ -48,9 +49,16 @@ class BNNRegressor(RegressorMixin, NetworkEstimator):
             finds it from ties. A list gives each target its own.
         smooth: Whether to leave fine structure out, so that slopes can be used for tolerances.
         keep: Targets that are real, although they look like a marker for a gap, or like a slip.
+        trend: The terms of a law, such as ["log(kV)", "1 / (celsius + 273.15)"], on the scale of
+            the transform. Their coefficients are inferred, and the network adds what they miss.
+        monotonic_cst: By input, 1 if every target can only rise with it, or -1 if only fall; or a
+            list with one of those, or 0, for each column. Of two classes, it is the second's
+            chance that rises.
 
     Attributes:
         plan_: Each choice that the fit made, with its reason. Print it.
+        trend_: With a trend, a frame by term: its coefficient's `estimate`, `low` and `high`. Its
+            `attrs` hold the "equations", whether the data "departs", and the "findings" in words.
         posterior_: The `Posterior`, over `network_inputs(X)` and standardised targets.
         target_names_: The name of each target.
         doubts_: In plain words, each reason not to rely on the fit.
@@ -79,6 +87,8 @@ class BNNRegressor(RegressorMixin, NetworkEstimator):
         step: Step = "auto",
         smooth: bool = False,
         keep: Sequence[float] | None = None,
+        trend: Sequence[str] | None = None,
+        monotonic_cst: Signs | None = None,
     ) -> None:
         self.method = method
         self.hidden = hidden
@@ -91,6 +101,8 @@ class BNNRegressor(RegressorMixin, NetworkEstimator):
         self.n_jobs = n_jobs
         self.device = device
         self.progress = progress
+        self.trend = trend
+        self.monotonic_cst = monotonic_cst
         self.bounds = bounds
         self.step = step
         self.smooth = smooth

@@ -65,7 +65,14 @@ def _estimator_from_format_2(state: State) -> State:
     """It also fills in what format 1 lacks within these parts."""
     numbers: State = {"targets": None, "error_var": None, "supports": [], "batches": None}
     state = numbers | dict.fromkeys(("classes", "class_type", "logit_scale")) | state
-    later = {"bounds": "auto", "step": "auto", "smooth": False, "keep": None, "likelihood": "auto"}
+    later: State = {
+        "bounds": "auto",
+        "step": "auto",
+        "smooth": False,
+        "keep": None,
+        "likelihood": "auto",
+    }
+    later |= {"trend": None, "monotonic_cst": None}
     state["settings"] = later | {"transform": "auto"} | state["settings"]
     if state["targets"]:
         targets = state["targets"] = dict(state["targets"])
@@ -73,8 +80,12 @@ def _estimator_from_format_2(state: State) -> State:
     rest: State = {"open": None, "rounding": 0.0, "lone": None, "far": False, "scatter": 0.0}
     rest |= {"reasons": [], "piloted": False}
     state["readings"] = [{"support": support} | rest for support in state.pop("supports")]
-    state["domain"] = dict.fromkeys(("normals", "levels", "slack")) | state.pop("territory")
-    state["inputs"] = {"piece_columns": np.zeros(0, int), "piece_ends": np.zeros((2, 0))} | {
+    domain = dict.fromkeys(("normals", "levels", "slack")) | state.pop("territory")
+    domain["members"] = None if domain["normals"] is None else domain["normals"] != 0
+    state["domain"] = domain | {"weights": np.ones(len(domain["low"]))}
+    none: State = {"piece_columns": np.zeros(0, int), "piece_ends": np.zeros((2, 0)), "trend": None}
+    none |= {"log_columns": np.zeros(0, int), "log_shapes": np.zeros((3, 0))}
+    state["inputs"] = none | {
         name.replace("wave_", "fourier_").replace("ramp_", "piece_"): value
         for name, value in state["inputs"].items()
     }
@@ -83,7 +94,7 @@ def _estimator_from_format_2(state: State) -> State:
         {"limits": [], "quantiles": [] if field["kind"] == "category" else own["fill"]} | own
         for field, own in zip(encoder["schema"]["columns"], encoder["inputs"], strict=True)
     ]
-    return state | {"copies": []}
+    return state | {"copies": [], "directions": [], "law": None}
 
 
 def _network_from_format_2(network: State) -> State:

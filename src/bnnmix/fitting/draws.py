@@ -8,7 +8,6 @@ import pandas as pd
 from scipy import special
 
 from bnnmix.fitting.inputs.arrays import Inputs
-from bnnmix.fitting.inputs.unknowns import Unknowns
 from bnnmix.fitting.plan import Plan
 from bnnmix.fitting.targets.maps import TargetMap
 from bnnmix.posterior.base import Posterior
@@ -38,13 +37,16 @@ class Functions:
         seed: int,
     ) -> None:
         self.count, self._seed = checks.integer("count", count), checks.integer("seed", seed, 0)
-        self._plan, self._target_map, self._logit_scale = plan, target_map, logit_scale
+        self._target_map, self._logit_scale = target_map, logit_scale
         self.scales = np.ones(posterior.outputs) if target_map is None else target_map.scale
-        self._encoder, self._predict = replace(plan.encoder, stand_ins=True), predict
+        self._plan = replace(plan, encoder=replace(plan.encoder, stand_ins=True))
+        self._predict = predict
         self._outputs, groups = posterior.outputs, spans(count, -(-count // _GROUPS))
         seeds = np.random.default_rng(seed).integers(2**31, size=len(groups)).tolist()
         draws = [(g.stop - g.start, own) for g, own in zip(groups, seeds, strict=True)]
         self._groups = [posterior.sample_functions(*group) for group in draws]
+        if posterior.gives_logits and plan.directions:
+            self._groups = list(map(_as_log_odds, self._groups))
         self._members = np.concatenate([posterior.members_drawn(*group) for group in draws])
 
     def __call__(self, X: Inputs) -> Array:
@@ -54,7 +56,7 @@ class Functions:
         """Targets on their transform's scale and not yet clipped, or logits."""
         if isinstance(X, pd.DataFrame) and not len(X):
             return np.empty((self.count, 0, self._outputs))
-        rows = Unknowns(self._encoder, self._plan.input_map, self._encoder.columns.typed(X, []))
+        rows = self._plan.at(self._plan.encoder.columns.typed(X, []))
 
         def run(group: int) -> Array:
             return rows.draws(self._groups[group], self._seed, group, len(self._groups))
@@ -92,3 +94,8 @@ class Functions:
                 Gaussians(weights / weights.sum(2, keepdims=True), offsets, variances**0.5)
             )
         return noises
+
+
+def _as_log_odds(logits: Callable[..., Array]) -> Callable[..., Array]:
+    """A direction is that of the difference between two classes' logits."""
+    return lambda X: (values := logits(X)) - values[..., :1]

@@ -8,6 +8,8 @@ from typing import Any
 import numpy as np
 
 from bnnmix.fitting.inputs.domain import TrainingDomain
+from bnnmix.fitting.inputs.relevance import relevance
+from bnnmix.fitting.knowledge import with_directions, with_law
 from bnnmix.fitting.model import FittedModel
 from bnnmix.fitting.plan import Plan, draft
 from bnnmix.fitting.rows import Rows
@@ -48,13 +50,16 @@ def fit(
     if settings.method == "infinite" and (client or checkpoint or settings.device != "cpu"):
         raise ValueError("method='infinite' takes no cluster, checkpoint or device.")
     plan, encoded = draft(rows, settings)
-    domain = TrainingDomain.fit(plan.input_map.standardise(encoded), encoded)
     plan, posterior, parts = (_classes if rows.classify else _numbers)(plan, rows, encoded, how)
+    weights = relevance(plan.input_map, posterior, encoded)
+    domain = TrainingDomain.fit(plan.input_map.places(encoded), encoded, weights)
     doubts = [*plan.doubts, *posterior.doubts]
-    announce(doubts, plan.notes)
     notes, today = [*rows.notes, *plan.notes, *plan.choices], datetime.date.today().isoformat()
     schema = plan.encoder.columns.schema
-    return FittedModel(plan, posterior, domain, rows, schema, doubts, notes, today, **parts)
+    model = FittedModel(plan, posterior, domain, rows, schema, doubts, notes, today, **parts)
+    model = with_law(with_directions(model, encoded))
+    announce(model.doubts, plan.notes)
+    return model
 
 
 def _numbers(
@@ -79,7 +84,7 @@ def _numbers(
         plan, posterior = _closed_form(plan, how, inputs, targets.points, known, grid**2)
     else:
         lower, upper = (targets.lower, targets.upper) if gibbs else (targets.points, None)
-        noise = targets.noise(_NOISE_COMPONENTS if gibbs else 1)
+        noise = targets.noise(_NOISE_COMPONENTS if gibbs else 1, plan.noise_variation)
         plan, posterior = _sample(
             plan, how, inputs, lower, known, noise=noise, upper=upper, batch=batch
         )

@@ -90,7 +90,7 @@ class FittedModel:
     @property
     def is_smooth(self) -> bool:
         """Whether it has no features for fine structure."""
-        return self.plan.input_map.width == len(self.plan.input_map.centre)
+        return self.plan.input_map.width == len(self.plan.input_map.sources)
 
     def with_settings(self, **changes: Any) -> "FittedModel":
         return replace(self, plan=replace(self.plan, settings=replace(self.settings, **changes)))
@@ -143,8 +143,11 @@ class FittedModel:
         return self.columns.typed(X, [])
 
     def read(self, X: Inputs) -> pd.DataFrame:
-        """The same, with warnings of unseen categories and new gaps."""
-        return self.plan.encoder.read(X)
+        """The same, with warnings of unseen categories and new gaps. Every term has a value."""
+        typed = self.plan.encoder.read(X)
+        if trend := self.plan.input_map.trend:
+            trend.check(self.plan.encoder, self.plan.encoder.matrix(typed))
+        return typed
 
     def coordinates(self, X: Inputs) -> Array:
         """X as standardised numbers, in which distances and straight lines have a meaning."""
@@ -155,9 +158,26 @@ class FittedModel:
 
     def unusual(self, X: Inputs) -> Array:
         """For each row, whether it lies outside the training domain."""
+        return self.unusual_inputs(X).to_numpy().any(axis=1)
+
+    def unusual_inputs(self, X: Inputs) -> pd.DataFrame:
+        """For each row and input, whether that is a reason why the row lies outside."""
         encoded = self.plan.encoder.matrix(typed := self.typed(X))
-        outside = self.domain.outside(self.plan.input_map.standardise(encoded), encoded)
-        return outside | self.plan.encoder.unfamiliar(typed)
+        faults = self.domain.faults(self.plan.input_map.places(encoded), encoded)
+        found = self.plan.encoder.unfamiliar(typed)
+        rows, places = np.nonzero(faults)
+        found[rows, self._owners()[places]] = True
+        index = X.index if isinstance(X, pd.DataFrame) else None
+        return pd.DataFrame(found, index, [input_.name for input_ in self.inputs])
+
+    def unusual_names(self, X: Inputs) -> str:
+        """The inputs at fault, for a message: those of most rows first."""
+        return at_fault(self.unusual_inputs(X).sum())
+
+    def _owners(self) -> Array:
+        """The input behind each of the domain's columns."""
+        widths = [len(input_.names) for input_ in self.inputs]
+        return np.repeat([*range(len(widths)), 0], [*widths, 1])[self.plan.input_map.sources]
 
     def predict(
         self,
@@ -167,7 +187,16 @@ class FittedModel:
         groups: ArrayLike | None = None,
     ) -> list[Mixture]:
         """Each target's distribution; see `BNNRegressor.predict_dist`."""
-        rows, posterior, targets = self._unknowns(X), self.posterior, self.target_map
+        return self._predict(self._unknowns(X), noise, y_std, groups)
+
+    def _predict(
+        self,
+        rows: Unknowns,
+        noise: bool = True,
+        y_std: ArrayLike | None = None,
+        groups: ArrayLike | None = None,
+    ) -> list[Mixture]:
+        posterior, targets = self.posterior, self.target_map
         assert targets is not None
         known, batch = np.zeros((len(rows.inputs), posterior.outputs)), []
         if groups is not None:
@@ -215,8 +244,12 @@ class FittedModel:
 
     def draw(self, count: int, seed: int = 0) -> Functions:
         """Whole functions, each with its own noise."""
+
+        def noisy(X: Inputs) -> list[Mixture]:
+            return self._predict(Unknowns(self.plan.encoder, self.plan.input_map, self.typed(X)))
+
         return Functions(
-            self.plan, self.posterior, self.target_map, self.logit_scale, self.predict, count, seed
+            self.plan, self.posterior, self.target_map, self.logit_scale, noisy, count, seed
         )
 
     def probabilities_of(self, classes: Sequence[object] | Array, X: Inputs) -> Array:
@@ -245,7 +278,11 @@ class FittedModel:
         return {
             "columns": [input_.exported() for input_ in self.inputs],
             "map": self.plan.input_map.to_state(),
-            "domain": self.domain.exported(),
+            "directions": [
+                vars(own) | {"input": self.columns.schema.names.index(own.name)}
+                for own in self.plan.directions
+            ],
+            "domain": self.domain.exported() | {"owners": self._owners()},
             "targets": targets and list(zip(targets.centre, targets.scale, strict=True)),
         }
 
@@ -289,7 +326,12 @@ class FittedModel:
         )
 
     def _unknowns(self, X: Inputs) -> Unknowns:
-        return Unknowns(self.plan.encoder, self.plan.input_map, self.read(X))
+        return self.plan.at(self.read(X))
+
+
+def at_fault(counts: pd.Series) -> str:
+    """From how many rows each input made unusual."""
+    return listed(counts[counts > 0].sort_values(ascending=False, kind="stable").index, 20)
 
 
 @runtime_checkable

@@ -4,10 +4,16 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
+import pandas as pd
 
 from bnnmix.fitting import wording
 from bnnmix.fitting.inputs.encoding import Encoder
 from bnnmix.fitting.inputs.features import InputMap
+from bnnmix.fitting.inputs.trend import Trend
+from bnnmix.fitting.inputs.unknowns import Unknowns
+from bnnmix.fitting.law import Law
+from bnnmix.fitting.monotone.directions import Direction, directions, read_signs
+from bnnmix.fitting.monotone.predictions import Monotone
 from bnnmix.fitting.rows import Rows
 from bnnmix.fitting.settings import CLOSED_FORM, GIBBS, Settings
 from bnnmix.fitting.targets import measurements
@@ -15,6 +21,7 @@ from bnnmix.fitting.targets.readings import Reading
 from bnnmix.fitting.targets.supports import for_each_target, given_support
 from bnnmix.model.network import Network
 from bnnmix.model.scales import Scales
+from bnnmix.model.terms import Linear
 from bnnmix.runtime import checks
 from bnnmix.runtime.checks import Array
 from bnnmix.runtime.storage import State
@@ -27,6 +34,11 @@ _FIRST_LAYER_SPREAD, _LAYER_SPREAD = 1.0, 0.5
 # Wide, since the classes of real tables are often nearly separable; any wider, and a rare class
 # can be ruled out with absurd confidence.
 _LOGIT_VAR = 60.0
+# A trend's orthonormal terms and its constant have this prior deviation. The network is then only
+# the discrepancy: its prior median shrinks by this factor, and it may vanish or grow.
+_TERM_STD, _DISCREPANCY, _DISCREPANCY_SPREAD = 5.0, 0.01, 2.5
+# Beside terms the function no longer pins the hidden layers down, so the noise follows them less.
+_NOISE_VARIATION = 0.3
 
 
 @dataclass(frozen=True, repr=False)
@@ -35,6 +47,7 @@ class Plan:
 
     Attributes:
         copies: The positions of the rows that are counted with an earlier one.
+        law: What the fit made of the trend.
         notes, doubts: What the user should check, and reasons not to rely on a fit.
     """
 
@@ -49,6 +62,8 @@ class Plan:
     copies: Sequence[int] = ()
     notes: Sequence[str] = ()
     doubts: Sequence[str] = ()
+    directions: Sequence[Direction] = ()
+    law: Law | None = None
 
     def __repr__(self) -> str:
         lines = ["Inputs", *wording.inputs(self.encoder, self.input_map)]
@@ -56,6 +71,7 @@ class Plan:
             lines += [f"Target {self.target_names[0]!r}", wording.classes(self.classes)]
         for name, reading in zip(self.target_names, self.readings, strict=False):
             lines += [f"Target {name!r}", *wording.reading(reading, self.settings.method)]
+        lines += wording.knowledge(self.input_map.trend, self.law, self.directions)
         lines += ["Rows", *wording.rows(len(self.copies), self.batches)]
         parts = self.settings, self.network(), self.input_map, self.classes is not None
         return "\n".join([*lines, "Model", *wording.model(*parts)])
@@ -69,17 +85,32 @@ class Plan:
         """What the evidence chose. None of it needs anything done."""
         return [reason for reading in self.readings for reason in reading.reasons]
 
+    @property
+    def noise_variation(self) -> float:
+        return _NOISE_VARIATION if self.input_map.trend else 1.0
+
     def network(self) -> Network:
         # ReLU's limit has a closed form.
         usual = "relu" if self.softmax or self.settings.method == "infinite" else "silu"
         shape = self.input_map.width, self.settings.hidden, self.settings.activation or usual
-        return Network(*shape, 2.0, 1.0, _LOGIT_VAR if self.softmax else 1.0, 1.0)
+        variance = _LOGIT_VAR if self.softmax else 1.0
+        if (trend := self.input_map.trend) is None:
+            return Network(*shape, 2.0, 1.0, variance, 1.0)
+        terms = [Linear(shape[0] + k, _TERM_STD) for k in range(len(trend.names))]
+        return Network(*shape, 2.0, 1.0, variance * _DISCREPANCY**2, _TERM_STD**2, terms=terms)
 
     def scales(self) -> Scales:
+        usual = _READOUT_SPREAD if self.classes is None else 1.0
+        spread = _DISCREPANCY_SPREAD if self.input_map.trend else usual
         if self.classes is not None:
-            return self.input_map.scales(self.encoder, 1.0, 1.0)
+            return self.input_map.scales(self.encoder, spread, 1.0)
         layers = [_FIRST_LAYER_SPREAD] + [_LAYER_SPREAD] * (len(self.network().hidden) - 1)
-        return self.input_map.scales(self.encoder, _READOUT_SPREAD, _INPUT_SPREAD, layers)
+        return self.input_map.scales(self.encoder, spread, _INPUT_SPREAD, layers)
+
+    def at(self, typed: pd.DataFrame) -> Unknowns:
+        """Some rows, ready to be predicted."""
+        given = self.encoder, self.input_map, typed
+        return Monotone(*given, self.directions) if self.directions else Unknowns(*given)
 
     def to_state(self, data: bool) -> State:
         """Without `data`, nothing that names or quotes a row."""
@@ -94,6 +125,8 @@ class Plan:
             "readings": [reading.to_state() for reading in readings],
             "batches": self.batches and {"name": self.batch_name, "labels": self.batches},
             "copies": self.copies if data else [],
+            "directions": list(map(vars, self.directions)),
+            "law": self.law and vars(self.law),
         }
 
     @staticmethod
@@ -102,13 +135,15 @@ class Plan:
         return Plan(
             Settings.from_state(state["settings"]),
             Encoder.from_json(state["encoder"]),
-            InputMap(**state["inputs"]),
+            InputMap.from_state(state["inputs"]),
             state["target_names"],
             state["classes"] and np.array(state["classes"], dtype=state["class_type"]),
             list(map(Reading.from_state, state["readings"])),
             batches["labels"],
             batches["name"],
             state["copies"],
+            directions=[Direction(**own) for own in state["directions"]],
+            law=state["law"] and Law(**state["law"]),
         )
 
 
@@ -116,11 +151,10 @@ def draft(rows: Rows, settings: Settings) -> tuple[Plan, Array]:
     """The plan as far as it is known without sampling, and the rows' inputs encoded by it."""
     notes: list[str] = []
     encoder, encoded = Encoder.fit(rows.columns, rows.X, notes)
-    fine = not (settings.method in CLOSED_FORM or settings.smooth)
-    input_map = InputMap.fit(encoded, encoder.continuous, fourier=fine and not rows.classify)
-    if fine and not (rows.classify and settings.coded):
-        input_map = input_map.with_pieces(encoded, encoder.continuous)
+    signs = read_signs(settings.monotonic_cst, encoder)
+    input_map = _input_map(rows, settings, encoder, encoded, signs)
     plan = Plan(settings, encoder, input_map, list(rows.y), doubts=list(_doubts(rows)))
+    plan = replace(plan, directions=directions(signs, encoder, input_map, encoded))
     if rows.classes is not None:
         classes = rows.classes[np.unique(rows.values)]
         if len(classes) < 2:
@@ -129,6 +163,11 @@ def draft(rows: Rows, settings: Settings) -> tuple[Plan, Array]:
             raise ValueError(
                 f"y has {len(classes):,} classes, and the limit is {_MAX_CLASSES}. "
                 "Merge the rare ones, or use BNNRegressor if y is a quantity."
+            )
+        if signs and len(classes) > 2:
+            raise ValueError(
+                f"A direction needs two classes, and y has {len(classes)}. Leave it out or, if "
+                "they are ordered, number them and use regression."
             )
         return replace(plan, classes=classes, notes=notes), encoded
 
@@ -142,6 +181,25 @@ def draft(rows: Rows, settings: Settings) -> tuple[Plan, Array]:
     return replace(
         plan, readings=readings, notes=notes, copies=np.flatnonzero(~kept).tolist()
     ), encoded
+
+
+def _input_map(
+    rows: Rows, settings: Settings, encoder: Encoder, encoded: Array, signs: dict[str, int]
+) -> InputMap:
+    continuous, sampled = encoder.continuous, settings.method not in CLOSED_FORM
+    fine = sampled and not settings.smooth
+    fourier = np.full(len(continuous), fine and not rows.classify)
+    fourier[[own.start for own in encoder.inputs if own.name in signs]] = (
+        False  # they rise and fall
+    )
+    input_map = InputMap.fit(encoded, continuous, fourier)
+    if sampled:  # otherwise no scale could switch an unwanted one off
+        input_map = input_map.with_logs(encoded, continuous)
+    if fine and not (rows.classify and settings.coded):
+        input_map = input_map.with_pieces(encoded, continuous)
+    if not settings.terms:
+        return input_map
+    return replace(input_map, trend=Trend.fit(settings.terms, rows.columns, encoder, encoded))
 
 
 def _readings(rows: Rows, settings: Settings, notes: list[str]) -> list[Reading]:

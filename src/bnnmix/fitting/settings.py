@@ -1,8 +1,11 @@
 """What the user asked of a fit."""
 
-from collections.abc import Hashable, Iterable, Sequence
+from collections.abc import Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 
+import pandas as pd
+
+from bnnmix.fitting.monotone.directions import Signs
 from bnnmix.fitting.targets.supports import Bounds, Step
 from bnnmix.predictive.warps import WARPS
 from bnnmix.runtime import checks
@@ -36,6 +39,8 @@ class Settings:
     smooth: bool = False
     keep: Sequence[float] | None = None
     likelihood: str = "auto"
+    trend: Sequence[str] | None = None
+    monotonic_cst: Signs | None = None
 
     def __post_init__(self) -> None:
         checks.choice("method", self.method, METHODS)
@@ -44,6 +49,17 @@ class Settings:
         checks.choice("likelihood", self.likelihood, ("auto", "softmax", "coded"))
         if self.method in CLOSED_FORM and self.likelihood == "softmax":
             raise ValueError(f"The softmax has no closed form, so {self.method!r} needs 'coded'.")
+        if self.coded and (self.terms or self.monotonic_cst is not None):
+            raise ValueError(
+                "A trend or a direction needs a sampler, such as the default method, and for "
+                "classes the softmax. Leave out method and likelihood."
+            )
+
+    @property
+    def terms(self) -> list[str]:
+        if isinstance(self.trend, str) or not isinstance(self.trend, Iterable | None):
+            return [self.trend]
+        return [] if self.trend is None else list(self.trend)
 
     @property
     def coded(self) -> bool:
@@ -56,6 +72,8 @@ class Settings:
     @staticmethod
     def from_state(state: State) -> "Settings":
         tuples: State = {k: tuple(state[k]) for k in ("hidden", "bounds") if type(state[k]) is list}
+        if isinstance(signs := state["monotonic_cst"], dict):
+            tuples["monotonic_cst"] = dict(signs["items"])
         return Settings(**state | tuples)
 
 
@@ -63,4 +81,6 @@ def _plain(setting: object) -> object:
     """A setting as JSON can hold it."""
     if isinstance(setting, str) or not isinstance(setting, Iterable):
         return setting
+    if isinstance(setting, Mapping | pd.Series):  # its keys need not be text
+        return {"items": _plain(setting.items())}
     return [_plain(entry) for entry in setting]

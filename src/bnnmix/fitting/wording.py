@@ -1,10 +1,15 @@
 """A plan's parts in plain words, as indented lines."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+
+import numpy as np
 
 from bnnmix.fitting.inputs.encoding import Encoder
 from bnnmix.fitting.inputs.features import InputMap
+from bnnmix.fitting.inputs.trend import Trend
+from bnnmix.fitting.law import Law
+from bnnmix.fitting.monotone.directions import Direction
 from bnnmix.fitting.settings import GIBBS, Settings
 from bnnmix.fitting.targets.readings import Reading
 from bnnmix.model.network import Network
@@ -21,6 +26,8 @@ def inputs(encoder: Encoder, input_map: InputMap) -> Iterator[str]:
             parts.append(f"with the cycle of the {' and '.join(input_.cycles)}, which it spans")
         if input_map.compressed[input_.columns[:1]].any():
             parts.append("compressed by asinh, since a few values lie far out")
+        if np.isin(input_.columns, input_map.log_columns).any():
+            parts.append("seen on a log scale too, since it spans decades")
         parts += ["with an indicator for its limits"] * bool(input_.limits)
         parts += ["with an indicator for its gaps"] * input_.indicator
         yield f"  {input_.name}: {', '.join(parts)}"
@@ -57,6 +64,19 @@ def reading(own: Reading, method: str) -> Iterator[str]:
     yield from (f"  {reason}" for reason in own.reasons)
 
 
+def knowledge(
+    trend: Trend | None, law: Law | None, directions: Sequence[Direction]
+) -> Iterator[str]:
+    if trend:
+        yield "Trend, as asked"
+        yield from (f"  {line}" for line in (law.lines() if law else trend.names))
+    if directions:
+        yield "Directions, as asked"
+        yield from (
+            f"  only {'rises' if d.sign > 0 else 'falls'} with {d.name}" for d in directions
+        )
+
+
 def rows(copies: int, batches: list[str] | None) -> Iterator[str]:
     but = f", but for {counted(copies, 'repeat')} that chance cannot explain" * bool(copies)
     yield f"  each counts{but}"
@@ -67,12 +87,13 @@ def rows(copies: int, batches: list[str] | None) -> Iterator[str]:
 def model(settings: Settings, network: Network, map_: InputMap, classify: bool) -> Iterator[str]:
     widths = ", ".join(map(str, network.hidden))
     yield f"  {settings.method}, on {network.activation} layers of {widths}"
-    if extra := map_.width - len(map_.centre):
+    if extra := map_.width - len(map_.sources):
         yield (
             f"  {extra} Fourier features and piecewise-linear encodings, for fine structure; "
             "a fit keeps those that its warm-up switches on"
         )
-    yield "  readout: the last layer and a bias"
+    own = "the trend, and the last layer as its discrepancy" if map_.trend else "the last layer"
+    yield f"  readout: {own}{',' * bool(map_.trend)} and a bias"
     if classify:
         yield f"  likelihood: {'regression on coded labels' if settings.coded else 'softmax'}"
     elif settings.method in GIBBS:

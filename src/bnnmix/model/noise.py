@@ -42,6 +42,7 @@ class Noise:
         scale: The prior median of the noise's deviation.
         spread: The prior deviation of its logarithm.
         varies: Whether the noise changes from row to row, as a function of the last hidden layer.
+            A number in place of True multiplies the prior size of that change.
         components: The number of Gaussians in the noise. Several can hold heavy tails, skew and
             modes; each row's component is sampled, so the readout keeps its closed form.
         floor: A deviation added in quadrature to every component.
@@ -60,7 +61,7 @@ class Noise:
 
     scale: float = 0.22
     spread: float = 1.5
-    varies: bool = False
+    varies: float = False
     components: int = 1
     floor: EachOutput = 0.0
     shared: bool = False
@@ -74,7 +75,7 @@ class Noise:
         vars(self).update(
             scale=checks.number("scale", self.scale),
             spread=checks.number("spread", self.spread),
-            varies=bool(self.varies),
+            varies=checks.number("varies", float(self.varies), zero=True),
             components=checks.integer("components", self.components),
         )
         for name, value in self._each_output().items():
@@ -125,7 +126,7 @@ def noise_head(noise: Noise, normals: Array, width: int, scale: float, xp: Modul
     The first map sets the size. The others' logits, offsets and deviations are relative to it.
     """
     bias = np.eye(width + 1, dtype=normals.dtype)[None, -1:]
-    stds = bias + (1 - bias) / math.sqrt(width) if noise.varies else bias
+    stds = bias + (1 - bias) * noise.varies / math.sqrt(width) if noise.varies else bias
     maps = xp.moveaxis(normals, 0, -1) * stds
     main = maps[:, :1] * (1 + (noise.spread - 1) * bias)
     logits, offsets, log_stds = xp.split(maps[:, 1:], 3, axis=1)

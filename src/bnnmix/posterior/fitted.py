@@ -6,7 +6,13 @@ from dataclasses import dataclass
 import numpy as np
 
 from bnnmix.model.low_pass import restore_network
-from bnnmix.model.network import Network, last_hidden, readout_features, weight_count
+from bnnmix.model.network import (
+    Network,
+    feature_blocks,
+    last_hidden,
+    readout_features,
+    weight_count,
+)
 from bnnmix.model.noise import NoiseLimits, noise_components
 from bnnmix.model.readout import Readout
 from bnnmix.predictive.source import Components
@@ -126,8 +132,16 @@ class Fitted:
         """
         if self.most_latent_var is None:
             return np.ones(features.shape[:-1])
-        most = self.most_latent_var[output]
+        most = self._most_var(features, output)
         return np.sqrt(most / np.maximum(self.readout_of(output).variances(features), most))
+
+    def _most_var(self, features: Array, output: int) -> Array:
+        """The terms are the user's own, so their variance is allowed in full."""
+        assert self.most_latent_var is not None
+        if not self.network.terms:
+            return self.most_latent_var[output]
+        terms = features * (feature_blocks(self.network) > 0)
+        return self.most_latent_var[output] + self.readout_of(output).variances(terms)
 
     def components(
         self,
@@ -152,7 +166,7 @@ class Fitted:
             weights, offsets, noise_var = np.ones(1), np.zeros(1), np.zeros(1)
         latent_var = self.readout_of(output).variances(features)
         if self.most_latent_var is not None:
-            latent_var = np.minimum(latent_var, self.most_latent_var[output])
+            latent_var = np.minimum(latent_var, self._most_var(features, output))
         arrays = np.broadcast_arrays(
             shares[:, None, None] * weights, means[:, None], latent_var[:, None], offsets, noise_var
         )

@@ -34,7 +34,7 @@ class _Rounded:
         largest = 2 ** (bits - 1) - 2 ** max(bits - 16, 0)  # with room for the unit's own rounding
         reach = np.abs(weights).max(axis=-1, keepdims=True, initial=1e-25)
         units = (reach / largest).astype("<f4")
-        return _Rounded(np.round(weights / units).astype(f"<i{bits // 8}"), units)
+        return _Rounded(np.round(weights / units.astype(float)).astype(f"<i{bits // 8}"), units)
 
     @property
     def weights(self) -> Array:

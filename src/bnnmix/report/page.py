@@ -14,6 +14,7 @@ from bnnmix.report.accuracy import accuracy, details, surprises
 from bnnmix.report.domain import Domain
 from bnnmix.report.importance import importance
 from bnnmix.report.influence import Influence, ranking
+from bnnmix.report.knowledge import knowledge
 from bnnmix.report.new_results import NewResults
 from bnnmix.report.pages import render, write_page
 from bnnmix.report.parts import Chapter, Part
@@ -149,6 +150,7 @@ class _Report:
         return [
             *self._new_results(),
             Chapter("accuracy", title, [*far_off, Part(text=how)]),
+            *knowledge(model),
             Chapter("inputs", "What matters", matters),
             Chapter("limits", "Where not to use it", [limits]),
             Chapter("rows", "Rows worth checking", odd),

@@ -21,7 +21,11 @@ from bnnmix.report.writing import cell
 from bnnmix.runtime.checks import Array
 
 # Each after those that it imports.
-_MODULES = "maths text prediction network inputs fractions chart controls answers profiler"
+_MODULES = (
+    "maths text prediction network monotone trend inputs fractions chart controls answers profiler"
+)
+# Each direction multiplies the work, and a browser keeps up with two.
+_MOST_DIRECTIONS = 2
 _PROBES = 24
 _MOST_MARKS = 60
 _CANDIDATE_STARTS = 500
@@ -39,7 +43,8 @@ class Profiler:
 
 
 def can_profile(model: FittedModel) -> bool:
-    return isinstance(model.posterior, SampledPosterior) and model.logit_scale is None
+    sampled = isinstance(model.posterior, SampledPosterior) and model.logit_scale is None
+    return sampled and len(model.plan.directions) <= _MOST_DIRECTIONS
 
 
 def make_profiler(

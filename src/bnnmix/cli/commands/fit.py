@@ -11,6 +11,7 @@ from bnnmix.cli import model_options as model
 from bnnmix.cli import output_options as files
 from bnnmix.cli import table_options as opt
 from bnnmix.cli.modelling import Modelling, with_model_options
+from bnnmix.runtime.terminal import printable
 
 if TYPE_CHECKING:
     from bnnmix.tables import ReadOptions
@@ -73,6 +74,8 @@ def fit(
     fitted.save(file.checked().path, data=not no_data)
     with files.printing_beside(out, report):
         print(f"Fitted {len(job):,} rows in {time.perf_counter() - start:.1f} s, and saved {out}.")
+        for line in fitted.plan.law.lines() if fitted.plan.law else ():
+            print(printable(line))
 
         if page:
             from bnnmix.report.page import Subject, write_report

@@ -56,6 +56,7 @@ def predict(
     """Predict every row of a table."""
     from bnnmix.cli.columns import Limit, Request, count_seen, prediction_columns
     from bnnmix.files.loading import load_model
+    from bnnmix.fitting.model import at_fault
     from bnnmix.runtime.notices import TrustWarning, warn
     from bnnmix.runtime.progress import progress_bar
     from bnnmix.tables import CsvWriter, Field, stream_table
@@ -71,7 +72,7 @@ def predict(
     bars = tuple(Field(name, "number") for name in dict.fromkeys(request.errors))
     schema = replace(model.schema, fields=model.schema.fields + bars)
 
-    rows, unusual, seen = 0, 0, 0
+    rows, unusual, seen, faults = 0, 0, 0, 0
     with files.text_output(output) as stream, progress_bar("Predicting", None, show=bool(out)):
         writer = CsvWriter(stream)
         for chunk in stream_table(path, schema, reading, _CHUNK_ROWS):
@@ -79,13 +80,15 @@ def predict(
             writer.write(chunk, columns)
             flag = list(columns)[-1]
             rows, unusual = rows + len(chunk.frame), unusual + int(columns[flag].sum())
+            if columns[flag].any():
+                faults += model.unusual_inputs(chunk.frame[columns[flag] == 1]).sum()
             seen += count_seen(model, chunk)
     if model.plan.batches:
         note(_batches_notice(model.plan.batch_name, seen, rows, noise))
     if unusual:
         warn(
-            f"{unusual:,} of {rows:,} rows are unlike the training data, so their predictions are "
-            f"extrapolations. They have 1 in the column {flag!r}.",
+            f"{unusual:,} of {rows:,} rows are unlike the training data in {at_fault(faults)}, so "
+            f"their predictions are extrapolations. They have 1 in the column {flag!r}.",
             TrustWarning,
         )
 

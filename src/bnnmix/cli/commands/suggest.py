@@ -62,8 +62,8 @@ def suggest(
     from bnnmix.cli.sheets import read_rows
     from bnnmix.decide import suggestion
     from bnnmix.decide.axes import items_of
-    from bnnmix.decide.booleans import all_boolean
     from bnnmix.files.loading import load_model
+    from bnnmix.fitting.inputs.booleans import all_boolean
     from bnnmix.tables.dialect import Dialect
     from bnnmix.tables.names import matches
     from bnnmix.tables.origin import counted, listed

@@ -12,7 +12,12 @@ from bnnmix.runtime.parallel import spans
 from bnnmix.runtime.storage import State
 
 _LANDMARKS = 400
-_RANGE_MARGIN = 0.1
+# As a share of a column's range. For one that matters it shrinks, as more rows show its true ends.
+_RANGE_MARGIN, _MARGIN_ROWS = 0.1, 2.0
+# The share of the rows that lie within the radius of another. Few rows get a wider one.
+_ORDINARY, _FEW_ROWS = 0.965, 3.0
+# A column matters, or is to blame for a distance, if it has this share of the largest's part.
+_LEADING = 0.25
 
 
 @dataclass(frozen=True)
@@ -20,53 +25,77 @@ class TrainingDomain:
     """A row is outside if a column leaves its range, if no landmark is within `radius`, or if it
     breaks a linear relation: `row @ normals` is further than `slack` from `levels`.
 
-    Relations and wild values are sought in `encoded`, the rows before scaling, because scaling
-    may bend a column. Pass it to both methods, or to neither.
+    A squared distance counts each column by its share of the `weights`. Relations and wild values
+    are sought in `encoded`, the rows before scaling, because scaling may bend a column. Its columns
+    are the first of `places`. Pass it to both methods, or to neither.
     """
 
     low: Array
     high: Array
     landmarks: Array
     radius: float
+    weights: Array
     normals: Array | None = None
     levels: Array | None = None
     slack: Array | None = None
+    members: Array | None = None  # (columns, relations): those that have a real part in each
 
     @staticmethod
-    def fit(standard: Array, encoded: Array | None = None) -> "TrainingDomain":
-        encoded = standard if encoded is None else encoded
+    def fit(
+        places: Array, encoded: Array | None = None, weights: Array | None = None
+    ) -> "TrainingDomain":
+        encoded = places if encoded is None else encoded
+        weights = np.ones(places.shape[1]) if weights is None else weights
         tame = ~np.any([wild_values(column) for column in encoded.T], axis=0)
         tame |= tame.mean() < 0.5  # what most rows have is not wild
-        rows = np.unique(standard[tame], axis=0)
-        margin = _RANGE_MARGIN * np.ptp(rows, axis=0) + 1e-9
+        rows = np.unique(places[tame], axis=0)
+        close = min(_RANGE_MARGIN, _MARGIN_ROWS / len(rows))
+        share = np.where(weights >= _LEADING * weights.max(), close, _RANGE_MARGIN)
+        margin = share * np.ptp(rows, axis=0) + 1e-9
         chosen = np.random.default_rng(0).permutation(len(rows))[:_LANDMARKS]
         landmarks = rows[np.sort(chosen)]
         radius = np.inf
         if len(rows) > 2:
             # A landmark is its own nearest, so its distance is to the second.
-            nearest = _nearest_two(rows, landmarks)
+            nearest = _nearest_two(rows, landmarks, weights)[0]
             usual = nearest[:, 0]
             usual[chosen] = nearest[chosen, 1]
-            radius = 1.5 * np.quantile(usual, 0.99)
+            radius = (1 + _FEW_ROWS / len(rows)) * np.quantile(usual, _ORDINARY)
+            # A setting half way between a grid's levels is within it.
+            binary = np.r_[np.isin(encoded, (0, 1)).all(axis=0), [False] * len(weights)]
+            steps = [np.diff(np.unique(column)) for column in landmarks.T]
+            gaps = [np.median(own) if len(own) else 0.0 for own in steps] * ~binary[: len(steps)]
+            radius = max(radius, 1.05 * np.sqrt(weights @ gaps**2) / 2)
         bounds = rows.min(axis=0) - margin, rows.max(axis=0) + margin
-        relations = linear_relations(encoded[tame]) or ()
-        return TrainingDomain(*bounds, landmarks, float(min(radius, 1e300)), *relations)
+        relations: tuple[Array, ...] = linear_relations(encoded[tame]) or ()
+        if relations:
+            sizes = np.abs(relations[0]) * np.ptp(encoded[tame], axis=0)[:, None]
+            relations = *relations, sizes >= _LEADING**2 * sizes.max(axis=0)
+        return TrainingDomain(*bounds, landmarks, float(min(radius, 1e300)), weights, *relations)
 
-    def outside(self, standard: Array, encoded: Array | None = None) -> Array:
-        beyond = np.asarray(((standard < self.low) | (standard > self.high)).any(axis=1))
-        if self.normals is not None:
+    def faults(self, places: Array, encoded: Array | None = None) -> Array:
+        """(rows, columns): those that put a row outside."""
+        faults = np.asarray((places < self.low) | (places > self.high))
+        if self.normals is not None and self.members is not None:
             with np.errstate(over="ignore", invalid="ignore"):
-                sums = (standard if encoded is None else encoded) @ self.normals
-            beyond |= (np.abs(sums - self.levels) > self.slack).any(axis=1)
+                sums = (places if encoded is None else encoded) @ self.normals
+            broken = np.abs(sums - self.levels) > self.slack
+            faults[:, : len(self.normals)] |= broken @ self.members.T
         if len(self.landmarks) <= 2:
-            return beyond
-        return beyond | (_nearest_two(standard, self.landmarks)[:, 0] > self.radius)
+            return faults
+        distances, nearest = _nearest_two(places, self.landmarks, self.weights)
+        parts = self.weights * (places - self.landmarks[nearest]) ** 2
+        leading = parts >= _LEADING * parts.max(axis=1, keepdims=True)
+        return faults | (leading & (distances[:, :1] > self.radius))
 
     def exported(self) -> State:
         """For the report's script."""
-        related = () if self.normals is None else (self.normals.T, self.levels, self.slack)
-        own = {"low": self.low, "high": self.high, "landmarks": self.landmarks.round(3)}
-        return own | {"radius": self.radius, "relations": list(zip(*related, strict=True))}
+        related: tuple[Array | None, ...] = ()
+        if self.normals is not None and self.members is not None:
+            related = self.normals.T, self.levels, self.slack, self.members.T
+        own: State = {"low": self.low, "high": self.high, "landmarks": self.landmarks.round(3)}
+        own |= {"radius": self.radius, "weights": self.weights}
+        return own | {"relations": list(zip(*related, strict=True))}
 
 
 def fixed_sums(X: pd.DataFrame) -> list[tuple[list[str], float]]:
@@ -118,10 +147,11 @@ def _roundest(totals: Array) -> float:
     return next(value for value in roundings if abs(value - centre) <= reach)
 
 
-def _nearest_two(rows: Array, landmarks: Array) -> Array:
-    """Each row's distances to its two nearest landmarks."""
-    norms, squares = np.vecdot(landmarks, landmarks), np.empty((len(rows), 2))
+def _nearest_two(rows: Array, landmarks: Array, weights: Array) -> tuple[Array, Array]:
+    """Each row's distances to its two nearest landmarks, and which is the nearest."""
+    norms, squares = landmarks**2 @ weights, np.empty((len(rows), 2))
+    nearest = np.empty(len(rows), int)
     for block in spans(len(rows), 512):
-        relative = norms - 2 * rows[block] @ landmarks.T
-        squares[block] = np.partition(relative, 1, axis=1)[:, :2]
-    return np.sqrt(np.maximum(squares + np.vecdot(rows, rows)[:, None], 0.0))
+        relative = norms - 2 * (rows[block] * weights) @ landmarks.T
+        squares[block], nearest[block] = np.partition(relative, 1, 1)[:, :2], relative.argmin(1)
+    return np.sqrt(np.maximum(squares + (rows**2 @ weights)[:, None], 0.0)), nearest

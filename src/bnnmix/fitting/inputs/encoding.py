@@ -97,10 +97,10 @@ class Encoder:
         return encoded
 
     def unfamiliar(self, typed: pd.DataFrame) -> Array:
-        """Which rows have an unseen category, or a gap or limit in a column that had none."""
-        new = np.zeros(len(typed), dtype=bool)
-        for input_, values, flags in self.each(typed):
-            new |= input_.unknown(values) | (flags is not None and input_.new_limits(flags))
+        """(rows, inputs): each unseen category, and each gap or limit in a column that had none."""
+        new = np.zeros((len(typed), len(self.inputs)), dtype=bool)
+        for own, (input_, values, flags) in zip(new.T, self.each(typed), strict=True):
+            own |= input_.unknown(values) | (flags is not None and input_.new_limits(flags))
         return new
 
     def to_json(self) -> State:

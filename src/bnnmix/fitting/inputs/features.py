@@ -8,6 +8,7 @@ import numpy as np
 
 from bnnmix.fitting.inputs.encoding import Encoder
 from bnnmix.fitting.inputs.extremes import far_values
+from bnnmix.fitting.inputs.trend import Trend
 from bnnmix.model.scales import Scales
 from bnnmix.runtime.checks import Array
 from bnnmix.runtime.storage import State
@@ -16,6 +17,9 @@ from bnnmix.runtime.storage import State
 _HEAVY_TAIL = 3.0
 _INDICATOR_SCALE = 0.5**0.5
 _LARGEST_INPUT = 1e6
+# A column spans decades if its positive values' 90 % point is this many times their 10 % point,
+# and their median lies low. Even values that happen to come near zero do not.
+_DECADES = 20.0
 
 _MAX_OCTAVES = 10
 _MAX_FREQUENCIES = 64
@@ -33,7 +37,10 @@ _PIECE_LOG_MEDIAN, _PIECE_SPREAD, _PIECES_SHARED_SPREAD = -3.5, 1.5, 2.0
 
 @dataclass(frozen=True)
 class InputMap:
-    """Standardises each encoded column, then appends Fourier features and linear pieces."""
+    """Standardises each encoded column, and appends logarithms, Fourier features and linear pieces.
+
+    Those are the network's `width` inputs. The columns of any trend follow them.
+    """
 
     origin: Array
     unit: Array
@@ -45,9 +52,13 @@ class InputMap:
     gains: Array | float = 1.0  # input scales that were fitted outside the posterior
     piece_columns: Array = field(default_factory=lambda: np.zeros(0, int))
     piece_ends: Array = field(default_factory=lambda: np.zeros((2, 0)))  # standardised
+    log_columns: Array = field(default_factory=lambda: np.zeros(0, int))
+    log_shapes: Array = field(default_factory=lambda: np.zeros((3, 0)))  # unit, centre and scale
+    trend: Trend | None = None
 
     @staticmethod
-    def fit(encoded: Array, continuous: Array, fourier: bool) -> "InputMap":
+    def fit(encoded: Array, continuous: Array, fourier: Array | bool) -> "InputMap":
+        """`fourier` says which columns may have such features."""
         low, origin, high = np.quantile(encoded, [0.25, 0.5, 0.75], axis=0, method="nearest")
         # A few far values would alone set a column's scale, so such a column is compressed too.
         far = np.column_stack([far_values(column) for column in encoded.T])
@@ -74,6 +85,21 @@ class InputMap:
         frequencies = _BASE_FREQUENCY * 2.0**octave
         return InputMap(origin, unit, compressed, centre, scale, column, frequencies)
 
+    def with_logs(self, encoded: Array, continuous: Array) -> "InputMap":
+        """asinh is the logarithm for all but the least values, and has room for a zero."""
+        columns, shapes = [], []
+        for column in np.flatnonzero(continuous & (encoded.min(axis=0) >= 0)):
+            positive = encoded[encoded[:, column] > 0, column]
+            if len(np.unique(positive)) < 4 or len(positive) < len(encoded) / 2:
+                continue
+            low, high = np.quantile(positive, [0.1, 0.9], method="nearest")
+            if high / _DECADES >= low and np.median(positive) < high / 4:
+                logs = _logarithm(encoded[:, column], low / 4)
+                columns.append(column)
+                shapes.append((low / 4, logs.mean(), logs.std()))
+        found = np.reshape(shapes, (-1, 3)).T
+        return replace(self, log_columns=np.array(columns, int), log_shapes=found)
+
     def with_pieces(self, encoded: Array, continuous: Array) -> "InputMap":
         """A table too large to have them all gets none, since no column has a better claim."""
         each = np.clip(_USUAL_PIECES // max(continuous.sum(), 1), *_PIECES_A_COLUMN)
@@ -95,13 +121,13 @@ class InputMap:
 
     @property
     def optional(self) -> Array:
-        """For each input: −1 if it is a column's own, or else a number for its encoding."""
+        """For each input: −1 if it is one of the `places`, or else a number for its encoding."""
         frequencies, pieces = len(self.fourier_columns), len(self.piece_columns)
-        return np.r_[[-1] * len(self.centre), :frequencies, : frequencies + pieces].astype(int)
+        return np.r_[[-1] * len(self.sources), :frequencies, : frequencies + pieces].astype(int)
 
     def only(self, kept: Array) -> "InputMap":
-        """With these of its inputs, which include every column's own."""
-        fourier = kept[len(self.centre) :][: len(self.fourier_columns)]
+        """With these of its inputs, which include all the `places`."""
+        fourier = kept[len(self.sources) :][: len(self.fourier_columns)]
         pieces = kept[len(kept) - len(self.piece_columns) :]
         return replace(
             self,
@@ -112,22 +138,40 @@ class InputMap:
         )
 
     def to_state(self) -> State:
-        return dict(vars(self))
+        return vars(self) | {"trend": self.trend and vars(self.trend)}
+
+    @staticmethod
+    def from_state(state: State) -> "InputMap":
+        terms: State = {"trend": state["trend"] and Trend(**state["trend"])}
+        return InputMap(**state | terms)
+
+    @property
+    def sources(self) -> Array:
+        """The encoded column behind each of the `places`."""
+        return np.r_[: len(self.centre), self.log_columns]
 
     @property
     def width(self) -> int:
-        return len(self.centre) + 2 * len(self.fourier_columns) + len(self.piece_columns)
+        return len(self.sources) + 2 * len(self.fourier_columns) + len(self.piece_columns)
 
     def standardise(self, encoded: Array) -> Array:
         shaped = _shape(encoded, self.origin, self.unit, self.compressed)
         return (shaped - self.centre) / self.scale
 
-    def apply(self, encoded: Array) -> Array:
+    def places(self, encoded: Array) -> Array:
+        """The standardised columns, and then the logarithms."""
+        unit, centre, scale = self.log_shapes
+        logs = (_logarithm(encoded[:, self.log_columns], unit) - centre) / scale
         standard = self.standardise(encoded)
+        return np.hstack([standard, logs]) if logs.size else standard
+
+    def apply(self, encoded: Array) -> Array:
+        standard = self.places(encoded)
         angles = standard[:, self.fourier_columns] * self.fourier_frequencies
         low, high = self.piece_ends
         pieces = np.clip(2 * (standard[:, self.piece_columns] - low) / (high - low) - 1, -1, 1)
-        inputs = np.hstack([standard, np.sin(angles), np.cos(angles), pieces])
+        terms = [self.trend.apply(encoded)] if self.trend else []
+        inputs = np.hstack([standard, np.sin(angles), np.cos(angles), pieces, *terms])
         inputs *= self.gains
         return inputs
 
@@ -138,9 +182,9 @@ class InputMap:
         input_spread: float,
         layer_spread: Sequence[float] | float = 0.0,
     ) -> Scales:
-        """A scale for each source column, frequency and piece."""
+        """A scale for each source column, logarithm, frequency and piece."""
         plain, fourier, pieces = (
-            len(self.centre),
+            len(self.sources),
             len(self.fourier_columns),
             len(self.piece_columns),
         )
@@ -165,6 +209,11 @@ class InputMap:
             readout_spread=readout_spread,
             layer_spread=layer_spread,
         )
+
+
+def _logarithm(values: Array, unit: Array | float) -> Array:
+    with np.errstate(over="ignore"):
+        return np.arcsinh(np.clip(values / unit, -1e300, 1e300))
 
 
 def _shape(encoded: Array, origin: Array, unit: Array, compressed: Array) -> Array:

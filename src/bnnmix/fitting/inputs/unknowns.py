@@ -30,7 +30,7 @@ class Unknowns:
     """Some rows. `inputs` are the network's, with an average in place of each unknown value."""
 
     def __init__(self, encoder: Encoder, input_map: InputMap, typed: pd.DataFrame) -> None:
-        encoded = encoder.matrix(typed)
+        self.encoded = encoded = encoder.matrix(typed)
         self.inputs, self._map = input_map.apply(encoded), input_map
         self._columns: list[tuple[Input, Array, Values]] = []
         self._unknown = np.zeros(len(encoded), bool)
@@ -38,7 +38,14 @@ class Unknowns:
             if encoder.stand_ins and (unknown := input_.unknown(values)).any():
                 self._columns.append((input_, unknown, values))
                 self._unknown |= unknown
-        self._encoded = encoded if self._columns else encoded[:0].copy()
+
+    def moved(self, rows: Array, encoded: Array) -> "Unknowns":
+        """Some of these rows, at other encoded values. What was unknown in them still is."""
+        other = Unknowns.__new__(Unknowns)
+        columns = [(own, unknown[rows], values[rows]) for own, unknown, values in self._columns]
+        vars(other).update(_map=self._map, _columns=columns, _unknown=self._unknown[rows])
+        other.encoded, other.inputs = encoded, self._map.apply(encoded)
+        return other
 
     def mixtures(
         self, posterior: Posterior, noise: bool, known: Array, *batch: Array
@@ -115,7 +122,7 @@ class Unknowns:
 
     def _filled(self, rows: Array, stand_in: int, seed: int | None) -> Array:
         """The network's inputs with one stand-in: a member's, or with a `seed` a draw's."""
-        encoded, count = self._encoded[rows], _FOR_MEMBERS if seed is None else _FOR_DRAWS
+        encoded, count = self.encoded[rows], _FOR_MEMBERS if seed is None else _FOR_DRAWS
         for input_, unknown, values in self._columns:
             labelled = isinstance(values, pd.Categorical)
             codes = values.codes[rows] if labelled else np.full(len(rows), -1)  # type: ignore[union-attr]

@@ -145,7 +145,7 @@ class Targets:
         known = None if rows.y_std is None else (rows.y_std / stretch) ** 2
         return Targets(readings, target_map, lower, upper, points, far, known, floor)
 
-    def noise(self, components: int) -> Noise:
+    def noise(self, components: int, varies: float) -> Noise:
         # A lognormal's mean grows as exp(σ²/2), so a rare component that is wider or higher than
         # any row shows would set it.
         scatter = [own.scatter for own in self.readings] / self.map.scale
@@ -159,7 +159,7 @@ class Targets:
         )
         return Noise(
             spread=_NOISE_SPREAD,
-            varies=True,
+            varies=varies,
             components=components,
             floor=tuple(self.floor),
             ceiling=tuple(ceiling),

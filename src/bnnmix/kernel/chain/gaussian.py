@@ -60,7 +60,7 @@ class Work(NamedTuple):
 
 
 def head(likelihood: GaussianLikelihood) -> Head:
-    varies = likelihood.noise is not None and likelihood.noise.varies
+    varies = likelihood.noise.varies if likelihood.noise else 0.0
     weight_std = varies / math.sqrt(likelihood.network.hidden[-1])
     return Head(math.prod(likelihood.shape[1:]), weight_std, 1.0, False)
 

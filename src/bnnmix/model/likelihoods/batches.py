@@ -1,7 +1,7 @@
 """Batches, each with its own level and shape: batch g adds u_g·a(x) to the function.
 
 u_g is normal, with one deviation on the hidden units' features, one on the constant, and one on
-the columns of any terms.
+the columns of each term.
 """
 
 from types import ModuleType
@@ -24,21 +24,18 @@ def offsets(effects: Array, view: View, data: Observations) -> Array:
 
 
 def deviation_count(network: Network) -> int:
-    return 3 if network.terms else 2
+    return 2 + len(network.terms)
 
 
 def feature_stds(network: Network, stds: Array, xp: ModuleType) -> Array:
-    """From the (..., deviations) of shape, level and terms, those of each entry of u.
+    """From the (..., deviations) of shape, level and each term, those of each entry of u.
 
     The readout's own prior is divided out, so that a wide one does not widen a batch's.
     """
     blocks = feature_blocks(network)
-    kinds = np.where(blocks > 0, 2, -blocks)
-    variances = np.where(
-        kinds == 2,
-        len(network.term_columns) * feature_units(network) ** 2,
-        np.where(kinds, network.readout_bias_var, network.readout_var),
-    )
+    kinds = np.where(blocks > 0, blocks + 1, -blocks)
+    # A block's features then add up to about unit variance.
+    variances = np.bincount(kinds)[kinds] * feature_units(network) ** 2
     return stds[..., kinds] * xp.broadcast_to(variances**-0.5, (*stds.shape[:-1], len(kinds)))
 
 

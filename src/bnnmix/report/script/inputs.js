@@ -1,8 +1,10 @@
 // From a setting to the networks' inputs: the twin of fitting/inputs/.
 // A setting holds numbers, days since 1970, levels' positions, and null for a gap.
 import { clamp, total } from "./maths.js";
+import { trendColumns } from "./trend.js";
 
 const LARGEST_INPUT = 1e6;
+const LEADING = 0.25;
 
 function encodeColumn({ kind, fill, periods, limits, indicator }, value) {
   const gap = value === null;
@@ -22,6 +24,15 @@ function encode(columns, setting) {
   return columns.flatMap((column, i) => encodeColumn(column, setting[i]));
 }
 
+/** The standardised columns, and then the logarithms. */
+function placeOf(map, encoded) {
+  const [units, centres, scales] = map.log_shapes;
+  const logs = map.log_columns.map(
+    (column, k) => (Math.asinh(encoded[column] / units[k]) - centres[k]) / scales[k],
+  );
+  return [...standardise(map, encoded), ...logs];
+}
+
 function standardise(map, encoded) {
   return encoded.map((value, i) => {
     const relative = (value - map.origin[i]) / map.unit[i];
@@ -31,7 +42,8 @@ function standardise(map, encoded) {
 }
 
 export function networkInputs(model, setting) {
-  const standard = standardise(model.map, encode(model.columns, setting));
+  const encoded = encode(model.columns, setting);
+  const standard = placeOf(model.map, encoded);
   const { fourier_columns: columns, fourier_frequencies: frequencies } = model.map;
   const angles = columns.map((column, k) => standard[column] * frequencies[k]);
   const [lows, highs] = model.map.piece_ends;
@@ -39,18 +51,28 @@ export function networkInputs(model, setting) {
     clamp((2 * (standard[column] - lows[k])) / (highs[k] - lows[k]) - 1, -1, 1),
   );
   const fourier = [...angles.map(Math.sin), ...angles.map(Math.cos)];
-  return Float64Array.from([...standard, ...fourier, ...pieces]);
+  const terms = model.map.trend ? trendColumns(model.map.trend, encoded) : [];
+  return Float64Array.from([...standard, ...fourier, ...pieces, ...terms]);
 }
 
-/** Why the setting is unlike the training rows, or null. */
+/** The positions of the inputs that put a setting outside the data, by reason. */
 export function strangeness(model, setting) {
   const encoded = encode(model.columns, setting);
-  const standard = standardise(model.map, encoded);
-  const { low, high, landmarks, radius, relations } = model.domain;
-  if (standard.some((value, i) => value < low[i] || value > high[i])) return "range";
-  const broken = ([normal, level, slack]) =>
-    Math.abs(total(normal.map((weight, i) => weight * encoded[i])) - level) > slack;
-  if (relations.some(broken)) return "relation";
-  const distance = (row) => Math.sqrt(total(row.map((value, i) => (value - standard[i]) ** 2)));
-  return landmarks.length > 2 && landmarks.every((row) => distance(row) > radius) ? "far" : null;
+  const place = placeOf(model.map, encoded);
+  const { low, high, landmarks, radius, weights, relations, owners } = model.domain;
+  const inputs = (faulty) => [...new Set(owners.filter((_, i) => faulty(i)))];
+  const broken = relations.filter(
+    ([normal, level, slack]) =>
+      Math.abs(total(normal.map((weight, i) => weight * encoded[i])) - level) > slack,
+  );
+  const [parts] = landmarks
+    .map((row) => row.map((value, i) => weights[i] * (value - place[i]) ** 2))
+    .sort((a, b) => total(a) - total(b));
+  const far = landmarks.length > 2 && Math.sqrt(total(parts)) > radius;
+  const largest = far && Math.max(...parts);
+  return {
+    range: inputs((i) => place[i] < low[i] || place[i] > high[i]),
+    relation: inputs((i) => broken.some((own) => own[3][i])),
+    far: inputs((i) => far && parts[i] >= LEADING * largest),
+  };
 }

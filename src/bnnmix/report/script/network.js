@@ -98,7 +98,8 @@ export class Networks {
       const mean = this.means.apply(draw, values)[output];
       const newBatch = batchVar ? batchVar.apply(draw, values.map(square))[0] : 0;
       const latent = total(root.apply(draw, values).map(square));
-      const variance = noiseVar[draw] + newBatch + Math.min(latent, mostLatentVar ?? Infinity);
+      const most = (mostLatentVar ?? Infinity) + this.#termsVar(root, draw, values);
+      const variance = noiseVar[draw] + newBatch + Math.min(latent, most);
       const linear = noiseHead?.apply(draw, values.subarray(0, noiseHead.rows - 1));
       const parts = linear ? this.#noise(linear, noiseLimits) : [[1, 0, 0]];
       for (const [share, offset, ownVariance] of parts) {
@@ -108,6 +109,14 @@ export class Networks {
       }
     });
     return { weights, means, stds };
+  }
+
+  #termsVar(root, draw, values) {
+    const sums = new Float64Array(root.width);
+    for (let row = values.length - this.termColumns.length; row < values.length; row++) {
+      root.addRow(sums, draw, row, values[row]);
+    }
+    return total(sums.map(square));
   }
 
   /** The head's thirds give logits, offsets and log deviations; see model/noise.py. */

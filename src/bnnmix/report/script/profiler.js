@@ -3,26 +3,30 @@ import { ClassAnswer, NumberAnswer } from "./answers.js";
 import { makeControl } from "./controls.js";
 import { moved } from "./fractions.js";
 import { networkInputs, strangeness } from "./inputs.js";
+import { Monotone } from "./monotone.js";
 import { Networks } from "./network.js";
-import { element } from "./text.js";
+import { element, series } from "./text.js";
 
 const LEADING_INPUTS = 15;
 // Curves are worked out in slices of this many milliseconds, so that the controls stay quick.
 const SLICE = 12;
 const WARNINGS = {
-  range: "Outside the data: this setting is beyond what was tried.",
-  relation: "Outside the data: this breaks a relation that every row obeys.",
-  far: "Outside the data: no row has a combination like this.",
+  range: (names) => `what was tried does not reach this ${names}`,
+  relation: (names) => `this breaks a relation between ${names} that every row obeys`,
+  far: (names) => `no row is near this combination of ${names}`,
 };
 
 class Profiler {
   constructor(data, root) {
     Object.assign(this, { data, root, setting: data.start, held: new Set(), stale: new Set() });
     this.networks = new Networks(data.networks);
+    const { directions } = data.model;
+    this.monotone = directions.length ? new Monotone(this.networks, directions) : null;
+    const model = this.monotone ?? this.networks;
     this.answers = data.targets.map((target, output) =>
       target.classes
-        ? new ClassAnswer(target, this.networks)
-        : new NumberAnswer(target, this.networks, output, () => this.update()),
+        ? new ClassAnswer(target, model)
+        : new NumberAnswer(target, model, output, () => this.update()),
     );
     [this.drawn] = this.answers;
     this.controls = data.inputs.map((input, index) =>
@@ -103,7 +107,8 @@ class Profiler {
   }
 
   hiddenAt(setting) {
-    return this.networks.hidden(networkInputs(this.data.model, setting));
+    const free = (own) => this.networks.hidden(networkInputs(this.data.model, own));
+    return this.monotone ? this.monotone.hidden(setting, free) : free(setting);
   }
 
   update(typing) {
@@ -120,16 +125,26 @@ class Profiler {
   }
 
   warn() {
-    const beyond = this.controls.find(
-      (control, index) => this.data.knowsRanges && control.beyond(this.setting[index]),
+    const { controls, data, setting } = this;
+    const faulty = [...controls.keys()].filter(
+      (index) => data.knowsRanges && controls[index].beyond(setting[index]),
     );
-    for (const control of this.controls)
-      control.node.classList.toggle("beyond", control === beyond);
-    const warning = beyond
-      ? `Outside the data: ${beyond.input.name} was only tried from ${beyond.input.tried}.`
-      : WARNINGS[strangeness(this.data.model, this.setting)];
-    this.status.textContent = warning ?? "This setting is within the data.";
-    this.status.classList.toggle("outside", Boolean(warning));
+    const reasons = faulty.map((index) => {
+      const { name, tried } = data.inputs[index];
+      return `${name} was only tried from ${tried}`;
+    });
+    for (const [kind, inputs] of Object.entries(strangeness(data.model, setting))) {
+      if (inputs.every((index) => faulty.includes(index))) continue;
+      faulty.push(...inputs);
+      reasons.push(WARNINGS[kind](series(inputs.map((index) => data.inputs[index].name))));
+    }
+    controls.forEach((control, index) => {
+      control.node.classList.toggle("beyond", faulty.includes(index));
+    });
+    this.status.textContent = reasons.length
+      ? `Outside the data: ${reasons.join("; ")}.`
+      : "This setting is within the data.";
+    this.status.classList.toggle("outside", reasons.length > 0);
   }
 
   schedule() {
@@ -160,11 +175,11 @@ class Profiler {
         bands.push(drawn.bands(this.hiddenAt(there)));
         yield;
       }
-      const series = drawn.view.colours.map((colour, k) => ({
+      const lines = drawn.view.colours.map((colour, k) => ({
         colour,
         bands: bands.map((lines) => lines[k]),
       }));
-      control.draw(points, series, drawn.view, this.setting[index]);
+      control.draw(points, lines, drawn.view, this.setting[index]);
       this.stale.delete(index);
       if (updates !== this.updates) this.stale.add(index);
       control.node.setAttribute("aria-busy", this.stale.has(index));

@@ -29,6 +29,10 @@ export function percent(share) {
   return `${(100 * share).toFixed(share < 0.01 || share > 0.99 ? 1 : 0)} %`;
 }
 
+export function series(words) {
+  return new Intl.ListFormat("en-GB").format(words);
+}
+
 export function isoDate(days, withTime) {
   return new Date(Math.round(days * DAY)).toISOString().slice(0, withTime ? 19 : 10);
 }

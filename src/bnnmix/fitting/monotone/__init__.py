@@ -1,0 +1,1 @@
+"""Inputs along which the target can only rise, or only fall."""
