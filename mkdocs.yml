@@ -39,6 +39,7 @@ nav:
   - index.md
   - Tutorials:
       - tutorial-table.md
+      - tutorial-design.md
       - tutorial-campaign.md
       - tutorial-life.md
       - tutorial-research.md
@@ -47,6 +48,7 @@ nav:
       - targets.md
       - knowledge.md
       - report.md
+      - experiments.md
       - decisions.md
       - settings.md
       - warnings.md

@@ -1,7 +1,7 @@
 """Write capacitors.csv: a simulated life test of 60 units, stopped after 3,000 hours.
 
 Life is lognormal, with an activation energy of 0.7 eV and a voltage exponent of −3. At 60 °C and
-50 V its median is 238,000 hours, and 3.9 % fail within ten years.
+50 V its median is 237,000 hours, and 4 % fail within ten years.
 """
 
 import numpy as np

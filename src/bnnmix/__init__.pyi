@@ -8,6 +8,8 @@ from .candidates.imported import import_networks as import_networks
 from .candidates.optimal import optimal_class as optimal_class
 from .candidates.optimal import search_optimum as search_optimum
 from .candidates.prior import PriorDraws as PriorDraws
+from .decide.designs.sheet import design as design
+from .decide.effects.table import effects as effects
 from .decide.explanation import explain as explain
 from .decide.inversion import invert as invert
 from .decide.optimization import optimize as optimize

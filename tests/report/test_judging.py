@@ -9,7 +9,6 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy import stats
 
-from bnnmix.assess.evaluation import Trial
 from bnnmix.fitting.fit import fit
 from bnnmix.fitting.inputs.columns import Columns
 from bnnmix.fitting.rows import Rows
@@ -99,9 +98,10 @@ def test_rows_with_the_same_inputs_stay_on_one_side(rows, rng):
 
 
 def test_a_refit_never_sees_the_rows_that_score_it(rng):
-    X = pd.DataFrame({"x": rng.normal(size=20)})
-    task = rows_of(X, X["x"])
-    for trial in refit(task, Settings(effort=0.04, smooth=True), short=True):
+    X = pd.DataFrame({"x": rng.normal(size=8)})
+    trials = refit(rows_of(X, X["x"]), Settings(effort=0.04, smooth=True), short=True)
+    assert sorted(trial.test.item() for trial in trials) == list(range(8))
+    for trial in trials:
         assert set(trial.model.rows.X["x"]) == set(X["x"].drop(trial.test))
 
 
@@ -121,21 +121,22 @@ def test_the_linear_baseline_allows_for_run_outs(rng):
     assert np.polyfit(x, mean, 1)[0] == pytest.approx(2, abs=0.25)  # as measured values: 1
 
 
-class Known:
-    def draw(self, count):
-        return lambda X: np.tile(2 * X["a"] + X["b"], (count, 1))[..., None]
+def test_importance_brackets_the_planted_size_and_claims_only_what_the_draws_agree_on(rng):
+    X = pd.DataFrame(rng.uniform(-1, 1, (600, 4)) * 3**0.5, columns=list("dcba"))
+    slopes = rng.normal([0, 0, 1, 2], [0.02, 0.5, 0.1, 0.1], (400, 4))
 
+    def functions(rows):
+        return (slopes @ rows.to_numpy().T)[..., None]
 
-def test_importance_brackets_the_planted_rise(rng):
-    X = pd.DataFrame(rng.normal(size=(600, 3)), columns=list("cba"))
-    task = rows_of(X, 2 * X["a"] + X["b"] + rng.normal(size=600))
-    found = importance(task, Domain.of(X), [Trial(Known(), np.arange(600), None)])["y"]
-    assert list(found.index) == list("abc")
-    assert list(found["clear"]) == [True, True, False]
-    exact = np.sqrt(2 / np.pi) * (np.sqrt(1 + 2 * np.array([4, 1, 0])) - 1)
-    error = (found["high"] - found["low"]) / 3.3
-    assert np.all(abs(found["rise"] - exact) <= 4 * error)
-    assert error.max() < 0.1
+    (found,) = importance(functions, Domain.of(X), np.array([2.5]), classes=False)
+    assert found["finding"].to_dict() == {
+        "a": "real",
+        "b": "real",
+        "c": "cannot tell",
+        "d": "negligible",
+    }
+    np.testing.assert_allclose(found.iloc[:2, :3], [[2, 1.84, 2.16], [1, 0.84, 1.16]], rtol=0.12)
+    assert found.at["c", "low"] == 0
 
 
 def test_only_a_planted_interaction_is_found(rng):

@@ -8,7 +8,7 @@ import pandas as pd
 
 from bnnmix.cli.decision_options import number
 from bnnmix.cli.sheets import read_rows, write_rows
-from bnnmix.decide.axes import Range
+from bnnmix.decide.axes import Axis, Range
 from bnnmix.fitting.inputs.booleans import all_boolean, truth
 from bnnmix.runtime.outputs import OutputFile
 from bnnmix.tables import Field, ReadOptions, Schema
@@ -80,6 +80,15 @@ def read_range(name: str, text: str) -> Range:
     words = [word.strip() for word in text.split(",")]
     values = [value for value in map(number, words) if value is not None]
     return values if len(values) == len(words) else words
+
+
+def schema_of_ranges(ranges: dict[str, Range]) -> Schema:
+    labels = {name: Axis.given(name, wanted).labels for name, wanted in ranges.items()}
+    fields = (
+        Field(name, "category", levels=tuple(map(str, own))) if own else Field(name, "number")
+        for name, own in labels.items()
+    )
+    return Schema(tuple(fields))
 
 
 def read_candidates(path: str, schema: Schema) -> tuple[pd.DataFrame, pd.DataFrame]:

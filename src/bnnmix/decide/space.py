@@ -28,12 +28,12 @@ class Space:
         """Up to `count` distinct points, over the whole space. Many lie on faces, as optima do."""
         sobol = qmc.Sobol(len(self.axes), seed=rng)
         size = 2 ** int(np.ceil(np.log2(count)))
-        corners, found = self._corners(rng), np.empty((0, len(self.axes)))
+        corners, found = self.corners(rng), np.empty((0, len(self.axes)))
         for attempt in range(_MOST_ROUNDS):
             points = self._from_unit(sobol.random(size))
             if len(corners):
                 points = self._within(points, corners, rng)
-            before, found = len(found), distinct(np.vstack([found, self._allowed(points, rng)]))
+            before, found = len(found), distinct(np.vstack([found, self.settled(points, rng)]))
             if len(found) >= count or (attempt > 4 and 0 < before == len(found)):
                 break
         if not len(found):
@@ -54,7 +54,7 @@ class Space:
             self._polytope.walks(np.resize(starts, (count, len(involved))), rng), _MOST_WALKS
         ):
             points = np.where(involved, points, self._from_unit(rng.random(points.shape)))
-            found = distinct(np.vstack([found, self._allowed(points, rng)]))
+            found = distinct(np.vstack([found, self.settled(points, rng)]))
             if len(found) >= count:
                 return found[:count]
         # Where whole numbers leave few solutions, a walk misses some.
@@ -73,7 +73,7 @@ class Space:
         coarse = [not axis.continuous for axis in self.axes]
         redrawn = (rng.random(unit.shape) < min(1 / width, 0.3)) & coarse
         unit = np.where(redrawn, rng.random(unit.shape), np.clip(unit, 0, 1))
-        return distinct(self._allowed(self._polytope.pull_in(self._from_unit(unit)), rng))
+        return distinct(self.settled(self._polytope.pull_in(self._from_unit(unit)), rng))
 
     def frame(self, points: Array) -> pd.DataFrame:
         pairs = zip(self.axes, points.T, strict=True)
@@ -96,8 +96,9 @@ class Space:
             [axis.from_unit(u) for axis, u in zip(self.axes, unit.T, strict=True)]
         )
 
-    def _corners(self, rng: np.random.Generator) -> Array:
-        count = _CORNERS if self._polytope.involved.any() else 0
+    def corners(self, rng: np.random.Generator, count: int = _CORNERS) -> Array:
+        """Of the linear constraints, if there are any. They may break the other constraints."""
+        count *= bool(self._polytope.involved.any())
         found = map(self._polytope.corner, rng.standard_normal((count, len(self.axes))))
         return np.array([corner for corner in found if corner is not None])
 
@@ -114,11 +115,16 @@ class Space:
         own = np.where(polytope.involved, corners, points[np.arange(len(corners)) % count])
         return np.vstack([inward, own])
 
-    def _allowed(self, points: Array, rng: np.random.Generator) -> Array:
+    def settled(self, points: Array, rng: np.random.Generator) -> Array:
+        """Rounded to values that could be set, and without those that then break a constraint."""
         points = self._polytope.settle(points, rng)
+        return points[self.holds(points)]
+
+    def holds(self, points: Array) -> Array:
         columns = {axis.name: values for axis, values in zip(self.axes, points.T, strict=True)}
         missed = sum((c.violation(columns) for c in self.constraints), np.zeros(len(points)))
-        return points[missed == 0]
+        low, high = np.transpose([(axis.low, axis.high) for axis in self.axes])
+        return np.asarray((missed == 0) & ((points >= low) & (points <= high)).all(axis=1))
 
 
 def distinct(points: Array) -> Array:

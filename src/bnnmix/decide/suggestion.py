@@ -119,9 +119,7 @@ def _choose(
         others = others[[name for name in others if not matches(name, [*typed, *targets])]]
         region = candidate_region(seen, typed.join(others), named, texts, targets, notes, booleans)
 
-    scales = (
-        np.nanstd(training.values, axis=0) if regress else np.full(len(model.output_names), 0.5)
-    )
+    scales = model.spreads()
     objective = Objective(
         aims, model.output_names, np.where(scales > 0, scales, 1), region.on_targets
     )

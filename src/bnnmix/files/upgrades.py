@@ -84,7 +84,7 @@ def _estimator_from_format_2(state: State) -> State:
     domain["members"] = None if domain["normals"] is None else domain["normals"] != 0
     state["domain"] = domain | {"weights": np.ones(len(domain["low"]))}
     none: State = {"piece_columns": np.zeros(0, int), "piece_ends": np.zeros((2, 0)), "trend": None}
-    none |= {"log_columns": np.zeros(0, int), "log_shapes": np.zeros((3, 0))}
+    none |= {"surface": None} | {"log_columns": np.zeros(0, int), "log_shapes": np.zeros((3, 0))}
     state["inputs"] = none | {
         name.replace("wave_", "fourier_").replace("ramp_", "piece_"): value
         for name, value in state["inputs"].items()
@@ -94,7 +94,7 @@ def _estimator_from_format_2(state: State) -> State:
         {"limits": [], "quantiles": [] if field["kind"] == "category" else own["fill"]} | own
         for field, own in zip(encoder["schema"]["columns"], encoder["inputs"], strict=True)
     ]
-    return state | {"copies": [], "directions": [], "law": None}
+    return state | {"copies": [], "directions": [], "law": None, "rows": 0}
 
 
 def _network_from_format_2(network: State) -> State:

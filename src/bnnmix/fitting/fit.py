@@ -36,7 +36,7 @@ _CHAINS, _DRAWS = 4, 32
 _WORK = {"nuts": 400, "smc": 3, "exact": 20_000, "infinite": 100}
 # Longer tables get fewer steps, down to a third, since each step learns more from them.
 _FULL_WORK_ROWS = 2000
-_MOST_NOISE, _NOISE_LEVELS, _NOISE_COMPONENTS = 2.0, 24, 3
+_MOST_NOISE, _NOISE_LEVELS = 2.0, 24
 # Labels are exact, so without a floor the noise on their codes would collapse.
 _CODE_NOISE_FLOOR = 0.1
 _PROBES = 200
@@ -84,7 +84,7 @@ def _numbers(
         plan, posterior = _closed_form(plan, how, inputs, targets.points, known, grid**2)
     else:
         lower, upper = (targets.lower, targets.upper) if gibbs else (targets.points, None)
-        noise = targets.noise(_NOISE_COMPONENTS if gibbs else 1, plan.noise_variation)
+        noise = targets.noise(*plan.noise_shape())
         plan, posterior = _sample(
             plan, how, inputs, lower, known, noise=noise, upper=upper, batch=batch
         )

@@ -13,6 +13,8 @@ from bnnmix.inference.sampling.posterior import SampledPosterior
 from bnnmix.runtime.checks import Array
 
 _ROWS, _LEVELS = 40, 7
+# What one label says of the log odds, at best.
+_LOGISTIC_STD = 2.0
 # A direction is contradicted if all but this share of the free functions go against it, by this
 # many of the target's deviations on average.
 _DISSENT, _PLAINLY = 0.01, 0.15
@@ -71,5 +73,8 @@ def with_law(model: FittedModel) -> FittedModel:
     measured = (rows.flags == 0).all(axis=1)
     design = np.c_[trend.apply(encoder.matrix(rows.X)), np.ones(len(rows))][measured]
     enough = measured.any() and np.linalg.matrix_rank(design, 1e-6) > np.sum(~trend.redundant)
-    law = Law.of(trend, encoder, rows.X[measured] if enough else rows.X, values, responses)
+    X, noise = rows.X[measured] if enough else rows.X, np.full(len(responses), _LOGISTIC_STD)
+    for k, own in enumerate(() if model.classify else functions.noise(X[:_ROWS])):
+        noise[k] = np.sqrt(np.median(np.vecdot(own.weights, own.means**2 + own.stds**2)))
+    law = Law.of(trend, encoder, X, values, responses, noise)
     return replace(model, plan=replace(model.plan, law=law), doubts=[*model.doubts, *law.doubts])

@@ -18,8 +18,9 @@ DRAWS = 400
 _ROWS, _BACKGROUNDS = 120, 6
 # A departure is evident if all but this share of the draws show this much of its mean size.
 _DISSENT, _OF_ITS_SIZE = 0.01, 0.25
+_ERRORS = 3.0  # standard errors, from which one would be seen
 _FINDINGS = {
-    "holds": "For {0} the data shows no departure from the trend: any is under ±{2:.2g}.",
+    "holds": "No departure from the trend shows in {0}, but one of ±{2:.2g} could go unseen.",
     "incomplete": "For {0} the trend is not the whole story: other inputs add about ±{1:.2g}.",
     "departs": (
         "The data departs from the trend for {0}, by about ±{1:.2g}. The network makes that up "
@@ -51,8 +52,11 @@ class Law:
         X: pd.DataFrame,
         functions: Callable[[pd.DataFrame], Array],
         responses: list[str],
+        noise: Array,
     ) -> "Law":
-        """`functions` gives (draws, rows, responses) values."""
+        """`functions` gives (draws, rows, responses) values, and `noise` each one's deviation."""
+        # The prior shrinks a discrepancy that is too small for the rows to show.
+        unseen = _ERRORS * noise / np.sqrt(len(X))
         order = np.argsort(trend.apply(encoder.matrix(X))[:, 0], kind="stable")
         X = X.iloc[order[np.linspace(0, len(X) - 1, min(len(X), _ROWS)).round().astype(int)]]
         design = np.c_[trend.scaled(encoder.matrix(X))[:, ~trend.redundant], np.ones(len(X))]
@@ -79,6 +83,7 @@ class Law:
         findings = np.select([_evident(own), _evident(overall)], ["departs", "incomplete"], "holds")
         shown = zip(findings, _sizes(own), _sizes(overall), strict=True)
         sizes = np.array([every if found == "incomplete" else its for found, its, every in shown])
+        sizes[:, 1] = np.maximum(sizes[:, 1], unseen)
         return Law(trend.names, responses, summary, sizes, findings.tolist())
 
     def frame(self, names: Sequence[str]) -> pd.DataFrame:

@@ -13,8 +13,10 @@ from bnnmix.fitting.draws import Functions
 from bnnmix.fitting.inputs.arrays import Inputs
 from bnnmix.fitting.inputs.columns import Columns
 from bnnmix.fitting.inputs.domain import TrainingDomain
+from bnnmix.fitting.inputs.factors import is_design
 from bnnmix.fitting.inputs.unknowns import Unknowns
 from bnnmix.fitting.inputs.variables import Input
+from bnnmix.fitting.monotone.directions import pass_count
 from bnnmix.fitting.plan import Plan
 from bnnmix.fitting.rows import Rows
 from bnnmix.fitting.settings import Settings
@@ -91,6 +93,28 @@ class FittedModel:
     def is_smooth(self) -> bool:
         """Whether it has no features for fine structure."""
         return self.plan.input_map.width == len(self.plan.input_map.sources)
+
+    @property
+    def is_design(self) -> bool:
+        """Whether its rows are a designed experiment."""
+        return self.rows is not None and is_design(self.rows.X)
+
+    @property
+    def passes(self) -> int:
+        """How many times a row's prediction evaluates the networks."""
+        return pass_count(self.plan.directions)
+
+    def relevance(self) -> pd.Series:
+        """How much each input counts in the training domain's distances, the most first."""
+        shares = np.bincount(self._owners(), self.domain.weights)[: len(self.inputs)]
+        names = [input_.name for input_ in self.inputs]
+        return pd.Series(shares, names).sort_values(ascending=False, kind="stable")
+
+    def spreads(self) -> Array:
+        """The deviation of each output over the training rows. A chance's counts as a half."""
+        if self.classify:
+            return np.full(len(self.output_names), 0.5)
+        return np.asarray(np.nanstd(self.training_rows("This").values, axis=0))
 
     def with_settings(self, **changes: Any) -> "FittedModel":
         return replace(self, plan=replace(self.plan, settings=replace(self.settings, **changes)))

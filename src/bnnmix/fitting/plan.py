@@ -9,6 +9,7 @@ import pandas as pd
 from bnnmix.fitting import wording
 from bnnmix.fitting.inputs.encoding import Encoder
 from bnnmix.fitting.inputs.features import InputMap
+from bnnmix.fitting.inputs.surface import response_surface
 from bnnmix.fitting.inputs.trend import Trend
 from bnnmix.fitting.inputs.unknowns import Unknowns
 from bnnmix.fitting.law import Law
@@ -37,8 +38,15 @@ _LOGIT_VAR = 60.0
 # A trend's orthonormal terms and its constant have this prior deviation. The network is then only
 # the discrepancy: its prior median shrinks by this factor, and it may vanish or grow.
 _TERM_STD, _DISCREPANCY, _DISCREPANCY_SPREAD = 5.0, 0.01, 2.5
+# Each term of a design has its own scale, so most can be near zero and a few large. The second
+# order inherits its main effects' scales. For each order these are a size and a spread; the median
+# deviation is that size over a power of their count, since the more there are, the fewer are real.
+_MAIN_EFFECTS, _SECOND_ORDER, _SPARSITY = (2.2, 1.0), (3.3, 0.4), 1.25
+_BEYOND_SURFACE = 0.02  # the network's median
 # Beside terms the function no longer pins the hidden layers down, so the noise follows them less.
-_NOISE_VARIATION = 0.3
+_NOISE_VARIATION, _NOISE_COMPONENTS = 0.3, 3
+# In so small a design, an outlier or uneven noise cannot be told from an effect, and would hide it.
+_FEW_RUNS = 40
 
 
 @dataclass(frozen=True, repr=False)
@@ -47,6 +55,7 @@ class Plan:
 
     Attributes:
         copies: The positions of the rows that are counted with an earlier one.
+        rows: How many there are to train on; 0 if a file does not say.
         law: What the fit made of the trend.
         notes, doubts: What the user should check, and reasons not to rely on a fit.
     """
@@ -64,6 +73,7 @@ class Plan:
     doubts: Sequence[str] = ()
     directions: Sequence[Direction] = ()
     law: Law | None = None
+    rows: int = 0
 
     def __repr__(self) -> str:
         lines = ["Inputs", *wording.inputs(self.encoder, self.input_map)]
@@ -74,7 +84,8 @@ class Plan:
         lines += wording.knowledge(self.input_map.trend, self.law, self.directions)
         lines += ["Rows", *wording.rows(len(self.copies), self.batches)]
         parts = self.settings, self.network(), self.input_map, self.classes is not None
-        return "\n".join([*lines, "Model", *wording.model(*parts)])
+        noise = self.noise_shape()[0]
+        return "\n".join([*lines, "Model", *wording.model(*parts, noise)])
 
     @property
     def softmax(self) -> bool:
@@ -85,15 +96,27 @@ class Plan:
         """What the evidence chose. None of it needs anything done."""
         return [reason for reading in self.readings for reason in reading.reasons]
 
-    @property
-    def noise_variation(self) -> float:
-        return _NOISE_VARIATION if self.input_map.trend else 1.0
+    def noise_shape(self) -> tuple[int, float]:
+        """The noise's components, and how much it varies with the inputs."""
+        if self.input_map.surface and self.rows <= _FEW_RUNS:
+            return 1, 0.0
+        components = _NOISE_COMPONENTS if self.settings.method in GIBBS else 1
+        return components, _NOISE_VARIATION if self.input_map.terms else 1.0
 
     def network(self) -> Network:
         # ReLU's limit has a closed form.
         usual = "relu" if self.softmax or self.settings.method == "infinite" else "silu"
         shape = self.input_map.width, self.settings.hidden, self.settings.activation or usual
         variance = _LOGIT_VAR if self.softmax else 1.0
+        if surface := self.input_map.surface:
+            later, terms = sum(map(bool, surface.parents)), []
+            for k, parents in enumerate(surface.parents):
+                size, spread = _SECOND_ORDER if parents else _MAIN_EFFECTS
+                count = later if parents else len(surface.names) - later
+                terms.append(
+                    Linear(shape[0] + k, size / max(count, 4) ** _SPARSITY, spread, parents)
+                )
+            return Network(*shape, 2.0, 1.0, _BEYOND_SURFACE**2, 1.0, terms=terms)
         if (trend := self.input_map.trend) is None:
             return Network(*shape, 2.0, 1.0, variance, 1.0)
         terms = [Linear(shape[0] + k, _TERM_STD) for k in range(len(trend.names))]
@@ -126,6 +149,7 @@ class Plan:
             "batches": self.batches and {"name": self.batch_name, "labels": self.batches},
             "copies": self.copies if data else [],
             "directions": list(map(vars, self.directions)),
+            "rows": self.rows,
             "law": self.law and vars(self.law),
         }
 
@@ -144,6 +168,7 @@ class Plan:
             state["copies"],
             directions=[Direction(**own) for own in state["directions"]],
             law=state["law"] and Law(**state["law"]),
+            rows=state["rows"],
         )
 
 
@@ -154,7 +179,7 @@ def draft(rows: Rows, settings: Settings) -> tuple[Plan, Array]:
     signs = read_signs(settings.monotonic_cst, encoder)
     input_map = _input_map(rows, settings, encoder, encoded, signs)
     plan = Plan(settings, encoder, input_map, list(rows.y), doubts=list(_doubts(rows)))
-    plan = replace(plan, directions=directions(signs, encoder, input_map, encoded))
+    plan = replace(plan, directions=directions(signs, encoder, input_map, encoded), rows=len(rows))
     if rows.classes is not None:
         classes = rows.classes[np.unique(rows.values)]
         if len(classes) < 2:
@@ -197,9 +222,11 @@ def _input_map(
         input_map = input_map.with_logs(encoded, continuous)
     if fine and not (rows.classify and settings.coded):
         input_map = input_map.with_pieces(encoded, continuous)
-    if not settings.terms:
-        return input_map
-    return replace(input_map, trend=Trend.fit(settings.terms, rows.columns, encoder, encoded))
+    if settings.terms:
+        return replace(input_map, trend=Trend.fit(settings.terms, rows.columns, encoder, encoded))
+    if sampled and not rows.classify:
+        return replace(input_map, surface=response_surface(rows.X, encoder, encoded))
+    return input_map
 
 
 def _readings(rows: Rows, settings: Settings, notes: list[str]) -> list[Reading]:

@@ -84,7 +84,9 @@ def rows(copies: int, batches: list[str] | None) -> Iterator[str]:
         yield f"  in {len(batches):,} batches, each with its own level and shape"
 
 
-def model(settings: Settings, network: Network, map_: InputMap, classify: bool) -> Iterator[str]:
+def model(
+    settings: Settings, network: Network, map_: InputMap, classify: bool, noise: int
+) -> Iterator[str]:
     widths = ", ".join(map(str, network.hidden))
     yield f"  {settings.method}, on {network.activation} layers of {widths}"
     if extra := map_.width - len(map_.sources):
@@ -93,10 +95,12 @@ def model(settings: Settings, network: Network, map_: InputMap, classify: bool) 
             "a fit keeps those that its warm-up switches on"
         )
     own = "the trend, and the last layer as its discrepancy" if map_.trend else "the last layer"
-    yield f"  readout: {own}{',' * bool(map_.trend)} and a bias"
+    if map_.surface:
+        own = f"{len(map_.surface.names)} terms of a quadratic, as the table is a design, {own}"
+    yield f"  readout: {own}{',' * bool(map_.terms)} and a bias"
     if classify:
         yield f"  likelihood: {'regression on coded labels' if settings.coded else 'softmax'}"
-    elif settings.method in GIBBS:
+    elif noise > 1:
         yield "  noise: three Gaussians that vary with the inputs, for skew and heavy tails"
     else:
         yield "  noise: one Gaussian"

@@ -95,6 +95,9 @@ class Network:
             )
         if not (isinstance(terms, Sequence) and all(isinstance(term, Linear) for term in terms)):
             raise ValueError(f"terms cannot be {terms!r}. Pass a list, such as [bnnmix.Linear(0)].")
+        for position, own in enumerate(term.parents for term in terms):
+            if len(own) > 2 or any(k >= position or terms[k].parents for k in own):
+                raise ValueError("A term's parents are one or two earlier terms that have none.")
         vars(self).update(
             inputs=checks.integer("inputs", inputs),
             hidden=widths,
@@ -231,6 +234,12 @@ def feature_blocks(network: Network) -> Array:
     """
     sizes = [network.hidden[-1], *(len(term.columns) for term in network.terms)]
     return np.repeat([*range(len(sizes)), -1], [*sizes, int(network.readout_bias_var > 0)])
+
+
+def fixed_features(network: Network) -> Array:
+    """Which features belong to a term whose scale is not inferred."""
+    fixed = [False, *(not (term.spread or term.parents) for term in network.terms), False]
+    return np.array(fixed)[feature_blocks(network)]
 
 
 def feature_count(network: Network) -> int:

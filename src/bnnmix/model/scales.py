@@ -85,6 +85,11 @@ def scale_table(scales: Scales, network: Network, readouts: int) -> ScaleTable:
     drivers[:, 0] = np.r_[layer_of, depth + np.arange(blocks)]
     loads[:-blocks, 0] = each("layer_spread", depth)[layer_of]
     loads[-blocks:, 0] = np.repeat(spreads, readouts)
+    places = len(layer_of) + np.arange(blocks).reshape(-1, readouts)[1:]
+    for term, own in zip(network.terms, places, strict=True):
+        for slot, parent in enumerate(term.parents, 1):
+            drivers[own, slot] = drivers[places[parent], 0]
+            loads[own, slot] = network.terms[parent].spread / len(term.parents)
     drivers[:inputs, 1], loads[:inputs, 1] = depth + blocks, each("shared_spread")
     drivers[:inputs, 2] = depth + blocks + 1 + np.unique(groups, return_inverse=True)[1]
     loads[:inputs, 2] = each("input_spread")

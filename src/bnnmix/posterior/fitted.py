@@ -8,7 +8,7 @@ import numpy as np
 from bnnmix.model.low_pass import restore_network
 from bnnmix.model.network import (
     Network,
-    feature_blocks,
+    fixed_features,
     last_hidden,
     readout_features,
     weight_count,
@@ -136,11 +136,11 @@ class Fitted:
         return np.sqrt(most / np.maximum(self.readout_of(output).variances(features), most))
 
     def _most_var(self, features: Array, output: int) -> Array:
-        """The terms are the user's own, so their variance is allowed in full."""
+        """A term with a fixed scale is the user's own law, so its variance counts in full."""
         assert self.most_latent_var is not None
-        if not self.network.terms:
+        if not (fixed := fixed_features(self.network)).any():
             return self.most_latent_var[output]
-        terms = features * (feature_blocks(self.network) > 0)
+        terms = features * fixed
         return self.most_latent_var[output] + self.readout_of(output).variances(terms)
 
     def components(

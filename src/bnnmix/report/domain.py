@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from bnnmix.fitting.inputs.domain import fixed_sums
+from bnnmix.fitting.inputs.domain import mixtures_of
 from bnnmix.runtime.checks import Array
 from bnnmix.tables.schema import FLAGS_SUFFIX
 
@@ -52,12 +52,7 @@ class Domain:
 
     @staticmethod
     def of(X: pd.DataFrame) -> "Domain":
-        sums: list[tuple[list[str], float]] = []
-        for names, total in fixed_sums(X[Domain(X, []).names]):
-            free = not any(set(names) & set(others) for others, _ in sums)
-            if free and total > 0 and X[names].min().min() >= 0:
-                sums.append((names, total))
-        return Domain(X, sums)
+        return Domain(X, mixtures_of(X))
 
     @property
     def names(self) -> list[str]:

@@ -95,9 +95,9 @@ class Effects:
             best = int(strength.argmax())
             if strength[best] > max(least, _LEAST_SIGNAL * doubt[best]):
                 found.append((strength[best], a, b, outputs[best], strength[best] > doubt[best]))
-        return [self._interaction(*pair[1:]) for pair in sorted(found, reverse=True)[:most]]
+        return [self.interaction(*pair[1:]) for pair in sorted(found, reverse=True)[:most]]
 
-    def _interaction(self, name: str, other: str, output: int, sure: bool) -> Interaction:
+    def interaction(self, name: str, other: str, output: int, sure: bool) -> Interaction:
         X = self.domain.X
         if is_category(X[name]) or X[name].nunique() < min(X[other].nunique(), 5):
             name, other = (name, other) if is_category(X[other]) else (other, name)

@@ -16,7 +16,7 @@ from bnnmix.report.scores import MODEL, Check
 from bnnmix.report.verdict import finds_fault
 from bnnmix.runtime.progress import progress_bar
 
-_FOLDS = 5
+_FOLDS, _FEW_RUNS, _QUADRATIC_INPUTS = 5, 32, 12
 # Up to this length every row is held out once. Beyond it one fold is plenty.
 _EVERY_ROW_LIMIT = 2000
 MOST_SCORED = 2000
@@ -24,7 +24,14 @@ MOST_SCORED = 2000
 _LEAST_EFFORT = 0.2
 
 
+def is_small(rows: Rows) -> bool:
+    """Whether each run is left out alone, since a fold would take away a part of a design."""
+    return len(rows) <= _FEW_RUNS and (rows.groups is None or len(set(rows.groups)) < _FOLDS)
+
+
 def plan_splits(rows: Rows) -> list[Split]:
+    if is_small(rows):
+        return list(evaluation.folds(len(rows), len(rows)))
     units = evaluation.units(rows)
     splits = list(evaluation.folds(len(rows), _FOLDS, units))
     if len(rows) > _EVERY_ROW_LIMIT and units.max() > _EVERY_ROW_LIMIT / _FOLDS:
@@ -59,12 +66,15 @@ def refit(rows: Rows, settings: Settings, short: bool) -> list[Trial]:
 def check(rows: Rows, trials: list[Trial], model: FittedModel) -> list[Check]:
     """One for each target that was measured in some tested row."""
     units, scored, checks = evaluation.units(rows), [t.scores(rows) for t in trials], []
+    if is_small(rows) and trials[0].train is not None:
+        units = np.arange(len(rows))
+    quadratic = (is_small(rows) or model.is_design) and len(model.inputs) <= _QUADRATIC_INPUTS
     for output, name in enumerate(rows.y):
         measured, tested, parts = rows.y[name].notna().to_numpy(), [], []
         for trial, own in zip(trials, scored, strict=True):
             if name in own:
                 tested.append(replace(trial, test=trial.test[measured[trial.test]]))
-                parts.append(_with_baselines(own[name], rows, tested[-1], output))
+                parts.append(_with_baselines(own[name], rows, tested[-1], output, quadratic))
         if not parts:
             continue
         scores = {key: pd.concat(part[key] for part in parts) for key in parts[0]}
@@ -82,7 +92,7 @@ def check(rows: Rows, trials: list[Trial], model: FittedModel) -> list[Check]:
 
 
 def _with_baselines(
-    ours: pd.DataFrame, rows: Rows, trial: Trial, output: int
+    ours: pd.DataFrame, rows: Rows, trial: Trial, output: int, quadratic: bool
 ) -> dict[str, pd.DataFrame]:
     test, train, model = rows.take(trial.test), trial.train, trial.model
     y = test.y.iloc[:, output]
@@ -94,9 +104,8 @@ def _with_baselines(
     if rows.classify:
         tables = class_baselines(model, train, test)
         return {MODEL: ours} | {key: class_scores(own, y) for key, own in tables.items()}
-    dists = number_baselines(
-        model, output, train.take(train.y.iloc[:, output].notna().to_numpy()), test
-    )
+    train = train.take(train.y.iloc[:, output].notna().to_numpy())
+    dists = number_baselines(model, output, train, test, quadratic)
     flags = test.flags[:, output]
     return {MODEL: ours} | {
         key: number_scores(own, y, flags, trial.seed) for key, own in dists.items()

@@ -1,81 +1,60 @@
-"""How much worse held-out predictions get when one input is scrambled."""
+"""How far each input moves the drawn functions."""
 
 import numpy as np
 import pandas as pd
-from scipy import stats
 
-from bnnmix.assess import evaluation
-from bnnmix.assess.evaluation import Trial
-from bnnmix.fitting.model import FittedModel
-from bnnmix.fitting.rows import Rows
-from bnnmix.fitting.scores import least_errors
+from bnnmix.decide.effects.table import NEGLIGIBLE, NONE, REAL, UNSURE
 from bnnmix.report.domain import Domain
 from bnnmix.report.effects import Functions
-from bnnmix.report.scores import mean_and_error
 from bnnmix.runtime.checks import Array
 from bnnmix.runtime.parallel import spans
 
-# Rows that are predicted, over all inputs and splits; and the fewest and most for one input.
-_BUDGET, _FEWEST, _MOST = 16_000, 200, 600
-_DRAWS = 16
+DRAWS = 96
+# Rows that are predicted, over all inputs; and the fewest and most for one input.
+_BUDGET, _FEWEST, _MOST = 3000, 24, 300
 _CELLS_AT_ONCE = 2**21
+# An input is real if all but this share of the draws agree on its effect, and it has this size,
+# over the results' deviation. Among many idle inputs, some would pass a plainer test.
+_DISSENT, _LEAST = 0.02, 0.03
 
 
-def importance(task: Rows, domain: Domain, trials: list[Trial]) -> dict[str, pd.DataFrame]:
+def importance(
+    functions: Functions, domain: Domain, spreads: Array, classes: bool
+) -> list[pd.DataFrame]:
     """For each target, a row for each input, the most important first.
 
-    `rise` is the growth of the average miss, or for classes the fall in the probability given to
-    the right one. `low` and `high` are its 90 % interval, and `clear` says that it is not chance.
+    `size` is the deviation of the part of the function that an input has a hand in, the root of its
+    total Sobol variance. `low` and `high` are its 90 % interval, and `finding` is as in `effects`.
     """
-    rng, names = np.random.default_rng(0), domain.names
-    units = evaluation.units(task)
-    count = int(np.clip(_BUDGET / len(names), _FEWEST, _MOST) / len(trials))
-    chosen = [np.resize(rng.permutation(trial.test), count) for trial in trials]
-    misses = np.concatenate(
-        [
-            _scrambled_misses(task.take(rows), domain, trial.model, rng)
-            for rows, trial in zip(chosen, trials, strict=True)
-        ]
-    )
-    found = {}
-    for output, target in enumerate(task.y):
-        known = ~np.isnan(misses[:, 0, output])
-        own, own_units = misses[known, :, output], units[np.concatenate(chosen)[known]]
-        if len(set(own_units)) < 2:
-            found[target] = pd.DataFrame(np.nan, names, ["rise", "low", "high"]).assign(clear=False)
-            continue
-        rise, error = mean_and_error(own[:, 1:] - own[:, :1], own_units)
-        # Among many idle inputs some would pass the plain test by chance, so `clear` is stricter.
-        levels = [[0.95], [1 - 0.05 / len(names)]]
-        margin, strict = error * stats.t.ppf(levels, len(set(own_units)) - 1)
-        table = pd.DataFrame({"rise": rise, "low": rise - margin, "high": rise + margin}, names)
-        table["clear"] = (rise > strict) & (rise > 0.02 * own[:, 0].mean())
-        found[target] = table.sort_values("rise", ascending=False, kind="stable")
-    return found
+    names, found = domain.names, []
+    count = int(np.clip(_BUDGET / len(names), _FEWEST, _MOST))
+    rows, donors = domain.sample(count), domain.sample(count, seed=1)
+    donors = donors.sample(frac=1, random_state=0)  # or a short table would repeat its few pairs
+    before = functions(rows)[:, None]
+    for span in spans(len(names), max(1, _CELLS_AT_ONCE // max(rows.size, before.size))):
+        moved = [domain.moved(rows, name, donors[name]) for name in names[span]]
+        after = functions(pd.concat(moved, ignore_index=True))
+        changes = (after.reshape(len(after), len(moved), count, -1) - before) / np.sqrt(2 * count)
+        # Each class's gain is another's loss.
+        changes = changes.reshape(*changes.shape[:2], -1, 1) / np.sqrt(2) if classes else changes
+        found.append(_summary(np.clip(changes, -1e100, 1e100)))
+    tables = []
+    for (size, low, high, agreed), spread in zip(np.concatenate(found).T, spreads, strict=False):
+        table = pd.DataFrame({"size": size, "low": np.maximum(low, 0), "high": high}, names)
+        real = (agreed > 0) & (size > _LEAST * spread)
+        table["finding"] = np.select([real, high <= NEGLIGIBLE * spread], [REAL, NONE], UNSURE)
+        tables.append(table.sort_values("size", ascending=False, kind="stable"))
+    return tables
 
 
-def _scrambled_misses(
-    rows: Rows, domain: Domain, model: FittedModel, rng: np.random.Generator
-) -> Array:
-    """(rows, 1 + inputs, targets): as the rows are, and then with each input scrambled."""
-    # Values come from the whole table, since a short split may hold no other.
-    X, donors = (
-        rows.X.reset_index(drop=True),
-        domain.X.sample(len(rows), replace=True, random_state=rng),
-    )
-    functions, names, parts = model.draw(_DRAWS), [None, *domain.names], []
-    for span in spans(len(names), max(1, _CELLS_AT_ONCE // X.size)):
-        frames = [
-            X if name is None else domain.moved(X, name, donors[name]) for name in names[span]
-        ]
-        parts.append(_misses(rows, model, functions, pd.concat(frames, ignore_index=True)))
-    return np.concatenate(parts).swapaxes(0, 1)
+def _summary(changes: Array) -> Array:
+    """From (draws, inputs, rows, targets), (inputs, 4, targets).
 
-
-def _misses(rows: Rows, model: FittedModel, functions: Functions, X: pd.DataFrame) -> Array:
-    draws = functions(X)
-    draws = draws.reshape(len(draws), -1, len(rows), draws.shape[-1])
-    if rows.classes is not None:
-        right = rows.classes.astype(str)[rows.values] == model.output_names
-        return 1 - (draws.mean(axis=0) * right).sum(axis=-1, keepdims=True)
-    return abs(least_errors(np.median(draws, axis=0), rows.y.to_numpy(), rows.censored))
+    Every draw has some size, so the lower end counts only what it shares with the typical draw.
+    """
+    typical = np.median(changes, axis=0)
+    size = np.linalg.norm(typical, axis=1)
+    along = (changes * typical).sum(axis=2) / (size + 1e-300)
+    high = np.quantile(np.linalg.norm(changes, axis=2), 0.95, axis=0)
+    low, agreed = np.quantile(along, [0.05, _DISSENT], axis=0)
+    return np.stack([size, np.minimum(low, size), high, agreed], axis=1)

@@ -7,6 +7,7 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
+from bnnmix.decide.effects.table import NONE, REAL, UNSURE
 from bnnmix.fitting.model import FittedModel
 from bnnmix.fitting.rows import Rows
 from bnnmix.report import effect_figures
@@ -22,55 +23,56 @@ from bnnmix.runtime.checks import Array
 _MOST_BARS = 15
 _MOST_CURVES, _FEWEST_CURVES = 6, 3
 _PAIRED_INPUTS, _MOST_PAIRS = 5, 3
-_DRAWS = 60
 # With more inputs than this, the results scatter too much around one input's curve to draw them.
 _FEW_INPUTS = 2
 
 
-def ranking(table: pd.DataFrame, title: str, classify: bool) -> Part:
-    """`table` is one target's, from `importance`."""
-    if table["rise"].isna().any():
-        return Part(title, text="There are too few results to tell which inputs matter.")
-    clear = list(table.index[table["clear"]])
-    text = "No input has an effect that can be told from chance."
-    if clear:
-        text = f"{series(clear[:3])} {'matters' if len(clear) == 1 else 'matter'} most."
-    loss = "the average miss grows"
-    if classify:
-        loss, table = "the chance that it gives the right class falls", table * 100
-        loss += ", in percentage points,"
+def ranking(table: pd.DataFrame, title: str, target: str | None) -> Part:
+    """`table` is one target's, from `importance`. For classes, `target` is None."""
+    real, idle, unsure = (list(table.index[table["finding"] == f]) for f in (REAL, NONE, UNSURE))
+    text = f"{series(real[:3])} {'matters' if len(real) == 1 else 'matter'} most. " * bool(real)
+    text += f"The data cannot tell whether there is an effect of {series(unsure)}. " * bool(unsure)
+    text += f"There is no effect to speak of from {series(idle)}. " * bool(idle)
+    moves = f"moves {target}" if target else "moves the chances, in percentage points"
     text += (
-        f" Each bar is how much {loss} when that input is scrambled. The black line, and the "
-        "figures in brackets, show how uncertain that is; a grey bar may be chance. Inputs that "
-        "carry the same information share the credit."
+        f"Each bar is how far that input {moves}, alone and with others, as a standard deviation. "
+        "The black line, and the figures in brackets, show how uncertain that is; a grey bar may "
+        "be chance. Inputs that carry the same information share the credit."
     )
     shown = table[:_MOST_BARS]
     if len(table) > len(shown):
         text += f" The top {len(shown)} of {len(table):,} inputs are shown."
-    top = max(shown["high"].max(), 1e-300)
-    bars = []
-    for name, (rise, low, high, sure) in shown.iterrows():
-        figures = [number(value, top / 30) for value in (rise, low, high)]
-        length, left, right = (round(100 * max(value, 0) / top) for value in (rise, low, high))
+    sizes = shown[["size", "low", "high"]] * (1 if target else 100)
+    top, bars = max(min(sizes["high"].max(), 5 * sizes["size"].max()), 1e-300), []
+    for name, own in sizes.iterrows():
+        figures = [number(value, top / 30) for value in own]
+        length, left, right = (round(100 * min(value / top, 1)) for value in own)
         doubt = f"({figures[1]} to {figures[2]})"
-        bars.append(Bar(str(name), figures[0], doubt, length, left, right, bool(sure)))
+        bars.append(Bar(str(name), figures[0], doubt, length, left, right, name in real))
     return Part(title, text=text, bars=bars)
 
 
 class Influence:
     """Pictures of what the inputs do, which several targets compute once."""
 
-    def __init__(self, task: Rows, domain: Domain, model: FittedModel) -> None:
+    def __init__(
+        self, task: Rows, domain: Domain, model: FittedModel, functions: Functions
+    ) -> None:
         self.task, self.domain, self.model = task, domain, model
-        functions = model.draw(_DRAWS)
         self.effects = Effects(
             domain, _in_percent(functions) if task.classify else functions, task.classify
         )
         self.curve = functools.cache(self.effects.curve)
 
-    def parts(self, output: int, table: pd.DataFrame, prefix: str) -> Iterator[Part]:
-        """`table` ranks the inputs for this target, and `prefix` starts each title."""
+    def parts(
+        self, output: int, table: pd.DataFrame, prefix: str, products: list[list[str]] | None
+    ) -> Iterator[Part]:
+        """`table` ranks the inputs for this target, and `prefix` starts each title.
+
+        For a design, `products` are the pairs of inputs whose product is real.
+        """
         table = table[self.domain.X[table.index].nunique() > 1]
+        table = table.assign(clear=table["finding"] == REAL)
         if table.empty:
             return
         many = table["clear"].sum() > _FEWEST_CURVES or len(table) <= _MOST_CURVES
@@ -84,7 +86,8 @@ class Influence:
             pictures.append(chart(caption, effect_figures.effect, curve, response, rows))
         yield Part(f"{prefix}What each input does", text=self._key(), pictures=pictures)
         if len(table) > 1:
-            yield self._together(output, table, response, f"{prefix}Inputs that work together")
+            title = f"{prefix}Inputs that work together"
+            yield self._together(output, table, response, title, products)
 
     @property
     def _draws_results(self) -> bool:
@@ -114,7 +117,7 @@ class Influence:
         output = max(response.outputs, key=lambda k: np.ptp(curve.band[1, :, k]))
         middle, values = curve.band[1, :, output], curve.values
         if np.ptp(middle) < 0.01 * np.ptp(response.limits):
-            return f"On average, {curve.name} makes little difference."
+            return f"The average shows no change with {curve.name}."
         ends = values[[middle.argmin(), middle.argmax()]]
         low, high = map(cell, ends.dt.floor("D") if values.dtype.kind == "M" else ends)
         if values.dtype.kind == "f":
@@ -148,7 +151,14 @@ class Influence:
         results = [self.task.y[name].dropna().to_numpy()] * self._draws_results
         return Response(name, {output: name}, _limits(values, results), self.model.supports[output])
 
-    def _together(self, output: int, table: pd.DataFrame, response: Response, title: str) -> Part:
+    def _together(
+        self,
+        output: int,
+        table: pd.DataFrame,
+        response: Response,
+        title: str,
+        products: list[list[str]] | None,
+    ) -> Part:
         names = list(table.index[table["clear"]][:_PAIRED_INPUTS])
         effects = replace(
             self.effects, by_ratio=by_ratio(response.support.transform, *response.limits)
@@ -166,7 +176,11 @@ class Influence:
                 caption = f"Every blend of {series(leading)}. Dots are the recipes that were tried."
                 label = self._label(response, drawn)
                 pictures.append(chart(caption, effect_figures.blend, blend, drawn, label))
-        pairs = effects.interactions(names, list(response.outputs), _MOST_PAIRS)
+        if products is None:
+            pairs = effects.interactions(names, list(response.outputs), _MOST_PAIRS)
+        else:
+            free = [(a, b) for a, b in products if b not in self.domain.partners(a)]
+            pairs = [effects.interaction(a, b, output, True) for a, b in free[:_MOST_PAIRS]]
         for pair in pairs:
             own = replace(response, label=self._label(response, pair.output))
             if not self.task.classify:
@@ -179,7 +193,8 @@ class Influence:
             pairs
         )
         if not pictures:
-            text = "No two of the leading inputs were found to clearly change each other's effect."
+            text = "The data shows no two of the leading inputs changing each other's effect. "
+            text += "That does not rule it out."
         return Part(title, text=text, pictures=pictures)
 
     def _label(self, response: Response, output: int) -> str:

@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 from scipy.special import softmax
 
-from bnnmix.model.network import feature_units
+from bnnmix.model.network import feature_units, fixed_features
 from bnnmix.model.readout import Readout
 from bnnmix.posterior.fitted import Fitted
 from bnnmix.predictive.mixture import Mixture
@@ -101,6 +101,7 @@ def _rounded(
         "activation": network.activation,
         "layers": [layer.to_json() for layer in layers],
         "termColumns": network.term_columns.tolist(),
+        "fixedFeatures": np.flatnonzero(fixed_features(network)).tolist(),
         "means": _Rounded.of(fitted.readout.mean.mT * scales, 32).to_json(),
         "outputs": outputs,
     }

@@ -4,15 +4,17 @@ import datetime
 import functools
 from dataclasses import dataclass, replace
 
+import numpy as np
 import pandas as pd
 
 from bnnmix.assess import evaluation
+from bnnmix.decide.effects.table import effect_tables
 from bnnmix.fitting.model import FittedModel
 from bnnmix.fitting.rows import Rows
-from bnnmix.report import held_out, scope
+from bnnmix.report import experiment, held_out, scope
 from bnnmix.report.accuracy import accuracy, details, surprises
 from bnnmix.report.domain import Domain
-from bnnmix.report.importance import importance
+from bnnmix.report.importance import DRAWS, importance
 from bnnmix.report.influence import Influence, ranking
 from bnnmix.report.knowledge import knowledge
 from bnnmix.report.new_results import NewResults
@@ -87,8 +89,16 @@ class _Report:
             self.task = subject.training
             self.trials, self.checks = held_out.hold_out(self.task, self.model)
         self.domain = replace(Domain.of(self.task.X), private=subject.private)
-        self.importance = importance(self.task, self.domain, self.trials)
-        shares = [table["rise"] / table["rise"].abs().max() for table in self.importance.values()]
+        self.functions, classify = self.model.draw(DRAWS), self.task.classify
+        spreads = np.full(1, 0.5) if classify else np.nanstd(self.task.values, axis=0)
+        tables = importance(self.functions, self.domain, spreads, classify)
+        self.importance = dict(zip(self.task.y, tables, strict=True))
+        self.effects: dict[str, pd.DataFrame] = {}
+        if self.model.is_design and not (classify or subject.private):  # its levels are its rows
+            self.effects = dict(zip(self.task.y, effect_tables(self.model), strict=True))
+        for target, table in self.effects.items():
+            self.importance[target] = experiment.with_effects(self.importance[target], table)
+        shares = [table["size"] / table["size"].max() for table in self.importance.values()]
         best = pd.concat(shares, axis=1).max(axis=1)
         self.ranked = list(best.sort_values(ascending=False, kind="stable").index)
         self.can_profile = can_profile(self.model)
@@ -105,7 +115,15 @@ class _Report:
         doubts = [*(self.subject.new.doubts if self.subject.new else ()), *self._doubts()]
         if self.subject.training:
             doubts += evaluation.doubts_about(self.task)
-        return [judge(found, doubts, self.later.get(found.target)) for found in self.checks]
+        return [
+            judge(found, doubts, self.later.get(found.target), self._next_runs(found.target))
+            for found in self.checks
+        ]
+
+    def _next_runs(self, target: str) -> list[str] | None:
+        if target in self.effects:
+            return list(experiment.next_runs(self.task, self.effects[target]))
+        return [] if self.model.is_design else None
 
     def _doubts(self) -> list[str]:
         """The sampler's never quote a cell. The estimator's may."""
@@ -126,15 +144,23 @@ class _Report:
         if subject.training:
             how = scope.method_of_checking(task, self.trials, model)
         batches = None if task.groups is None else pd.Series(task.groups, task.y.index).astype(str)
-        influence = Influence(task, self.domain, model)
+        influence = Influence(task, self.domain, model, self.functions)
         far_off, matters, odd = [], [], []
         special: list[Part] = []
+        repeats: list[Part] = []
         for found in self.checks:
             name, table = self._name(found), self.importance[found.target]
             prefix, inputs = f"{name}: " * bool(name), task.X[table.index[:_LISTED_INPUTS]]
             far_off.append(accuracy(found, name, batches, subject.private))
-            matters.append(ranking(table, name, task.classify))
-            matters += influence.parts(list(task.y).index(found.target), table, prefix)
+            output, products = list(task.y).index(found.target), None
+            small = held_out.is_small(task) or model.is_design
+            if subject.training and small and not task.classify:
+                repeats += experiment.replicates_part(task, model, output, prefix)
+            matters.append(ranking(table, name, None if task.classify else found.target))
+            if (effects := self.effects.get(found.target)) is not None:
+                matters.append(experiment.effects_part(effects, found.target, prefix))
+                products = [own for own in experiment.real_terms(effects) if len(set(own)) == 2]
+            matters += influence.parts(output, table, prefix, products)
             odd.append(surprises(found, inputs, name))
             special += details(found, inputs, f"{prefix}Scores on unseen rows", subject.private)
         if model.rows and (doubted := (model.rows.y.ne(task.y) & task.y.notna()).any(axis=1)).any():
@@ -149,7 +175,7 @@ class _Report:
         title = "How often it is right" if task.classify else "How far off it is"
         return [
             *self._new_results(),
-            Chapter("accuracy", title, [*far_off, Part(text=how)]),
+            Chapter("accuracy", title, [*far_off, Part(text=how), *repeats]),
             *knowledge(model),
             Chapter("inputs", "What matters", matters),
             Chapter("limits", "Where not to use it", [limits]),

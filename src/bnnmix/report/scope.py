@@ -15,6 +15,7 @@ from bnnmix.fitting.rows import Rows
 from bnnmix.fitting.settings import HIDDEN_FOR_CLASSES, Settings
 from bnnmix.inference.sampling.posterior import SampledPosterior
 from bnnmix.report.domain import Domain, is_category, usual_range
+from bnnmix.report.held_out import is_small
 from bnnmix.report.parts import Part
 from bnnmix.report.writing import cell, number, percent, series
 from bnnmix.tables.origin import counted
@@ -134,7 +135,9 @@ def provenance(facts: Mapping[str, str | None], notes: list[str]) -> list[Part]:
 
 def method_of_checking(task: Rows, trials: list[Trial], model: FittedModel) -> str:
     tested = sum(len(trial.test) for trial in trials)
-    if task.groups is not None:
+    if is_small(task):
+        kept = " Runs were hidden one at a time, so any repeats of one stayed in."
+    elif task.groups is not None:
         kept = " Each batch was hidden whole."
     else:
         kept = " Rows with the same inputs were hidden together." * (

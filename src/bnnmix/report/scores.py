@@ -10,7 +10,7 @@ from bnnmix.predictive.mixture import Mixture
 from bnnmix.predictive.support import Support
 from bnnmix.runtime.checks import Array
 
-MODEL, LINEAR, NO_INPUTS = "This model", "Linear model", "No inputs"
+MODEL, LINEAR, QUADRATIC, NO_INPUTS = "This model", "Linear model", "Quadratic model", "No inputs"
 
 
 @dataclass(frozen=True)

@@ -10,7 +10,7 @@ from scipy import stats
 
 from bnnmix.fitting.scores import held, rmse
 from bnnmix.report import scores
-from bnnmix.report.scores import LINEAR, NO_INPUTS, Check
+from bnnmix.report.scores import LINEAR, NO_INPUTS, QUADRATIC, Check
 from bnnmix.report.writing import number, percent
 from bnnmix.tables.origin import counted
 
@@ -18,6 +18,7 @@ _ENOUGH_ROWS, _ENOUGH_UNITS = 30, 10
 # One row moves a comparison by at most this many nats, so that an outlier cannot decide it.
 _LARGEST_GAIN = 5.0
 _EVIDENT_SKILL = 0.3  # of R²
+_FORMULAS = {LINEAR: "straight-line formula", QUADRATIC: "plain quadratic"}
 _HEADLINES = {
     "good": "This model can be trusted on rows like these.",
     "care": "Use this model with care.",
@@ -43,13 +44,28 @@ class _Concern(NamedTuple):
     serious: bool = False
 
 
-def judge(check: Check, doubts: Sequence[str], later: Check | None = None) -> Verdict:
-    """`doubts` call for care. `later` checks the saved model itself against new results."""
-    concerns = [*_too_few(check), *_overconfidence(check), *_lack_of_skill(check)]
+def judge(
+    check: Check,
+    doubts: Sequence[str],
+    later: Check | None = None,
+    next_runs: Sequence[str] | None = None,
+) -> Verdict:
+    """`doubts` call for care. `later` checks the saved model itself against new results.
+
+    A designed experiment has `next_runs`, which say what a few more would settle.
+    """
+    concerns = [
+        *_too_few(check, designed=next_runs is not None),
+        *_overconfidence(check),
+        *_lack_of_skill(check),
+    ]
     findings = [_summary(check, f"On {counted(len(check.ours), 'row')} that it had not seen")]
-    if LINEAR in check.scores and (lead := _lead(check, LINEAR)) >= -1:
-        how = "better than" if lead > 1 else "about as well as"
-        findings.append(f"It does {how} a straight-line formula.")
+    for baseline, formula in _FORMULAS.items():
+        if baseline in check.scores and (lead := _lead(check, baseline)) >= -1:
+            findings.append(
+                f"It does {'better than' if lead > 1 else 'about as well as'} a {formula}."
+            )
+    findings += next_runs or ()
     if later:
         concerns = [*_drift(later, check), *concerns]
         findings.insert(0, _summary(later, f"On the {counted(len(later.ours), 'new result')}"))
@@ -108,9 +124,14 @@ def _right(ours: pd.DataFrame) -> pd.Series:
     return ours["actual"] == ours["predicted"]
 
 
-def _too_few(check: Check) -> Iterator[_Concern]:
+def _too_few(check: Check, designed: bool = False) -> Iterator[_Concern]:
     rows, units = len(check.ours), len(set(check.units))
-    if rows < _ENOUGH_ROWS:
+    if designed and (rows < _ENOUGH_ROWS or units < _ENOUGH_UNITS):
+        yield _Concern(
+            f"These {counted(rows, 'run')} give only a rough check of its ranges, so confirm the "
+            "setting that you choose."
+        )
+    elif rows < _ENOUGH_ROWS:
         yield _Concern(
             f"With {counted(rows, 'row')} there is too little to check a model on. "
             f"Collect {_ENOUGH_ROWS} or more."
@@ -180,8 +201,9 @@ def _lack_of_skill(check: Check) -> Iterator[_Concern]:
         absurd = not error <= 2 * spread
         if spread and (absurd or (error >= spread and not useless)):
             yield _Concern(_wild_averages(error, spread), absurd and enough)
-    if LINEAR in check.scores and _lead(check, LINEAR) < -1:
-        yield _Concern("A straight-line formula predicts these rows better. Consider using one.")
+    for baseline, formula in _FORMULAS.items():
+        if baseline in check.scores and _lead(check, baseline) < -1:
+            yield _Concern(f"A {formula} predicts these rows better. Consider using one.")
 
 
 def _wild_averages(error: float, spread: float, whose: str = "Its predicted averages") -> str:

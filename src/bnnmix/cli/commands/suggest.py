@@ -156,8 +156,8 @@ def _start_schema(
     candidates: str | None, ranges: dict[str, "Range"], targets: list[str]
 ) -> "Schema":
     """The inputs, where there are no results to show them."""
-    from bnnmix.decide.axes import Axis
-    from bnnmix.tables import Field, Schema, read_table
+    from bnnmix.cli.campaign import schema_of_ranges
+    from bnnmix.tables import read_table
     from bnnmix.tables.names import matches
 
     if candidates:
@@ -165,9 +165,4 @@ def _start_schema(
         return schema.select(name for name in schema.names if not matches(name, targets))
     if not ranges:
         raise ValueError("With no results yet, give a --range for each input, or --candidates.")
-    labels = {name: Axis.given(name, wanted).labels for name, wanted in ranges.items()}
-    fields = (
-        Field(name, "category", levels=tuple(map(str, own))) if own else Field(name, "number")
-        for name, own in labels.items()
-    )
-    return Schema(tuple(fields))
+    return schema_of_ranges(ranges)

@@ -10,6 +10,7 @@ from bnnmix.fitting.inputs.relations import linear_relations
 from bnnmix.runtime.checks import Array
 from bnnmix.runtime.parallel import spans
 from bnnmix.runtime.storage import State
+from bnnmix.tables.schema import FLAGS_SUFFIX
 
 _LANDMARKS = 400
 # As a share of a column's range. For one that matters it shrinks, as more rows show its true ends.
@@ -117,6 +118,16 @@ def fixed_sums(X: pd.DataFrame) -> list[tuple[list[str], float]]:
         totals = values[:, members].sum(axis=1)
         if members.sum() > 1 and _is_constant(totals, values[:, members]):
             sums.append((list(numbers.columns[members]), _roundest(totals)))
+    return sums
+
+
+def mixtures_of(X: pd.DataFrame) -> list[tuple[list[str], float]]:
+    """Those of the `fixed_sums` that are of fractions. No column is in two."""
+    sums: list[tuple[list[str], float]] = []
+    for names, total in fixed_sums(X[[name for name in X if not name.endswith(FLAGS_SUFFIX)]]):
+        free = not any(set(names) & set(others) for others, _ in sums)
+        if free and total > 0 and X[names].min().min() >= 0:
+            sums.append((names, total))
     return sums
 
 

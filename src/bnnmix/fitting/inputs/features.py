@@ -17,6 +17,7 @@ from bnnmix.runtime.storage import State
 _HEAVY_TAIL = 3.0
 _INDICATOR_SCALE = 0.5**0.5
 _LARGEST_INPUT = 1e6
+_TERMS = ("trend", "surface")
 # A column spans decades if its positive values' 90 % point is this many times their 10 % point,
 # and their median lies low. Even values that happen to come near zero do not.
 _DECADES = 20.0
@@ -39,7 +40,8 @@ _PIECE_LOG_MEDIAN, _PIECE_SPREAD, _PIECES_SHARED_SPREAD = -3.5, 1.5, 2.0
 class InputMap:
     """Standardises each encoded column, and appends logarithms, Fourier features and linear pieces.
 
-    Those are the network's `width` inputs. The columns of any trend follow them.
+    Those are the network's `width` inputs. The columns of any `terms` follow them: the user's
+    trend, or else a design's response surface.
     """
 
     origin: Array
@@ -55,6 +57,7 @@ class InputMap:
     log_columns: Array = field(default_factory=lambda: np.zeros(0, int))
     log_shapes: Array = field(default_factory=lambda: np.zeros((3, 0)))  # unit, centre and scale
     trend: Trend | None = None
+    surface: Trend | None = None
 
     @staticmethod
     def fit(encoded: Array, continuous: Array, fourier: Array | bool) -> "InputMap":
@@ -138,12 +141,16 @@ class InputMap:
         )
 
     def to_state(self) -> State:
-        return vars(self) | {"trend": self.trend and vars(self.trend)}
+        return vars(self) | {key: (own := vars(self)[key]) and vars(own) for key in _TERMS}
 
     @staticmethod
     def from_state(state: State) -> "InputMap":
-        terms: State = {"trend": state["trend"] and Trend(**state["trend"])}
+        terms: State = {key: state[key] and Trend(**state[key]) for key in _TERMS}
         return InputMap(**state | terms)
+
+    @property
+    def terms(self) -> Trend | None:
+        return self.trend or self.surface
 
     @property
     def sources(self) -> Array:
@@ -170,7 +177,7 @@ class InputMap:
         angles = standard[:, self.fourier_columns] * self.fourier_frequencies
         low, high = self.piece_ends
         pieces = np.clip(2 * (standard[:, self.piece_columns] - low) / (high - low) - 1, -1, 1)
-        terms = [self.trend.apply(encoded)] if self.trend else []
+        terms = [self.terms.apply(encoded)] if self.terms else []
         inputs = np.hstack([standard, np.sin(angles), np.cos(angles), pieces, *terms])
         inputs *= self.gains
         return inputs

@@ -14,7 +14,8 @@ def relevance(input_map: InputMap, posterior: Posterior, encoded: Array) -> Arra
     """Each of the map's `places`' share of the variance of the first layer's sums."""
     count = len(input_map.sources)
     weights = np.ones(count) * input_map.gains**2
-    if isinstance(posterior, SampledPosterior):
+    # A design's own terms carry its effects, and all its factors were meant to matter.
+    if isinstance(posterior, SampledPosterior) and not input_map.surface:
         first = posterior.draws.fitted.layers[0].astype(float)
         inputs = input_map.apply(encoded[:: len(encoded) // _ROWS + 1])[:, : input_map.width]
         # A column's own variance is left out, or a rare category would count for nothing.

@@ -44,7 +44,7 @@ class Pilot:
             small.scales(),
             small.input_map.apply(encoded),
         )
-        self._variation = plan.noise_variation
+        self._noise_shape = plan.noise_shape()
         self._training, self._seed = training, settings.random_state
         self._n_jobs = settings.n_jobs if inputs.size > _WORTH_THREADS else 1
         # Dealing the rows out in order of their target gives every fold its share of the tails.
@@ -62,7 +62,7 @@ class Pilot:
     def predict(self, readings: Sequence[Reading]) -> list[Source]:
         """Each target's held-out predictions, on the scale of its transform."""
         targets, inputs = Targets.of(self._training, readings), self._inputs
-        noise, bars = targets.noise(3, self._variation), targets.known_var
+        noise, bars = targets.noise(*self._noise_shape), targets.known_var
 
         def run(fold: int) -> list[Components]:
             seen, held = self.folds != fold, self.folds == fold

@@ -160,7 +160,7 @@ class Targets:
         return Noise(
             spread=_NOISE_SPREAD,
             varies=varies,
-            components=components,
+            components=max(components, 1 + bool(self.far.any())),
             floor=tuple(self.floor),
             ceiling=tuple(ceiling),
             contrast=_CONTRAST,

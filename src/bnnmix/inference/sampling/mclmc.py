@@ -12,6 +12,9 @@ from bnnmix.runtime.storage import State
 
 # The step size is tuned to this variance of the energy error, a dimension. It sets the bias.
 _ENERGY_VARIANCE = 3e-4
+# Terms can leave the network idle. Its weights then make no error, and the whole allowance would
+# fall on a few scales and the noise, so it is cut by this factor.
+_BESIDE_TERMS = 30.0
 # A step whose squared error is this many times too large is undone.
 _UNDO_RATIO = 1000.0
 # Steps between two updates of the latent state and of the tuning.
@@ -43,7 +46,10 @@ def begin(
     }
 
 
-def _plan(dimension: int, allowed: float, state: State, rng: np.random.Generator) -> Integration:
+def _plan(
+    dimension: int, allowed: tuple[float, float], state: State, rng: np.random.Generator
+) -> Integration:
+    """`allowed` is the squared error in energy that is aimed at, finally and for now."""
     step_size, log_curvature = state["step_size"], state["log_curvature"]
     root_metric = np.ones(dimension)
     if log_curvature is not None:
@@ -53,7 +59,7 @@ def _plan(dimension: int, allowed: float, state: State, rng: np.random.Generator
     # The direction is forgotten over a distance of √dimension.
     distance = _BLOCK / count * step_size / math.sqrt(dimension)
     kick_size = math.sqrt(math.expm1(2 * min(distance, 10)) / dimension)
-    undo_above = max(_UNDO_RATIO * _ENERGY_VARIANCE * dimension, 30 * allowed)
+    undo_above = max(_UNDO_RATIO * allowed[0], 30 * allowed[1])
     return Integration(_BLOCK, step_size, root_metric, kicks, kick_size, undo_above)
 
 
@@ -62,7 +68,8 @@ def advance(job: Job, engine: Engine, chain: Chain, rng: np.random.Generator) ->
     warm_up = math.ceil(job.steps * job.warm_up / _BLOCK)
     keep = keeping(job.draws, max(job.steps // _BLOCK - warm_up, job.draws))
     boldness = _BOLD ** min(1, max(0, 2 - 2 * chain.rounds / warm_up))
-    allowed = dimension * _ENERGY_VARIANCE * boldness
+    final = dimension * _ENERGY_VARIANCE / (_BESIDE_TERMS if job.model.network.terms else 1)
+    allowed = final, final * boldness
     latent = engine.gibbs(state["latent"], state["position"], rng)
     moved = engine.integrate(
         latent, state["position"], state["momentum"], _plan(dimension, allowed, state, rng)
@@ -72,7 +79,7 @@ def advance(job: Job, engine: Engine, chain: Chain, rng: np.random.Generator) ->
     # The error grows as the step's sixth power. The step keeps adapting after warm-up, slowly,
     # because the posterior stiffens as inferred noise shrinks.
     warming = chain.rounds < warm_up
-    gain, excess = 0.5 if warming else 0.1, moved.mean_error / allowed
+    gain, excess = 0.5 if warming else 0.1, moved.mean_error / allowed[1]
     state["step_size"] *= min(max((excess + 1e-9) ** (-gain / 6), 0.6), 1.6)
     if not warming:
         chain.transitions += _BLOCK

@@ -17,8 +17,8 @@ from bnnmix.runtime.checks import Array
 class Columns(NamedTuple):
     values: Array  # (rows, columns), flat and unscaled
     medians: Array  # of each coefficient's deviation
-    loads: Array
-    drivers: Array  # (readouts, the terms' columns), where each scale is in the position
+    loads: Array  # (the terms' columns, 3)
+    drivers: Array  # (readouts, the terms' columns, 3), where each scale is in the position
     stds: Array  # the deviations, as `rescale` left them
     slopes: Array  # of log L in their logarithms, for `add_slopes`
 
@@ -27,7 +27,7 @@ def pack_columns(network: Network, table: ScaleTable, X: Array, readouts: int) -
     own = slice(network.hidden[-1], network.hidden[-1] + len(network.term_columns))
     blocks = feature_blocks(network)[own]
     loads, drivers = (
-        of_blocks(array[:, 0], network, readouts)[:, blocks]
+        np.stack([of_blocks(slot, network, readouts)[:, blocks] for slot in array.T], axis=-1)
         for array in (table.loads, table.drivers)
     )
     medians = np.r_[feature_units(network)[own], math.sqrt(network.readout_bias_var)]
@@ -44,11 +44,14 @@ def pack_columns(network: Network, table: ScaleTable, X: Array, readouts: int) -
 @compiled(inline="always")
 def rescale(columns: Columns, position: Array, readout: int) -> None:
     for j in range(len(columns.stds) - 1):
-        normal = position[columns.drivers[readout, j]]
-        columns.stds[j] = columns.medians[j] * math.exp(columns.loads[j] * normal)
+        log_scale = 0.0
+        for k in range(3):
+            log_scale += columns.loads[j, k] * position[columns.drivers[readout, j, k]]
+        columns.stds[j] = columns.medians[j] * math.exp(log_scale)
 
 
 @compiled(inline="always")
 def add_slopes(columns: Columns, gradient: Array, readout: int) -> None:
     for j in range(len(columns.stds) - 1):
-        gradient[columns.drivers[readout, j]] += columns.loads[j] * columns.slopes[j]
+        for k in range(3):
+            gradient[columns.drivers[readout, j, k]] += columns.loads[j, k] * columns.slopes[j]

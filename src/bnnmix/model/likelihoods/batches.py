@@ -1,9 +1,10 @@
 """Batches, each with its own level and shape: batch g adds u_g·a(x) to the function.
 
 u_g is normal, with one deviation on the hidden units' features, one on the constant, and one on
-the columns of each term.
+the columns of each term. Terms with inferred scales, which may be many, share theirs.
 """
 
+import functools
 from types import ModuleType
 
 import numpy as np
@@ -23,8 +24,15 @@ def offsets(effects: Array, view: View, data: Observations) -> Array:
     return (effects[:, data.batch] * view.features[None]).sum(axis=-1)
 
 
+@functools.lru_cache
+def _kinds(network: Network) -> Array:
+    """Each feature's deviation: 0 for the shape, 1 for the level, and then the terms'."""
+    own = [-1 if term.spread else k for k, term in enumerate(network.terms)]
+    return np.r_[0, 2 + np.unique(own, return_inverse=True)[1], 1][feature_blocks(network)]
+
+
 def deviation_count(network: Network) -> int:
-    return 2 + len(network.terms)
+    return int(_kinds(network).max()) + 1
 
 
 def feature_stds(network: Network, stds: Array, xp: ModuleType) -> Array:
@@ -32,8 +40,7 @@ def feature_stds(network: Network, stds: Array, xp: ModuleType) -> Array:
 
     The readout's own prior is divided out, so that a wide one does not widen a batch's.
     """
-    blocks = feature_blocks(network)
-    kinds = np.where(blocks > 0, blocks + 1, -blocks)
+    kinds = _kinds(network)
     # A block's features then add up to about unit variance.
     variances = np.bincount(kinds)[kinds] * feature_units(network) ** 2
     return stds[..., kinds] * xp.broadcast_to(variances**-0.5, (*stds.shape[:-1], len(kinds)))
@@ -108,9 +115,10 @@ def gibbs(
             return float(marginal.log_l - normals @ normals / 2), trial, marginal
 
         current = scored(stds[output])
-        for _ in range(_PROPOSALS):
+        for _ in range(_PROPOSALS * stds.shape[1] // 2):
             # Many batches pin a deviation down and few do not, so the jumps are of many sizes.
             jump = rng.standard_normal(stds.shape[1]) * np.exp(rng.uniform(-3, 1, stds.shape[1]))
+            jump *= rng.permutation(len(jump)) < 2  # two at a time, or few would be accepted
             try:
                 proposed = scored(current[1] * np.exp(jump))
             except np.linalg.LinAlgError:  # so large a deviation that the noise is lost beside it

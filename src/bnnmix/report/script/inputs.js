@@ -51,7 +51,8 @@ export function networkInputs(model, setting) {
     clamp((2 * (standard[column] - lows[k])) / (highs[k] - lows[k]) - 1, -1, 1),
   );
   const fourier = [...angles.map(Math.sin), ...angles.map(Math.cos)];
-  const terms = model.map.trend ? trendColumns(model.map.trend, encoded) : [];
+  const given = model.map.trend ?? model.map.surface;
+  const terms = given ? trendColumns(given, encoded) : [];
   return Float64Array.from([...standard, ...fourier, ...pieces, ...terms]);
 }
 

@@ -49,8 +49,8 @@ class Dense {
 }
 
 export class Networks {
-  constructor({ activation, layers, termColumns, means, outputs }) {
-    this.termColumns = termColumns;
+  constructor({ activation, layers, termColumns, fixedFeatures, means, outputs }) {
+    Object.assign(this, { termColumns, fixedFeatures });
     this.activate = ACTIVATIONS[activation];
     [this.first, ...this.later] = layers.map((layer) => new Dense(layer));
     this.means = new Dense(means);
@@ -113,9 +113,7 @@ export class Networks {
 
   #termsVar(root, draw, values) {
     const sums = new Float64Array(root.width);
-    for (let row = values.length - this.termColumns.length; row < values.length; row++) {
-      root.addRow(sums, draw, row, values[row]);
-    }
+    for (const row of this.fixedFeatures) root.addRow(sums, draw, row, values[row]);
     return total(sums.map(square));
   }
 

@@ -1,0 +1,1 @@
+"""The first sheet of runs, before there are any results."""

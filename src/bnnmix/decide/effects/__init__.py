@@ -1,0 +1,1 @@
+"""What each input does: effects, read off the drawn functions."""

@@ -1,0 +1,123 @@
+"""Main effects, products and curvature, with intervals."""
+
+from collections.abc import Callable, Hashable
+from typing import TYPE_CHECKING
+
+import numpy as np
+import pandas as pd
+
+from bnnmix.decide.effects.blends import along_cox
+from bnnmix.decide.effects.contrasts import Contrasts, fitted_polynomial
+from bnnmix.fitting.inputs.domain import mixtures_of
+from bnnmix.fitting.inputs.factors import Term, factors_of, is_square, polynomial, term_name
+from bnnmix.fitting.model import Estimator, FittedModel, fitted_model
+from bnnmix.runtime import checks
+from bnnmix.runtime.checks import Array
+from bnnmix.runtime.notices import announce
+from bnnmix.tables.batches import batch_numbers
+from bnnmix.tables.origin import listed
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+REAL, NONE, UNSURE = "real", "negligible", "cannot tell"
+# An effect is negligible if its whole interval is within this share of the results' deviation.
+NEGLIGIBLE = 0.1
+# Enough to make the ends of an interval steady, unless that would take more passes than this.
+_DRAWS, _FEWEST_DRAWS, _PASSES = 2000, 256, 400_000
+_MOST_PAIRED = 12
+
+
+def effects(
+    model: Estimator | FittedModel,
+    target: Hashable | None = None,
+    *,
+    level: float = 0.9,
+    seed: int = 0,
+    ax: "Axes | None" = None,
+) -> pd.DataFrame:
+    """The effects of an experiment's factors, read off the model's drawn functions.
+
+    An effect is twice its term's coefficient, with each input coded −1 and 1 at its factorial
+    levels, or else at the ends of its range. It is in the target's units under any transform.
+
+    Args:
+        target: One of several targets, or the class whose chance is wanted. Without it, several
+            give a frame by target and term.
+        level: Of the intervals.
+        ax: Matplotlib axes on which to draw one target's largest effects.
+
+    Returns:
+        A frame by term, such as "gap", "gap:power" or "time^2": the `effect`, `low` and `high`;
+        the `aliases`, whose effects it includes, or with a percentage may share; the `finding`,
+        which is "real", "negligible" or "cannot tell"; and a main effect's `coding`.
+    """
+    model, level = fitted_model(model), checks.level(level)
+    several = target is None and len(model.output_names) > 1 + model.classify
+    if several and ax is not None:
+        model.find_output(None)
+    outputs = range(len(model.output_names)) if several else [model.find_output(target)]
+    notes: list[str] = []
+    tables = effect_tables(model, level, checks.integer("seed", seed, 0), notes)
+    chosen = {model.output_names[output]: tables[output] for output in outputs}
+    table = pd.concat(chosen, names=["target"]) if several else tables[outputs[0]]
+    table.attrs = {"notes": notes}
+    announce(notes=notes)
+    if ax is not None:
+        from bnnmix.decide.effects.picture import draw_effects
+
+        draw_effects(ax, table, model.output_label(outputs[0]), level)
+    return table
+
+
+def effect_tables(
+    model: FittedModel, level: float = 0.9, seed: int = 0, notes: list[str] | None = None
+) -> list[pd.DataFrame]:
+    """One for each output. Their `attrs` hold the "inputs" of each term."""
+    rows, notes = model.training_rows("effects"), [] if notes is None else notes
+    X = rows.X
+    if not (factors := factors_of(X)):
+        raise ValueError("No input varies, so there are no effects. Add runs at other settings.")
+    groups = [names for names, _ in mixtures_of(X)]
+    groups = [[name for name in names if X[name].nunique() > 1] for names in groups]
+    varying = {own.input for own in factors}
+    paired = [name for name in model.relevance().index if name in varying][:_MOST_PAIRED]
+    if len(varying) > len(paired):
+        notes.append(f"Products and squares are given only for {listed(paired, _MOST_PAIRED)}.")
+    terms = polynomial(factors, [name for names in groups for name in names], paired)
+    blocks = None
+    if model.plan.batches and rows.groups is not None:
+        blocks = batch_numbers(rows.groups, model.plan.batches)
+    parts = [fitted_polynomial(X, terms, groups, blocks)]
+    parts = [own for own in (*parts, *(along_cox(X, g, factors) for g in groups)) if own.terms]
+
+    count = _PASSES // (sum(len(own.rows) for own in parts) * model.passes)
+    functions = model.draw(int(np.clip(count, _FEWEST_DRAWS, _DRAWS)), seed)
+    drawn = np.concatenate([_drawn(own, functions) for own in parts], axis=1)
+    summary = np.quantile(drawn, [0.5, (1 - level) / 2, (1 + level) / 2], axis=0)
+    terms = [term for own in parts for term in own.terms]
+    aliases = [text for own in parts for text in own.aliases]
+    place = {name: k for k, name in enumerate(X)}
+    order = sorted(
+        range(len(terms)),
+        key=lambda k: (len(terms[k]), is_square(terms[k]), [place[f.input] for f in terms[k]]),
+    )
+    return [
+        _table(terms, own, aliases, NEGLIGIBLE * spread).iloc[order]
+        for own, spread in zip(summary.T, model.spreads(), strict=True)
+    ]
+
+
+def _drawn(contrasts: Contrasts, functions: Callable[[pd.DataFrame], Array]) -> Array:
+    return contrasts.weights @ np.clip(functions(contrasts.rows), -1e200, 1e200)
+
+
+def _table(terms: list[Term], summary: Array, aliases: list[str], small: float) -> pd.DataFrame:
+    index = pd.Index(map(term_name, terms), name="term")
+    table = pd.DataFrame(summary, index, ["effect", "low", "high"]).assign(aliases=aliases)
+    real = (table["low"] > 0) | (table["high"] < 0)
+    tiny = (table["low"] >= -small) & (table["high"] <= small)
+    table["finding"] = np.select([real, tiny], [REAL, NONE], UNSURE)
+    table["coding"] = [term[0].coding if len(term) == 1 else "" for term in terms]
+    table.attrs = {"inputs": {term_name(term): [own.input for own in term] for term in terms}}
+    return table
