@@ -114,7 +114,7 @@ def test_new_gaps_and_categories_are_warned_of_and_flagged(beams):
     with pytest.warns(DataWarning, match="'fir'"), pytest.warns(DataWarning, match="in 'span'"):
         encoded = encoder.transform(new)
     np.testing.assert_array_equal(encoded[:2, :4], [[3.5, 0, 0, 1], [1, 0.25, 0.25, 0.5]])
-    assert encoder.unfamiliar(new).tolist() == [True, True, False, False]
+    assert np.argwhere(encoder.unfamiliar(new)).tolist() == [[0, 0], [1, 1]]
 
 
 def test_frames_lose_useless_columns_and_arrays_keep_them():
@@ -222,7 +222,7 @@ def test_a_limit_that_training_did_not_show_is_warned_of_and_flagged():
     encoder, new = encoder_for(pd.DataFrame({"a": [1, 2, 4]})), pd.DataFrame({"a": ["<2", "2"]})
     with pytest.warns(DataWarning, match="Each counts as its number"):
         assert encoder.transform(new).tolist() == [[2], [2]]
-    assert encoder.unfamiliar(new).tolist() == [True, False]
+    assert encoder.unfamiliar(new).tolist() == [[True], [False]]
 
 
 @pytest.mark.parametrize(

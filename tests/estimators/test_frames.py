@@ -60,7 +60,8 @@ def test_memory_grows_by_little_more_than_the_rows_themselves(dense):
         finally:
             tracemalloc.stop()
 
-    assert peak(200_000) - peak(50_000) < 150_000 * 500
+    # Both are too long for their components to be kept, which has a fixed limit of its own.
+    assert peak(450_000) - peak(300_000) < 150_000 * 500
 
 
 def test_a_singular_kernel_is_survived_with_a_warning():

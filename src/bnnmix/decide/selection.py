@@ -23,9 +23,9 @@ _BLOCK = 8192
 # Among candidates, this many of the best results count. Above this correlation, rows are twins.
 _RANKS, _TWINS = 10, 0.95
 # On a few dozen rows a network takes one outstanding result for noise, and would never look near
-# it. So these of every five runs stay in a trust region about it. The radius is a share of the
-# results' distance from their centre, which shrinks as a campaign closes in.
-_LOCAL_RUNS, _RADIUS = (1, 2, 3, 4), 0.65
+# it. So four runs of five stay in a trust region about it, and one of them close by. Each radius
+# is a share of the results' distance from their centre, which shrinks as a campaign closes in.
+_RADII = (np.inf, 0.65, 0.4, 0.65, 0.65)
 
 
 @dataclass(frozen=True)
@@ -60,22 +60,22 @@ class Judge:
         blocks = (rows.iloc[block] for block in spans(len(rows), _BLOCK))
         return np.hstack([self.merit(self.functions(block), block) for block in blocks])
 
-    def shortlist(self, merits: Array, count: int, local: Array | None = None) -> Array:
-        """The rows that win under some draw, or whose upper bound is high, also among `local`."""
+    def shortlist(self, merits: Array, count: int, away: Array | None = None) -> Array:
+        """The rows that win under some draw, or whose upper bound is high, also in each region."""
         lead = merits - self._bars().max(axis=1, keepdims=True)
         scores = lead.mean(axis=0) + lead.std(axis=0), lead.max(axis=0)
         ranks = np.min([np.argsort(np.argsort(-score)) for score in scores], axis=0)
-        if local is not None:
+        for local in () if away is None else (away < r for r in sorted(set(_RADII), reverse=True)):
             ranks[local] = np.argsort(np.argsort(ranks[local]))
         ranks[lead.argmax(axis=1)] = -1
         return np.argsort(ranks, kind="stable")[:count]
 
     def batch(
-        self, merits: Array, count: int, rank: int = 1, local: Array | None = None
+        self, merits: Array, count: int, rank: int = 1, away: Array | None = None
     ) -> list[int]:
         """One at a time, the row that adds most to the expected sum of the `rank` best merits.
 
-        `local` says which rows are in the trust region.
+        `away` is each row's distance from the centre of the trust region.
         """
         best = np.sort(np.maximum(self._bars(), self.merit.least), axis=1)[:, -rank:]
         patterns, pending = _patterns(merits), self.held[:, self.merit.done.shape[1] :]
@@ -83,8 +83,8 @@ class Judge:
         chosen: list[int] = []
         for turn in range(pending.shape[1], pending.shape[1] + min(count, merits.shape[1])):
             barred = np.isin(np.arange(merits.shape[1]), chosen)
-            if local is not None and turn % 5 in _LOCAL_RUNS and (local & ~barred).any():
-                barred |= ~local
+            if away is not None and (~barred & (away < _RADII[turn % 5])).any():
+                barred |= away >= _RADII[turn % 5]
             lead = merits - best[:, :1] - self.margin
             gains = np.maximum(lead, 0).mean(axis=0)
             if rank > 1:  # or one good setting's twins would fill all the ranks
@@ -184,27 +184,27 @@ class Selector:
         self._judge = partial(judge, climbing=climbing)
         self.final = self._judge(_FINAL_DRAWS)
 
-    def _local(self, rows: pd.DataFrame) -> Array:
-        """Which rows are in the trust region."""
+    def _away(self, rows: pd.DataFrame) -> Array:
+        """From the best measured setting, in the unit of `_RADII`."""
         if self._anchor.empty:
-            return np.zeros(len(rows), bool)
+            return np.full(len(rows), np.inf)
         done, anchor, points = map(self._model.coordinates, (self._done, self._anchor, rows))
-        return np.asarray(((points - anchor) ** 2).sum(axis=1) < _RADIUS**2 * done.var(0).sum())
+        return np.sqrt(((points - anchor) ** 2).sum(axis=1) / (done.var(0).sum() + 1e-300))
 
     def among(self, rows: pd.DataFrame, count: int, advance: Advance) -> Array:
         """The positions of the batch."""
         kept = self._rng.permutation(len(rows))
         if not len(rows):
             return kept
-        local = self._local(rows)
+        away = self._away(rows)
         stages = (_SIFTING_DRAWS, _AFTER_SIFTING), (_SEARCH_DRAWS, _FINALISTS)
         for stage, (draws, size) in enumerate(stages, 1):
             size = max(size, 4 * count)
             if len(kept) > 1.5 * size:
                 judge = self._judge(draws)
-                kept = kept[judge.shortlist(judge(rows.iloc[kept]), size, local[kept])]
+                kept = kept[judge.shortlist(judge(rows.iloc[kept]), size, away[kept])]
             advance(stage / 3)
-        return kept[self.final.batch(self.final(rows.iloc[kept]), count, self._rank, local[kept])]
+        return kept[self.final.batch(self.final(rows.iloc[kept]), count, self._rank, away[kept])]
 
     def worth_repeating(self, rows: pd.DataFrame, count: int) -> Array:
         """The positions of the best of these, since no result can gain on itself."""
@@ -219,8 +219,8 @@ class Selector:
         best_done = space.points(pd.concat([best, *[self._anchor] * (2 * count)]))
         for stage, reach in enumerate(_REACHES, 1):
             advance(stage / (len(_REACHES) + 1))
-            local = self._local(space.frame(points))
-            leaders = [*judge.batch(merits, 2 * count, 1, local), *judge.shortlist(merits, 8)]
+            away = self._away(space.frame(points))
+            leaders = [*judge.batch(merits, 2 * count, 1, away), *judge.shortlist(merits, 8)]
             new = space.near(np.vstack([points[leaders], best_done]), reach, _POINTS_A_ROUND, rng)
             new = distinct(np.vstack([points, new]))[len(points) :]
             if len(new):
@@ -229,9 +229,9 @@ class Selector:
                     np.hstack([merits, judge(space.frame(new))]),
                 )
         # The best points of a grid may all have been tried.
-        local = self._local(space.frame(points))
+        away = self._away(space.frame(points))
         finalists = [
-            *judge.batch(merits, 4 * count, 1, local),
-            *judge.shortlist(merits, max(_FINALISTS, 4 * count + self._tried), local),
+            *judge.batch(merits, 4 * count, 1, away),
+            *judge.shortlist(merits, max(_FINALISTS, 4 * count + self._tried), away),
         ]
         return space.frame(points[finalists]).drop_duplicates(ignore_index=True)

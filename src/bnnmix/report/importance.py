@@ -35,6 +35,8 @@ def importance(
         moved = [domain.moved(rows, name, donors[name]) for name in names[span]]
         after = functions(pd.concat(moved, ignore_index=True))
         changes = (after.reshape(len(after), len(moved), count, -1) - before) / np.sqrt(2 * count)
+        luck = [_luck(domain.X[name], rows[name], donors[name]) for name in names[span]]
+        changes *= np.reshape(luck, (-1, 1, 1))
         # Each class's gain is another's loss.
         changes = changes.reshape(*changes.shape[:2], -1, 1) / np.sqrt(2) if classes else changes
         found.append(_summary(np.clip(changes, -1e100, 1e100)))
@@ -45,6 +47,14 @@ def importance(
         table["finding"] = np.select([real, high <= NEGLIGIBLE * spread], [REAL, NONE], UNSURE)
         tables.append(table.sort_values("size", ascending=False, kind="stable"))
     return tables
+
+
+def _luck(column: pd.Series, before: pd.Series, after: pd.Series) -> float:
+    """The factor that undoes how far these few pairs happened to move a number."""
+    if not pd.api.types.is_float_dtype(column) or column.isna().any():
+        return 1.0
+    moved = np.mean((after.to_numpy() - before.to_numpy()) ** 2)
+    return float(np.sqrt(2 * column.var(ddof=0) / moved)) if moved else 1.0
 
 
 def _summary(changes: Array) -> Array:
