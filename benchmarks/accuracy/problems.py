@@ -1,133 +1,162 @@
-"""Rank every method on `bnnmix.problems`, by its KL from the reference and by its CPU time.
+"""Rank inference methods on `bnnmix.problems`, by error and by cost.
 
-python -m benchmarks.accuracy.problems RESULTS.jsonl [METHOD ...]
+    python -m benchmarks.accuracy.problems RESULTS.jsonl [METHOD ...] [--plot FILE]
+    PYTHONPATH=src .venv-peers/bin/python -m benchmarks.accuracy.problems RESULTS.jsonl bde
 
 Each result is appended to the file, and a rerun skips what is there. To add a method, put a
-function in METHODS that takes a problem and returns a posterior, or draws of the latent function
-at its test rows.
+function in METHODS, as `problems.score` takes it. Only the public interface is used.
 """
 
-import functools
 import json
-import time
 import warnings
 from pathlib import Path
 
-import jax
-import jax.numpy as jnp
 import numpy as np
-import numpyro
 import pandas as pd
-from numpyro import distributions, infer
-from scipy import special
+from matplotlib.figure import Figure
 
 import bnnmix as bm
 from benchmarks.shared.markdown import heading, row
 from benchmarks.shared.options import parser_for
-from benchmarks.shared.peers.networks import nuts_draws
-from bnnmix.model import network as forward
+from benchmarks.shared.peers import samplers
 
-DRAWS = 2000
-APPROXIMATIONS = (
-    "map best_candidate moment_matched laplace last_layer mean_field ensemble partial cold"
-)
+SEEDS = 2
 
 
-def numpyro_model(problem):
-    """The whole network, readout included, as one would write it without bnnmix."""
-    net, normal = problem.network, distributions.Normal()
-    inner = numpyro.sample("inner", normal.expand([forward.weight_count(net)]).to_event(1))
-    readout = numpyro.sample("readout", normal.expand([forward.feature_count(net)]).to_event(1))
-    rows = np.vstack([problem.X, problem.X_test])
-    features = forward.features_at(net, *forward.unpack(net, inner, jnp), rows, jnp)
-    fitted, new = jnp.split(features @ readout, [len(problem.X)])
-    numpyro.sample("y", distributions.Normal(fitted, problem.noise_var**0.5), obs=problem.y)
-    numpyro.deterministic("f", new)
+class DoesNotApplyError(Exception):
+    pass
 
 
-def numpyro_nuts(problem):
-    model = functools.partial(numpyro_model, problem)
-    chains = {"num_chains": 4, "chain_method": "vectorized"}
-    return np.array(nuts_draws(model, 1, num_warmup=500, num_samples=DRAWS // 4, **chains)["f"])
+def gaussian(problem):
+    if problem.likelihood != "gaussian":
+        raise DoesNotApplyError
+    return problem.network, problem.X, problem.y, problem.noise_var
 
 
-def numpyro_variational(problem):
-    model = functools.partial(numpyro_model, problem)
-    guide = infer.autoguide.AutoNormal(model)
-    svi = infer.SVI(model, guide, numpyro.optim.Adam(0.003), infer.Trace_ELBO(8))
-    fit = svi.run(jax.random.key(1), 10_000, progress_bar=False)
-    predictive = infer.Predictive(model, guide=guide, params=fit.params, num_samples=DRAWS)
-    return np.array(predictive(jax.random.key(2))["f"])
+def exact(problem, rng):
+    network, *data = gaussian(problem)
+    return bm.exact(bm.PriorDraws(network, 200_000, rng.integers(2**31)), *data, progress=False), 0
 
 
-def ours(function, **options):
-    return lambda p: function(p.network, p.X, p.y, p.noise_var, **options)
+def infinite_width(problem, _):
+    if problem.name == "heavy-tails":  # its prior has no variance, and so no such limit
+        raise DoesNotApplyError
+    return bm.infinite_width(*gaussian(problem)), 0
 
 
-# The references were made with seed 0.
+def sampled(method, gradients=np.nan, **options):
+    def run(problem, rng):
+        same = {"method": method, "seed": rng.integers(2**31), "progress": False}
+        return bm.sample(**problem.arguments, **same, **options), gradients
+
+    return run
+
+
+def approximated(method):
+    return lambda problem, rng: bm.approximate(*gaussian(problem), method, rng.integers(2**31))
+
+
 METHODS = {
-    "exact": lambda p: bm.exact(bm.PriorDraws(p.network, 200_000, 1), p.X, p.y, p.noise_var),
-    "infinite_width": ours(bm.infinite_width),
-    **{name: ours(bm.sample, method=name, seed=1) for name in ("mclmc", "nuts", "smc")},
-    **{name: ours(bm.approximate, method=name, seed=1) for name in APPROXIMATIONS.split()},
-    "NumPyro NUTS": numpyro_nuts,
-    "NumPyro mean-field": numpyro_variational,
-    "reference": ours(bm.reference, seed=1),
+    "exact": exact,
+    "infinite_width": infinite_width,
+    "mclmc": sampled("mclmc", 4 * 3000 * 2, chains=4, steps=3000, draws=125),
+    "nuts": sampled("nuts"),
+    "smc": sampled("smc"),
+    **{name: approximated(name) for name in ("laplace", "last_layer", "ensemble", "cold")},
+    "NumPyro NUTS": samplers.numpyro_nuts,
+    "NumPyro mean field": samplers.numpyro_mean_field,
+    "SGLD": samplers.sgld,
+    "laplace-torch": samplers.laplace_torch,
+    "bde": samplers.bde,
 }
 
 
-def prediction(found, problem):
-    regression = isinstance(problem.reference, bm.Mixture)
-    if isinstance(found, bm.Posterior):
-        predict = found.predict if regression else functools.partial(bm.predict_classes, found)
-        return predict(problem.X_test)
-    if regression:
-        return bm.Mixture(np.ones(len(found)), found.T, 0 * found.T + problem.noise_var**0.5)
-    # The probit formula, on the logit 4f, as in `predict_classes`.
-    chance = special.ndtr(4 * found / np.sqrt(8 / np.pi + 16 * problem.noise_var)).mean(axis=0)
-    return np.column_stack([1 - chance, chance])
-
-
-def measure(method, problem):
-    start = time.process_time()
+def measure(method, name):
     try:
-        found = METHODS[method](problem)
-    except ValueError as refusal:  # such as a prior that has no Gaussian limit
-        return {"kl": None, "seconds": None, "refusal": str(refusal)}
-    seconds = time.process_time() - start
-    kl = bm.audit(problem.reference, prediction(found, problem)).kl.mean()
-    return {"kl": float(kl), "seconds": seconds}
+        return bm.problems.score(METHODS[method], name, SEEDS).iloc[0].dropna().to_dict()
+    except DoesNotApplyError:
+        return {}
 
 
-def digits(kl):
-    if np.isnan(kl):
-        return "-"
-    return np.format_float_positional(round(kl, 4), 2, fractional=False, trim="-")
+def summarise(table):
+    """Over the problems that every method could try, so that the means can be compared."""
+    tried = table.dropna(subset="kl")
+    common = tried[tried.groupby("problem")["method"].transform("size") == table.method.nunique()]
+    groups, lines = common.groupby("method"), {}
+    for name in ("kl", "joint_kl"):  # geometric means, with the delta method's errors
+        lines[name] = np.exp(groups[name].agg(lambda own: np.log(own).mean()))
+        shares = (common[f"{name}_error"] / common[name]) ** 2
+        lines[f"{name}_error"] = lines[name] * shares.groupby(common.method).sum() ** 0.5
+        lines[f"{name}_error"] /= groups.size()
+    lines |= {name: groups[name].median() for name in ("seconds", "gradients")}
+    near = (tried.kl < tried.kl_floor + 3 * tried.kl_error) & (
+        tried.joint_kl < tried.joint_kl_floor + 3 * tried.joint_kl_error
+    )
+    lines["at_floor"] = near.groupby(tried.method).agg(lambda own: f"{own.sum()} of {len(own)}")
+    floors = np.exp(np.log(common[["kl_floor", "joint_kl_floor"]]).mean())
+    return pd.DataFrame(lines).sort_values("joint_kl"), floors, common.problem.unique()
 
 
-def main(path, methods):
-    warnings.simplefilter("ignore", bm.TrustWarning)
+def digits(value):
+    return (
+        "-" if np.isnan(value) else np.format_float_positional(value, 2, fractional=False, trim="-")
+    )
+
+
+def tabulate(table):
+    ranking, floors, common = summarise(table)
+    print("Means over:", ", ".join(common), end="\n\n")
+    heading("Method", "KL", "Joint KL", "At the floor", "Seconds", "Gradients")
+    row("Perfect draws", *map(digits, floors), "", "", "")
+    for method, own in ranking.iterrows():
+        scores = (f"{digits(own[n])} ± {digits(own[f'{n}_error'])}" for n in ("kl", "joint_kl"))
+        row(method, *scores, own.at_floor, f"{own.seconds:.1f}", digits(own.gradients))
+    print()
+    joint = table.pivot(index="method", columns="problem", values="joint_kl").loc[ranking.index]
+    names = [name for name in bm.problems.names() if name in joint]
+    heading("Joint KL", *names)
+    row("Perfect draws", *map(digits, table.groupby("problem").joint_kl_floor.mean()[names]))
+    for method, own in joint[names].iterrows():
+        row(method, *map(digits, own))
+
+
+def draw(table, path):
+    ranking, floors, common = summarise(table)
+    figure = Figure(figsize=(9, 5), layout="constrained")
+    ax = figure.subplots()
+    for method, own in ranking.iterrows():
+        ours = METHODS[method].__module__ == __name__
+        style = {"fmt": "o" if ours else "s", "color": "#2b62b0" if ours else "#d9600e"}
+        ax.errorbar(own.seconds, own.joint_kl, own.joint_kl_error, capsize=3, **style)
+        ax.annotate(method, (own.seconds, own.joint_kl), (7, -3), textcoords="offset points")
+    ax.axhline(floors["joint_kl_floor"], color="grey", linestyle=":", label="perfect draws")
+    ax.set(xscale="log", yscale="log", xlabel="seconds on one core, with any compilation")
+    ax.set(ylabel="joint KL, nats", xlim=(None, 4 * ranking.seconds.max()))
+    ax.set_title(f"Error against cost on {len(common)} problems (circles are bnnmix's own methods)")
+    ax.legend(frameon=False, loc="center left")
+    figure.savefig(path, dpi=110)
+
+
+def main(path, methods, plot):
+    warnings.simplefilter("ignore")
     results = list(map(json.loads, path.read_text().splitlines())) if path.exists() else []
     done = {(result["method"], result["problem"]) for result in results}
     for method in methods:
         for name in (name for name in bm.problems.names() if (method, name) not in done):
-            case = {"method": method, "problem": name}
-            results.append(case | measure(method, bm.problems.load(name)))
+            results.append({"method": method, "problem": name} | measure(method, name))
             with path.open("a") as file:
                 print(json.dumps(results[-1]), file=file)
-    table = pd.DataFrame(results).astype({"kl": float, "seconds": float})
-    errors = table.pivot(index="method", columns="problem", values="kl")[bm.problems.names()]
-    seconds = table.groupby("method")["seconds"].median()
-    heading("Method", "Median", *errors.columns, "CPU seconds")
-    for method, median in errors.median(axis=1).sort_values().items():
-        row(method, *map(digits, (median, *errors.loc[method])), f"{seconds[method]:.1f}")
+    tabulate(pd.DataFrame(results))
+    if plot:
+        draw(pd.DataFrame(results), plot)
 
 
 if __name__ == "__main__":
     parser = parser_for(__doc__)
     parser.add_argument("results", type=Path)
     parser.add_argument("methods", nargs="*", help=", ".join(METHODS))
+    parser.add_argument("--plot", type=Path)
     options = parser.parse_args()
     if unknown := set(options.methods) - set(METHODS):
         parser.error(f"unknown methods: {sorted(unknown)}")
-    main(options.results, options.methods or METHODS)
+    main(options.results, options.methods or [m for m in METHODS if m != "bde"], options.plot)

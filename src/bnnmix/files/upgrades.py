@@ -55,7 +55,10 @@ def _from_format_2(state: State) -> State:
     if "network" in state:
         state["network"] = _network_from_format_2(state["network"])
     if state["kind"] == "sampled":
-        state["run"] = {"check": {"against": None, "gap": None, "problems": []}} | state["run"]
+        run = {"check": {"against": None, "gap": None, "problems": []}} | state["run"]
+        passed = run["check"]["against"] and not run["check"]["problems"]
+        grade = {"scan": "scan", "smc": "tempered"}.get(run["method"], "local")
+        state["run"] = run | {"check": run["check"] | {"certificate": grade if passed else None}}
     else:
         state.setdefault("doubts", [])
     return _estimator_from_format_2(state) if state["kind"] in _ESTIMATORS else state

@@ -1,15 +1,19 @@
 """A posterior that is certified only if two independent methods agree on its predictions."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
+from bnnmix.candidates.given import Candidates
+from bnnmix.inference.challenge import challenge, starts_of
 from bnnmix.inference.data import Data
 from bnnmix.inference.resampled import resampled_scan
 from bnnmix.inference.sampling.agreement import Forecasts, Gap, probe_rows
 from bnnmix.inference.sampling.arguments import build_model
 from bnnmix.inference.sampling.diagnostics import CrossCheck, has_mixed
+from bnnmix.inference.sampling.job import Job
 from bnnmix.inference.sampling.model import Arrays, Structure
 from bnnmix.inference.sampling.posterior import SampledPosterior
 from bnnmix.inference.sampling.sample import run_chains
@@ -29,6 +33,11 @@ _PRECISION = 0.025
 _EVIDENCE_TOLERANCE = 0.3
 # In rows × weights. Above the first, SMC gets fewer particles; above the second it is too slow.
 _TINY, _SMC_REACH = 500, 20_000
+_GRADES = {"scan": "scan", "smc": "tempered"}
+_ONLY_LOCAL = (
+    "Only local chains were run, and a mode that all of them miss would not show, so this is not "
+    "`converged`. To try starts of your own, such as trained networks, pass challengers."
+)
 _RUNS, _PARTICLES, _FEWEST_PARTICLES = 16, 256, 64
 
 
@@ -40,6 +49,7 @@ def reference(
     seed: int = 0,
     *,
     at: ArrayLike | None = None,
+    challengers: Candidates | None = None,
     effort: float = 1.0,
     noise: Noise | None = None,
     scales: Scales | None = None,
@@ -54,11 +64,14 @@ def reference(
     checked against NUTS. Both the scan and SMC cross between modes. Where rows × weights exceeds
     20,000, the draws come from NUTS, and the check is many chains of MCLMC.
 
-    `diagnostics.converged` is true only if the two agree on every predicted probability, to within
-    0.06, or up to 0.1 if the check is that noisy. Otherwise a warning says where they differ.
+    If the two agree on every predicted probability, to within 0.06, or up to 0.1 if the check is
+    that noisy, `diagnostics.certificate` says what was searched: "scan", "tempered" or "local".
+    `diagnostics.converged` is true only for the first two. Otherwise a warning says why not.
 
     Args:
         at: Rows at which they must agree, beside those that are chosen in and around the data.
+        challengers: Weights from which to start further chains. One that stays in a mode that was
+            missed voids the certificate. If it fits far better, the draws come from there.
         effort: Multiplies the work of both methods.
 
     The other arguments are those of `sample`.
@@ -68,7 +81,9 @@ def reference(
     if at is not None:
         probes = np.vstack([network.check_inputs(at, "at"), probes])
     effort, how = checks.number("effort", effort), Execution(n_jobs, progress)
-    samplers = _Samplers(model, arrays, checks.integer("seed", seed, 0), effort, how)
+    seed = checks.integer("seed", seed, 0)
+    samplers = _Samplers(model, arrays, seed, effort, how)
+    starts = None if challengers is None else starts_of(challengers, network)
     size, scan = len(arrays.data.X) * weight_count(network), None
     plain = noise_var is not None and noise is None and scales is None and not network.terms
     if size <= _SMC_REACH and plain:
@@ -83,11 +98,37 @@ def reference(
         draws = samplers.smc(size, _PARTICLES)
         check = _judge(draws, samplers.nuts(8, 1000), probes)
     else:
-        draws = samplers.nuts(4, 600)
-        check = _judge(draws, samplers.many_chains(12_000), probes)
+        draws, check = samplers.local(probes)
+    if starts is not None:
+        found = challenge(draws, starts, Job("", model, arrays, 0, 0, seed), probes, n_jobs)
+        if found.winner is not None:
+            draws, check = replace(samplers, initial=found.winner).local(probes)
+            moved = f"{found.problems[0]} These draws start from there instead."
+            check = check._replace(problems=(moved, *check.problems))
+        elif found.problems:
+            check = check._replace(problems=found.problems + check.problems, certificate=None)
+    if check.certificate == "local":
+        check = check._replace(problems=(*check.problems, _ONLY_LOCAL))
     posterior = draws.with_check(check)
     announce(posterior.doubts)
     return posterior
+
+
+def confirmed_chains(
+    arguments: dict[str, Any], at: Array, count: int, start: Candidates | None
+) -> tuple[SampledPosterior, SampledPosterior]:
+    """`count` draws of long NUTS chains, which are nearer to independent than SMC's particles.
+
+    They are checked against SMC or, from a `start`, against MCLMC. That witness comes second.
+    """
+    given: dict[str, Any] = {"noise_var": None} | arguments
+    model, arrays = build_model(**given)
+    initial = None if start is None else starts_of(start, model.network)[0]
+    samplers = _Samplers(model, arrays, 0, 1.0, Execution(), initial)
+    draws = samplers.run("nuts", 8, 3 * count // 4, count // 8)
+    witness = samplers.many_chains(12_000) if start else samplers.run("smc", 8, 6, 96)
+    probes = at if start else np.vstack([at, probe_rows(arrays.data.X)])
+    return draws.with_check(_judge(draws, witness, probes)), witness
 
 
 @dataclass(frozen=True)
@@ -97,27 +138,42 @@ class _Samplers:
     seed: int
     effort: float
     how: Execution
+    initial: Array | None = None
+
+    def local(self, probes: Array) -> tuple[SampledPosterior, CrossCheck]:
+        draws = self.nuts(4, 600)
+        return draws, _judge(draws, self.many_chains(12_000), probes)
 
     def smc(self, size: int, most: int) -> SampledPosterior:
         # Few weights need many particles, to weigh their modes; many need long moves instead.
         share = max(min(1, (_TINY / size) ** 0.5), _FEWEST_PARTICLES / _PARTICLES)
         moves = round(5 / share * max(self.effort, 1) ** 0.5)
         particles = most * share * min(self.effort, self.effort**0.5)
-        return self._run("smc", _RUNS, moves, 16 * max(1, round(particles / 16)))
+        return self.run("smc", _RUNS, moves, 16 * max(1, round(particles / 16)))
 
     def nuts(self, chains: int, steps: int) -> SampledPosterior:
         steps = max(40, round(steps * self.effort))
-        return self._run("nuts", chains, steps, min(steps // 2, 1000))
+        return self.run("nuts", chains, steps, min(steps // 2, 1000))
 
     def many_chains(self, steps: int) -> SampledPosterior:
         if self.model.dimension < 2:  # too few for MCLMC
             return self.nuts(_RUNS, 400)
-        return self._run("mclmc", _RUNS, max(600, round(steps * self.effort)), 100)
+        return self.run("mclmc", _RUNS, max(600, round(steps * self.effort)), 100)
 
-    def _run(self, method: str, chains: int, steps: int, draws: int) -> SampledPosterior:
+    def run(self, method: str, chains: int, steps: int, draws: int) -> SampledPosterior:
         # Each method has a seed of its own, so that no two start from the same prior draws.
         seed = 3 * self.seed + ("smc", "nuts", "mclmc").index(method)
-        return run_chains(self.model, self.arrays, method, seed, chains, steps, draws, self.how)
+        return run_chains(
+            self.model,
+            self.arrays,
+            method,
+            seed,
+            chains,
+            steps,
+            draws,
+            self.how,
+            initial=self.initial,
+        )
 
 
 def _judge(
@@ -145,4 +201,6 @@ def _judge(
                 f"{both} disagree on the log evidence, {draws.log_evidence:.2f} against "
                 f"{witness.log_evidence:.2f}, so one may have missed a mode. Raise effort."
             )
-    return CrossCheck(against, gap.size, tuple(problems))
+    grade = _GRADES.get(draws.method) or _GRADES.get(witness.method, "local")
+    failed = problems or draws.diagnostics.problems
+    return CrossCheck(against, gap.size, tuple(problems), None if failed else grade)

@@ -53,7 +53,9 @@ def resampled_scan(
     draws = Draws.join([_conditioned(prior, chosen[batch], data) for batch in batches])
     runs = found.log_likelihoods.reshape(_RUNS, -1)
     evidences = log_sum_exp(runs) - np.log(runs.shape[1])
-    run = Provenance("scan", _RUNS, found.noise_by_row, False, log_evidences=evidences)
+    run = Provenance(
+        "scan", _RUNS, found.noise_by_row, False, log_evidences=evidences, data=(data.X, data.Y)
+    )
     return SampledPosterior(draws, run)
 
 

@@ -203,6 +203,21 @@ def unpack(
     return layers, biases
 
 
+def pack(network: Network, layers: Sequence[Array], biases: Sequence[Array]) -> Array:
+    """The (J, weight_count) normals from which `unpack` makes these, with any gates open."""
+    prior, grid, parts = network.weight_prior, np.linspace(-8, 8, 16_001), []
+    for layer, bias, (weight_std, bias_std) in zip(
+        layers, biases, prior_stds(network), strict=True
+    ):
+        scaled = np.reshape(layer, (len(layer), -1)) / weight_std
+        parts.append(
+            scaled if prior == Gaussian() else np.interp(scaled, prior.weights(grid), grid)
+        )
+        parts += [bias / bias_std] if bias_std else []
+        parts += [] if prior.gate_corner is None else [np.full(bias.shape, prior.gate_corner + 1)]
+    return np.hstack(parts)
+
+
 def last_hidden(
     network: Network,
     layers: Sequence[Tensor],

@@ -9,6 +9,7 @@ from scipy import special
 from bnnmix.predictive.cells import Cells
 from bnnmix.predictive.gaussians import Gaussians
 from bnnmix.predictive.support import Support
+from bnnmix.predictive.troughs import without_ripples
 from bnnmix.runtime.checks import Array
 from bnnmix.runtime.parallel import spans
 
@@ -20,13 +21,17 @@ class Density:
     """One row of a mixture. Positions are on the Gaussian scale z; heights are densities of y.
 
     `atoms` are the point masses, a bound's among them; `smooth` counts between the bounds only.
+    If the mixture is of random draws, `per_draw` components make each, and ripples are no modes.
     """
 
-    def __init__(self, weights: Array, means: Array, stds: Array, support: Support) -> None:
+    def __init__(
+        self, weights: Array, means: Array, stds: Array, support: Support, per_draw: int = 0
+    ) -> None:
         present = weights > 1e-15 / len(weights)
         smooth, atoms = present & (stds > 0), present & (stds == 0)
         self.whole = Gaussians(weights[present], means[present], stds[present])
         self.smooth = Gaussians(weights[smooth], means[smooth], stds[smooth])
+        self._draws = np.flatnonzero(smooth) // per_draw if per_draw else None
         self.support, self.warp = support, support.warp
         positions, masses = np.clip(means[atoms], *support.z_ends), weights[atoms]
         for end, side in zip(support.z_ends, (1, -1), strict=True):
@@ -81,12 +86,18 @@ class Density:
         first, last = [grid[0]] * (2 - int(rising[0])), [grid[-1]] * (1 + int(rising[-1]))
         return np.array([*first, *turns, *last])
 
+    def _real_turns(self) -> Array:
+        turns = self._turning_points()
+        if self._draws is None or len(turns) <= 3:
+            return turns
+        return without_ripples(self.smooth, self._draws, turns, self.log_height(turns))
+
     def modes(self, min_mass: float) -> Array:
         if self.cells:
             return self.cells.modes(min_mass)
         peaks = self.atoms[self.atom_masses >= min_mass]
         if self.smooth.means.size:
-            turns = self._turning_points()
+            turns = self._real_turns()
             masses = np.diff(self.in_pieces(self.smooth.tail, turns[::2]))
             peaks = np.union1d(peaks, turns[1::2][masses >= min_mass])
         return np.unique(self.support.observe(peaks))
@@ -95,7 +106,7 @@ class Density:
         """The (modes, 2) ends in y of the ground under each smooth peak, less the far tails."""
         if not self.smooth.means.size:
             return np.empty((0, 2))
-        troughs, grid = self._turning_points()[::2], self.grid(1)
+        troughs, grid = self._real_turns()[::2], self.grid(1)
         masses = self.in_pieces(self.smooth.tail, grid) / self.smooth.weights.sum()
         ends = np.clip(troughs, *np.interp([0.001, 0.999], masses, grid))
         heavy = np.diff(self.in_pieces(self.smooth.tail, troughs)) >= min_mass

@@ -2,7 +2,7 @@
 
 import functools
 from collections.abc import Callable, Sequence
-from typing import TYPE_CHECKING, NamedTuple, TypeVar
+from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -26,8 +26,22 @@ if TYPE_CHECKING:
 T = TypeVar("T")
 
 # Beyond this many values × rows × components, quantiles and the CRPS give up digits for speed.
+_MANY_DRAWS = 100
 _PRECISE_WORK = 2**18
 _CRPS_WORK = 16  # one score, beside one quantile
+
+
+class Marginals(np.ndarray):
+    """An array that remembers that its rows were drawn apart. Arithmetic gives a plain one."""
+
+    def __array_wrap__(self, array: Any, context: Any = None, return_scalar: bool = False) -> Any:
+        return array[()] if return_scalar else array.view(np.ndarray)
+
+    def __repr__(self) -> str:
+        return repr(self.view(np.ndarray))
+
+    def __reduce_ex__(self, protocol: Any) -> Any:
+        return self.view(np.ndarray).__reduce_ex__(protocol)
 
 
 class VarianceSplit(NamedTuple):
@@ -254,21 +268,26 @@ class Mixture:
         return np.hstack(list(blocks)).reshape(shape)
 
     def sample(self, count: int, seed: int = 0) -> Array:
-        """(count, rows) draws, independent between rows."""
+        """(count, rows) draws, independent between rows. For joint ones, use `sample_functions`."""
         count, seed = checks.integer("count", count), checks.integer("seed", seed, 0)
         blocks = self._blocks.by_rows(
             lambda block, rows: block.sample(count, np.random.default_rng([seed, rows.start]))
         )
-        return self.support.observe(np.hstack(list(blocks)))
+        return self.support.observe(np.hstack(list(blocks))).view(Marginals)
 
-    def modes(self, min_mass: float = 1e-4) -> list[Array]:
+    def modes(self, min_mass: float = 1e-4, drawn: bool | None = None) -> list[Array]:
         """For each row, the positions of the density's peaks, in increasing order.
 
         A peak counts if at least `min_mass` lies between the troughs on either side of it. A
         bound counts if it holds that much.
+
+        Args:
+            drawn: Whether the components are random draws, so that a trough counts only if it is
+                a tenth deep and beyond their Monte Carlo error. None says so of a sampler's
+                predictions, and of 100 or more components of equal weight.
         """
         min_mass = checks.number("min_mass", min_mass, zero=True)
-        return self.each_row(lambda density: density.modes(min_mass))
+        return self.each_row(lambda density: density.modes(min_mass), drawn)
 
     def hdr(self, level: float = 0.9) -> list[Array]:
         """For each row, the shortest region with this probability, as (intervals, 2) ends."""
@@ -289,11 +308,12 @@ class Mixture:
         require_memory(96 * len(self) * self.source.size, work, "Take fewer rows: dist[:100].")
         return self._blocks.everything()
 
-    def each_row(self, function: Callable[[Density], T]) -> list[T]:
+    def each_row(self, function: Callable[[Density], T], drawn: bool | None = False) -> list[T]:
         def run(block: Gaussians, _: slice) -> list[T]:
-            return [
-                function(Density(*row, support=self.support)) for row in zip(*block, strict=True)
-            ]
+            alike = block.weights.shape[1] >= _MANY_DRAWS and not np.ptp(block.weights)
+            random = bool(self.source.sampler or alike) if drawn is None else drawn
+            rest = self.support, self.source.per_member * random
+            return [function(Density(*row, *rest)) for row in zip(*block, strict=True)]
 
         return [result for block in self._blocks.by_rows(run) for result in block]
 

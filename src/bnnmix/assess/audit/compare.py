@@ -76,6 +76,12 @@ def against(reference: Side, other: Side) -> Audit:
         kl, wasserstein, missed = _integrated(smooth, np.sqrt(ours) + np.sqrt(theirs), halvings)
     else:
         kl, wasserstein, missed = tabulated(reference, other, cuts)
+    if isinstance(reference.given, Mixture) and reference.given.support.is_smooth:
+        # The curves are merged, and no longer know which of their troughs are only ripples.
+        for row in np.flatnonzero(missed).tolist():
+            sides = (reference.given[row], None), (other.drawn(row), False)
+            densities = [side.each_row(lambda density: density, drawn)[0] for side, drawn in sides]
+            missed[row] = min(missed[row], distances.missed_modes(*densities))
     with np.errstate(divide="ignore", invalid="ignore"):
         ratio = np.where(theirs == ours, 1.0, theirs / ours)
     floor, p_values = None, {}

@@ -7,6 +7,7 @@ from scipy.spatial import distance
 from bnnmix.assess.audit import significance
 from bnnmix.assess.audit.result import JointAudit
 from bnnmix.assess.audit.sides import LEAST_SAMPLES
+from bnnmix.predictive.mixture import Marginals, Mixture
 from bnnmix.runtime import checks
 from bnnmix.runtime.checks import Array
 
@@ -23,6 +24,12 @@ def audit_functions(
         batch: Rows in a batch.
         batches: How many batches to score.
     """
+    for name, given in (("reference", reference), ("other", other)):
+        if isinstance(given, Mixture | Marginals):
+            raise ValueError(
+                f"{name} is a Mixture or its samples, which say nothing of how rows move together. "
+                "Use a posterior's sample_functions, or a problem's functions."
+            )
     ours, theirs = checks.finite("reference", reference), checks.finite("other", other)
     if ours.ndim != 2 or theirs.shape[1:] != ours.shape[1:]:
         raise ValueError(

@@ -1,4 +1,4 @@
-"""Small problems with known answers, on which to try an inference method.
+"""Problems with known answers, on which to try an inference method.
 
 Example:
     >>> problem = load("xor")
@@ -6,6 +6,7 @@ Example:
     (array([0., 0.]), array([-1.,  1.]))
 """
 
+from bnnmix.assess.problems.scoring import score
 from bnnmix.assess.problems.stored import Problem, load, names
 
-__all__ = ["Problem", "load", "names"]
+__all__ = ["Problem", "load", "names", "score"]

@@ -5,6 +5,7 @@ from typing import NamedTuple, TypeAlias
 
 import numpy as np
 
+from bnnmix.candidates.given import Candidates
 from bnnmix.model import priors
 from bnnmix.model.network import Network
 from bnnmix.runtime.checks import Array
@@ -17,9 +18,12 @@ _TEST_ROWS = 15
 class Recipe(NamedTuple):
     description: str
     network: Network
-    noise_var: float
+    noise_var: float | None
     rows: Callable[[], Rows]
-    classes: bool = False
+    likelihood: str = "gaussian"
+    modes: str = "one"
+    logit_scale: float | None = None
+    planted: Callable[[], Candidates] | None = None  # a start in a mode that few others find
 
 
 def _plane(reach: float) -> Array:
@@ -64,13 +68,57 @@ def _band() -> Rows:
     )
 
 
+def _standard_normal() -> Rows:
+    rng = np.random.default_rng(0)
+    X, X_test = np.split(rng.standard_normal((7 + _TEST_ROWS, 10)), [7])
+    y = rng.standard_normal(7)
+    return X, (y - y.mean()) / y.std(), X_test
+
+
+def _moons() -> Rows:
+    from sklearn.datasets import make_moons
+
+    X, y = make_moons(150, noise=0.3, random_state=0)
+    return (X - X.mean(axis=0)).round(3), y, _plane(2.0)
+
+
+def _iris() -> Rows:
+    from sklearn.datasets import load_iris
+
+    X, y = load_iris(return_X_y=True)
+    X, held = ((X - X.mean(axis=0)) / X.std(axis=0)).round(3), np.arange(150) % 10 == 0
+    return X[~held], y[~held], X[held]
+
+
+def _signs() -> Rows:
+    rng = np.random.default_rng(0)
+    X, X_test = np.split(rng.choice([-1.0, 1.0], (250 + _TEST_ROWS, _PARITY.inputs)), [250])
+    return X, (X[:, :_SIGNS].prod(axis=1) + rng.normal(0, 0.2, len(X))).round(3), X_test
+
+
+def _counting_network() -> Candidates:
+    """Each unit switches at one more plus sign, so that a readout can alternate."""
+    weights = np.zeros((1, _PARITY.inputs, _SIGNS))
+    weights[:, :_SIGNS] = 1.0
+    return Candidates(_PARITY, [weights], [np.arange(1.0 - _SIGNS, _SIGNS, 2)[None]])
+
+
+_SIGNS = 5
+_PARITY = Network(16, (_SIGNS,), "tanh", 10, 4, 4, 1)
+_TWO_RANGES = np.r_[np.linspace(-2.5, -0.8, 200), np.linspace(0.8, 2.5, 200)].round(3)
 _XOR = Network(2, (2,), "tanh", 4, 2, 4, 1)
 _RELU = Network(1, (4,), "relu", 2, 1, 4, 1)
 _CLUSTERS = np.array([-2.0, -1.6, -1.2, 1.2, 1.6, 2.0])
 
 RECIPES = {
-    "xor": Recipe("two equal modes, which four rows cannot tell apart", _XOR, 0.01, _corners(0.0)),
-    "lopsided": Recipe("two modes of unequal mass", _XOR, 0.01, _corners(0.7)),
+    "xor": Recipe(
+        "two equal modes, which four rows cannot tell apart",
+        _XOR,
+        0.01,
+        _corners(0.0),
+        modes="several",
+    ),
+    "lopsided": Recipe("two modes of unequal mass", _XOR, 0.01, _corners(0.7), modes="several"),
     "diagonal": Recipe("rows on a line, and test rows off it", _XOR, 0.01, _diagonal),
     "gap": Recipe(
         "a gap between two clusters of rows",
@@ -96,5 +144,39 @@ RECIPES = {
         0.01,
         _one_input_matters,
     ),
-    "classes": Recipe("one class in a band inside another", _RELU, 0.09, _band, classes=True),
+    "classes": Recipe("one class in a band inside another", _RELU, 0.09, _band, logit_scale=4.0),
+    "paper": Recipe(
+        "Fisher and Marzouk's setting at d = 10, n = 7 and p = 17",
+        Network(10, (17,), "relu", 2 * np.pi / (np.pi - 1)),
+        0.01,
+        _standard_normal,
+    ),
+    "wave": Recipe(
+        "400 noisy rows of a curve, with a gap",
+        Network(1, (8,), "tanh", 2, 1, 4, 1),
+        0.25,
+        _curve(lambda x: np.sin(1.5 * x), _TWO_RANGES, 0.5, -3.5, 3.5),
+    ),
+    "moons": Recipe(
+        "two interlocking classes, under a Bernoulli likelihood",
+        Network(2, (8,), "tanh", 4, 1, 16, 1),
+        None,
+        _moons,
+        "bernoulli",
+    ),
+    "iris": Recipe(
+        "Anderson's irises, under a softmax likelihood",
+        Network(4, (8,), "tanh", 2, 1, 9, 1),
+        None,
+        _iris,
+        "softmax",
+    ),
+    "parity": Recipe(
+        "a product of five signs among sixteen, which few starts find",
+        _PARITY,
+        0.04,
+        _signs,
+        modes="several",
+        planted=_counting_network,
+    ),
 }

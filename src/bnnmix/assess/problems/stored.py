@@ -1,11 +1,16 @@
-"""A problem and its reference, to and from a file."""
+"""A problem and its reference, from its file."""
 
-from dataclasses import dataclass, replace
+import functools
+from dataclasses import dataclass, field, replace
 from pathlib import Path
+from typing import Any
 
 import numpy as np
+from scipy import special
 
-from bnnmix.assess.problems.recipes import RECIPES, Recipe
+from bnnmix.assess.problems.density import Model
+from bnnmix.assess.problems.recipes import RECIPES
+from bnnmix.inference.sampling.export import data_tree
 from bnnmix.model.network import Network
 from bnnmix.predictive.classes import ClassPrediction
 from bnnmix.predictive.mixture import Mixture
@@ -14,23 +19,28 @@ from bnnmix.runtime import checks, storage
 from bnnmix.runtime.checks import Array
 
 FOLDER = Path(__file__).parent / "data"
-# The default of `predict_classes`.
-_LOGIT_SCALE = 4.0
 
 
 @dataclass(frozen=True, repr=False)
-class Problem:
-    """A model, its data, and the right prediction at some test rows.
+class Problem(Model):
+    """A model, its data, and draws from its posterior.
+
+    A *position* holds all the weights as one flat vector, whose prior is N(0, I).
 
     Attributes:
-        y: The targets. For classes they are coded as ±1, as by `code_labels`.
-        noise_var: The known variance of the Gaussian noise.
+        likelihood: "gaussian", with the known `noise_var`; or "bernoulli" or "softmax", for which
+            `y` numbers the classes from 0.
+        logit_scale: Where y codes two classes as ±1 under Gaussian noise, what multiplies the
+            function to give a logit. Otherwise None.
+        positions: The reference's (draws, dimension) draws, chain after chain.
         reference: The predictive at `X_test`, noise included, as a `Mixture`; or for classes, what
             `predict_classes` gives. An audit allows for its sampling noise.
+        certificate: What was searched for other modes: "scan", "tempered" or "local".
+        modes: Whether the functions are known to have "one" mode, or "several".
         error: The largest standard error of any probability P(y ≤ t) that the reference gives.
         methods: The one that made the reference, and the one that agrees with it.
         gap: The most by which such a probability differs between the two.
-        log_evidence: log p(y | X), with its standard error `log_evidence_error`.
+        log_evidence: log p(y | X), with its standard error `log_evidence_error`, if it is known.
     """
 
     name: str
@@ -38,17 +48,63 @@ class Problem:
     network: Network
     X: Array
     y: Array
-    noise_var: float
+    noise_var: float | None
     X_test: Array
     reference: Mixture | ClassPrediction
     error: float
     methods: list[str]
     gap: float
-    log_evidence: float
-    log_evidence_error: float
+    log_evidence: float | None
+    log_evidence_error: float | None
+    likelihood: str = "gaussian"
+    logit_scale: float | None = None
+    modes: str | None = None
+    certificate: str | None = None
+    positions: Array = field(default_factory=lambda: np.empty((0, 0)))
+    chains: int = 1
 
     def __repr__(self) -> str:
         return f"Problem({self.name!r}: {self.description})"
+
+    @functools.cached_property
+    def functions(self) -> Array:
+        """The reference's joint draws at `X_test`, without noise: (draws, rows[, classes])."""
+        return self.predict(self.positions)
+
+    def probabilities(self, functions: Array) -> Array:
+        """Each test row's chance of each class, from drawn functions, as `audit` takes them."""
+        if self.likelihood == "softmax":
+            return np.asarray(special.softmax(functions, axis=-1).mean(axis=0))
+        if self.logit_scale and self.noise_var:  # the paper's probit formula
+            spread = np.sqrt(8 / np.pi + self.logit_scale**2 * self.noise_var)
+            chance = special.ndtr(self.logit_scale * np.asarray(functions) / spread).mean(axis=0)
+        elif self.likelihood == "bernoulli":
+            chance = special.expit(functions).mean(axis=0)
+        else:
+            raise ValueError(f"{self.name!r} is a regression, and has no classes.")
+        return np.column_stack([1 - chance, chance])
+
+    def to_arviz(self) -> Any:
+        """An ArviZ `DataTree` of the weights, the data, test draws, and each log density."""
+        posterior = {"position": self.positions, "f": self.functions}
+        *hidden, (readout, bias) = self.layers(self.positions)
+        for depth, (layer, own) in enumerate(hidden):
+            posterior |= {f"weights_{depth}": layer, f"biases_{depth}": own}
+        rng, f = np.random.default_rng(0), self.functions
+        if self.noise_var is not None:
+            new = f + rng.normal(0, self.noise_var**0.5, f.shape)
+        else:
+            logits = f if f.ndim == 3 else np.stack([0 * f, f], axis=-1)
+            new = (logits + rng.gumbel(size=logits.shape)).argmax(axis=-1)
+        groups = {
+            "posterior": posterior | {"readout": readout, "readout_bias": bias},
+            "sample_stats": {"lp": np.array(list(map(self.log_density, self.positions)))},
+            "predictions": {"y_test": new},
+            "observed_data": {"y": self.y},
+            "constant_data": {"X": self.X, "X_test": self.X_test},
+        }
+        rows = {"y": ["row"], "X": ["row", "input"], "X_test": ["test_row", "input"]}
+        return data_tree(groups, self.chains, **rows, f=["test_row"], y_test=["test_row"])
 
 
 def names() -> list[str]:
@@ -58,19 +114,34 @@ def names() -> list[str]:
 
 def load(name: str) -> Problem:
     """One of the problems that `names` lists."""
-    recipe: Recipe = RECIPES[checks.choice("name", name, RECIPES)]
+    recipe = RECIPES[checks.choice("name", name, RECIPES)]
     state = storage.read(FOLDER / f"{name}.safetensors")
-    means, stds = (state[part].astype(float) for part in ("means", "latent_stds"))
-    parts = np.broadcast_arrays(1 / means.shape[1], means, stds**2, 0.0, recipe.noise_var)
-    source = replace(Source.holding(Components(*parts)), sampler=tuple(state["sampler"]))
+    positions, sampler = state["positions"].astype(float), tuple(state["sampler"])
+    given = (recipe.network, state["X"], state["y"], recipe.noise_var, state["X_test"])
+    if recipe.noise_var is not None:
+        means, stds = (state[part].astype(float) for part in ("means", "latent_stds"))
+        sources = [_source(means, stds**2, recipe.noise_var, sampler)]
+    else:
+        logits = Model(*given, recipe.likelihood).predict(positions).T
+        each = logits if logits.ndim == 3 else [0 * logits, logits]
+        sources = [_source(own, 0.0, 0.0, sampler) for own in each]
+    classes = recipe.noise_var is None or recipe.logit_scale
     return Problem(
         name,
         recipe.description,
-        recipe.network,
-        state["X"],
-        state["y"],
-        recipe.noise_var,
-        state["X_test"],
-        ClassPrediction([source], _LOGIT_SCALE) if recipe.classes else Mixture.from_source(source),
+        *given,
+        ClassPrediction(sources, recipe.logit_scale)
+        if classes
+        else Mixture.from_source(sources[0]),
+        likelihood=recipe.likelihood,
+        logit_scale=recipe.logit_scale,
+        modes=recipe.modes,
+        positions=positions,
+        chains=sampler[1],
         **state["record"],
     )
+
+
+def _source(means: Array, latent_var: Array | float, noise_var: float, sampler: Any) -> Source:
+    parts = np.broadcast_arrays(1 / means.shape[1], means, latent_var, 0.0, noise_var)
+    return replace(Source.holding(Components(*parts)), sampler=sampler)

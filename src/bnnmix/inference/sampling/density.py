@@ -92,7 +92,7 @@ class LogDensity:
         rows = self._checked(positions).reshape(-1, self.dimension)
         parts = zip(*(self._model.weights(row, self._arrays, np) for row in rows), strict=True)
         layers, biases = (list(map(np.array, zip(*part, strict=True))) for part in parts)
-        return Candidates(self._model.network, layers, biases)
+        return Candidates(self._model.network, layers, biases, trained=True)
 
     def posterior(self, positions: ArrayLike, seed: int = 0) -> SampledPosterior:
         """What `sample` would return, from (draws, dimension) or (chains, draws, dimension)."""

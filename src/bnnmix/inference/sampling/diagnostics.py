@@ -32,6 +32,7 @@ class CrossCheck(NamedTuple):
     against: str | None
     gap: float | None
     problems: tuple[str, ...]
+    certificate: str | None = None
 
 
 @dataclass(frozen=True)
@@ -52,6 +53,8 @@ class Diagnostics:
         problems: In plain words, each reason not to rely on the predictions, with its remedy.
         checked_against: The independent draws that the predictions were compared with, if any.
         gap: The most by which a predicted probability differed from theirs.
+        certificate: If the two agree, what was searched for other modes: "scan" of the prior,
+            "tempered" from it, or only "local" chains. Otherwise None.
     """
 
     chains: int
@@ -67,6 +70,7 @@ class Diagnostics:
     problems: tuple[str, ...]
     checked_against: str | None = None
     gap: float | None = None
+    certificate: str | None = None
 
     @property
     def converged(self) -> bool:
@@ -74,6 +78,7 @@ class Diagnostics:
 
         The chains must have mixed, and independent draws must have confirmed their predictions.
         `sample`, `from_draws` and `reference` make that check, and the estimators do not.
+        A `reference` needs more than a "local" certificate.
         """
         return has_mixed(self) and self.checked_against is not None
 

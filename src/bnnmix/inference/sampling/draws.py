@@ -21,7 +21,8 @@ class Draws:
     """`trace` has an array for each name, with draws along the first axis.
 
     The names are `log_l`; `prediction` and its variance given the draw, `prediction_var`, at the
-    probes; `left_out`, each row's log density given the others; and any `input_scale`.
+    probes; `left_out`, each row's log density given the others; any `input_scale`; and the final
+    `step_size` and `failed_share` of steps of the chain that made it.
     """
 
     fitted: Fitted

@@ -26,6 +26,7 @@ class Job:
     climb: int = 200  # the most steps that Adam takes towards a start
     warm_up: float = 1 / 3  # MCLMC's share of the steps
     round: int = 0  # each has its own random numbers
+    initial: Array | None = None  # normals of the inner weights, in place of a prior draw
     starts: Sequence[State] = ()  # where an earlier round left each chain
 
 

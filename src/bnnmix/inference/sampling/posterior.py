@@ -19,6 +19,7 @@ from bnnmix.inference.sampling.diagnostics import (
     mixing_by_place,
 )
 from bnnmix.inference.sampling.draws import Draws, condition
+from bnnmix.inference.sampling.export import sampled_tree
 from bnnmix.inference.sampling.job import Job
 from bnnmix.inference.sampling.pareto import pareto_limit, smoothed_leave_one_out
 from bnnmix.inference.sampling.restart_check import RunAll, restart_check, run_here
@@ -94,8 +95,12 @@ class SampledPosterior(CandidatePosterior):
 
     @property
     def candidates(self) -> Candidates:
-        """The draws of the inner weights. Any input scales are part of the first layer."""
-        return Candidates(self.network, self.draws.fitted.layers, self.draws.fitted.biases)
+        """The draws of the inner weights. Any input scales are part of the first layer.
+
+        They are marked as `trained`, so that `exact` does not count the data again.
+        """
+        fitted = self.draws.fitted
+        return Candidates(self.network, fitted.layers, fitted.biases, trained=True)
 
     def coefficients(self, seed: int = 0) -> Array:
         """Each draw's coefficients of the network's terms, drawn from its readout.
@@ -120,8 +125,9 @@ class SampledPosterior(CandidatePosterior):
 
     @functools.cached_property
     def diagnostics(self) -> Diagnostics:
-        found, (against, gap, problems) = self._judged(diagnose), self._run.check
-        return replace(found, problems=found.problems + problems, checked_against=against, gap=gap)
+        found, (against, gap, problems, grade) = self._judged(diagnose), self._run.check
+        checked: State = {"checked_against": against, "gap": gap, "certificate": grade}
+        return replace(found, problems=found.problems + problems, **checked)
 
     def diagnose(self, X: ArrayLike) -> "pd.DataFrame":
         """How well the chains have mixed in their predictions at each of these rows.
@@ -170,21 +176,15 @@ class SampledPosterior(CandidatePosterior):
             )
         return scores
 
-    def to_arviz(self) -> Any:
-        """An ArviZ `DataTree` of predictions, log L, input scales and each row's log density."""
-        from arviz_base import from_dict
+    def to_arviz(self, seed: int = 0) -> Any:
+        """An ArviZ `DataTree` of the weights, predictions, log L and the sampler's statistics.
 
-        trace = self._by_chain()
-        names = [name for name in ("prediction", "log_l", "input_scale") if name in trace]
-        groups: dict[str, dict[str, Array]] = {
-            "posterior": {name: trace[name].copy() for name in names}
-        }
-        if "left_out" in trace:
-            groups["log_likelihood"] = {"y": trace["left_out"].astype(np.float64)}
-        return from_dict(
-            groups,
-            dims={"prediction": ["probe"], "input_scale": ["input"], "y": ["row"]},
-        )
+        Unless it came from a file, it also has the data, and a new result at each training row
+        from each draw: of the average batch, with no known noise by row, and not rounded.
+        """
+        run, seed = self._run, checks.integer("seed", seed, 0)
+        given = self.draws.fitted, self.draws.trace, run.chains
+        return sampled_tree(*given, run.data, run.gives_logits, seed)
 
     def _by_chain(self) -> dict[str, Array]:
         return {
@@ -243,7 +243,7 @@ class SampledPosterior(CandidatePosterior):
     def from_state(cls, state: State) -> Self:
         names = "method chains noise_by_row gives_logits failed_steps total_steps log_evidences"
         stored = state["run"]["check"]
-        check = CrossCheck(stored["against"], stored["gap"], tuple(stored["problems"]))
+        check = CrossCheck(**stored | {"problems": tuple(stored["problems"])})
         run = replace(Provenance(*(state["run"][name] for name in names.split())), check=check)
         support = restore_support(state["supports"][0]) if state["supports"] else None
         draws = Draws(Fitted.from_state(state["fitted"]), state["trace"])

@@ -61,8 +61,7 @@ def restart_check(draws: Draws, found: Diagnostics, job: Job, run_all: RunAll) -
     steps = max(_FEWEST_STEPS, job.steps // 10) if method == "mclmc" else 60
     # Far from any seed that a user picks, so that no restart starts where a chain did.
     short = replace(job, method=method, steps=steps, draws=_DRAWS, seed=job.seed + 2**70)
-    log_l = draws.trace["log_l"]
-    least = log_l.mean() - max(_BEHIND, _BEHIND_DEVIATIONS * log_l.std())
+    least = least_log_l(draws.trace["log_l"])
     ends = run_all(replace(short, checkpoint=Checkpoint()), _RESTARTS)
     arrived = [own for _, own in ends if own.trace["log_l"].mean() > least]
     if len(arrived) < _FEWEST_ARRIVED:
@@ -70,8 +69,8 @@ def restart_check(draws: Draws, found: Diagnostics, job: Job, run_all: RunAll) -
     theirs = Forecasts.of(Draws.join(arrived).fitted, probes, logits)
     gap, against = Gap.between(ours, theirs), f"{len(arrived)} short chains"
     apart = gap.size > max(_GAP, _ERRORS * theirs.error(len(arrived)))
-    if not (apart or _strays(ours, theirs.by_chain(len(arrived))[0]) >= _STRAYS):
-        return CrossCheck(against, gap.size, ())
+    if not (apart or strays(ours, theirs.by_chain(len(arrived))[0]) >= _STRAYS):
+        return CrossCheck(against, gap.size, (), "tempered" if job.method == "smc" else "local")
     problem = (
         f"The chains agree with each other, but not with {against} from other starts: "
         f"{gap.in_words(probes)}. They have probably missed a mode. "
@@ -80,7 +79,12 @@ def restart_check(draws: Draws, found: Diagnostics, job: Job, run_all: RunAll) -
     return CrossCheck(against, gap.size, (problem,))
 
 
-def _strays(ours: Forecasts, means: Array) -> int:
+def least_log_l(log_l: Array) -> float:
+    """Below this, a chain fits too much worse than these draws to count against them."""
+    return float(log_l.mean() - max(_BEHIND, _BEHIND_DEVIATIONS * log_l.std()))
+
+
+def strays(ours: Forecasts, means: Array) -> int:
     """The most restarts that lie beyond one tail of ours. `means` is (restarts, draws, places)."""
     pooled = ours.pooled()
     levels = np.array([pooled.tail(own) for own in np.median(means, axis=1)])

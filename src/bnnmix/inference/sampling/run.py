@@ -3,6 +3,8 @@
 from collections.abc import Callable
 from dataclasses import dataclass, field
 
+import numpy as np
+
 from bnnmix.inference.sampling.diagnostics import CrossCheck, Diagnostics
 from bnnmix.inference.sampling.model import Arrays, Structure
 from bnnmix.predictive.source import Source
@@ -23,12 +25,13 @@ class Provenance:
     total_steps: int = 0
     log_evidences: Array | None = None  # of each chain
     check: CrossCheck = _UNCHECKED
+    data: tuple[Array, Array] | None = None  # X and (rows, outputs) y; no file holds them
 
     @staticmethod
     def of(model: Structure, arrays: Arrays, method: str, chains: int) -> "Provenance":
-        return Provenance(
-            method, chains, bool(arrays.data.row_noise.any()), model.likelihood.gives_logits
-        )
+        data, logits = arrays.data, model.likelihood.gives_logits
+        rows = data.X, np.where(data.seen, data.Y, np.nan).T
+        return Provenance(method, chains, bool(data.row_noise.any()), logits, data=rows)
 
 
 @dataclass(frozen=True)

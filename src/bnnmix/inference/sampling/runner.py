@@ -61,7 +61,11 @@ def run_chain(
         for position, latent in zip(chain.positions, chain.latents, strict=True):
             parts.append(at_position(job.model, job.arrays, position, latent, compact))
             tell(1.0)
-    return replace(chain, positions=[], latents=[]), Draws.join(parts)
+    draws = Draws.join(parts)
+    failed = chain.failures / max(chain.transitions, 1)
+    for name, value in (("step_size", chain.state["step_size"]), ("failed_share", failed)):
+        draws.trace[name] = np.full(len(parts), value)
+    return replace(chain, positions=[], latents=[]), draws
 
 
 def chain_generator(job: Job, number: int) -> np.random.Generator:

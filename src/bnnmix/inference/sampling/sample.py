@@ -20,6 +20,7 @@ from bnnmix.model.scales import Scales
 from bnnmix.runtime import checks
 from bnnmix.runtime.atomic import PathLike
 from bnnmix.runtime.checkpoints import Checkpoint
+from bnnmix.runtime.checks import Array
 from bnnmix.runtime.execution import Execution
 from bnnmix.runtime.notices import announce
 from bnnmix.runtime.parallel import Cluster, map_cluster, map_reporting, worker_count
@@ -94,6 +95,7 @@ def sample(
     given = (network, X, y, noise_var, noise, scales, temperature, likelihood)
     model, arrays, outcome = build_measured(*given, censored, bounds, step, upper, groups)
     how = Execution(n_jobs, progress, client, checkpoint, device)
+    seed = checks.integer("seed", seed, 0)
     posterior = run_chains(model, arrays, method, seed, chains, steps, draws, how, outcome)
     job = Job(method, model, arrays, steps or DEFAULTS[method][0], 0, seed, device=device)
     posterior = with_restart_check(
@@ -114,8 +116,9 @@ def run_chains(
     how: Execution,
     outcome: Outcome | None = None,
     compact: bool = False,
+    initial: Array | None = None,
 ) -> SampledPosterior:
-    """With `compact`, the draws are kept in float32."""
+    """With `compact`, the draws are kept in float32. `initial` is as in `Job`."""
     default_steps, default_draws = DEFAULTS[checks.choice("method", method, DEFAULTS)]
     steps = checks.integer("steps", default_steps if steps is None else steps)
     draws = checks.integer("draws", default_draws if draws is None else draws)
@@ -126,6 +129,7 @@ def run_chains(
             "Use mclmc or nuts."
         )
     job = Job(method, model, arrays, steps, draws, checks.integer("seed", seed, 0), compact=compact)
+    job = replace(job, initial=initial)
     with progress_bar("Sampling", chains, how.progress) as advance:
         return run_job(job, chains, how, advance, outcome)[0]
 

@@ -28,7 +28,7 @@ def start(
     """Scales and noise begin at their prior medians."""
     model, inner = job.model, weight_count(job.model.network)
     position, mean, squares = np.zeros((3, model.dimension))
-    position[:inner] = rng.standard_normal(inner)
+    position[:inner] = rng.standard_normal(inner) if job.initial is None else job.initial
     rows = len(job.arrays.data.X)
     latent, steps = model.likelihood.first_latent(job.arrays.data), min(job.climb, job.steps)
     for step in range(1, steps + 1):

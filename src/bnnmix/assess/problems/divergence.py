@@ -1,0 +1,65 @@
+"""How far one set of function draws is from another, at single rows and over batches of rows.
+
+Draws have no density, so both sets are blurred by one Gaussian kernel, which is shaped like the
+reference's covariance. The divergence between the blurred sets is at most the true one.
+"""
+
+import numpy as np
+from scipy.spatial.distance import cdist
+
+from bnnmix.predictive.gaussians import log_sum_exp
+from bnnmix.runtime.checks import Array
+
+BATCH = 4
+# The kernel's deviation over the reference's, for one row and for a batch.
+_WIDTHS = {1: 0.15, BATCH: 0.5}
+_BATCHES, _POINTS = 12, 600
+# Each set also has a kernel this wide, with this weight, so that one stray point cannot decide.
+_BROAD, _BROAD_WEIGHT = 3.0, 0.002
+
+
+class Scorer:
+    """For (draws, places) values of the reference."""
+
+    def __init__(self, truth: Array, rows: Array) -> None:
+        """`rows` numbers each place's test row. A batch has no two places of one row."""
+        rng, count = np.random.default_rng(0), truth.shape[1]
+        likeness, batches = np.abs(np.corrcoef(truth.T)), []
+        for number, first in enumerate(np.resize(rng.permutation(count), _BATCHES)):
+            # Every other batch is of rows that move together, where a missing link shows most.
+            order = rng.permutation(count) if number % 2 else np.argsort(-likeness[first])
+            order = np.r_[first, order]
+            batches.append(order[np.sort(np.unique(rows[order], return_index=True)[1])[:BATCH]])
+        self._singles = [_Batch(truth, np.array([place]), rng) for place in range(count)]
+        self._batches = [_Batch(truth, places, rng) for places in batches]
+
+    def __call__(self, draws: Array) -> tuple[float, float]:
+        """The mean KL from the reference in nats, at one row and over a batch."""
+        single, joint = ([own.kl(draws) for own in kind] for kind in (self._singles, self._batches))
+        return float(np.mean(single)), float(np.mean(joint))
+
+
+class _Batch:
+    def __init__(self, truth: Array, places: Array, rng: np.random.Generator) -> None:
+        self._places, self._width = places, _WIDTHS[len(places)]
+        self._centre = truth[:, places].mean(axis=0)
+        values, vectors = np.linalg.eigh(np.atleast_2d(np.cov(truth[:, places].T)))
+        self._whiten = vectors / np.sqrt(np.maximum(values, 1e-6 * values.max()))
+        white = self._white(truth)
+        chosen = white[rng.permutation(len(white))[:_POINTS]]
+        self._points = chosen + self._width * rng.standard_normal(chosen.shape)
+        self._log_density = self._at_points(white)
+
+    def kl(self, draws: Array) -> float:
+        log_ratios = self._at_points(self._white(draws)) - self._log_density
+        # The first term has mean zero, and takes most of the noise out of the second.
+        return float(np.mean(np.expm1(log_ratios) - log_ratios))
+
+    def _white(self, draws: Array) -> Array:
+        return np.asarray((draws[:, self._places] - self._centre) @ self._whiten)
+
+    def _at_points(self, white: Array) -> Array:
+        size, squares = white.shape[1], cdist(self._points, white, "sqeuclidean")
+        near = log_sum_exp(-squares / (2 * self._width**2)) - np.log(len(white) * self._width**size)
+        broad = -(self._points**2).sum(axis=1) / (2 * _BROAD**2) - size * np.log(_BROAD)
+        return np.asarray(np.logaddexp(near, broad + np.log(_BROAD_WEIGHT)))
