@@ -79,3 +79,27 @@ def test_an_output_that_cannot_or_must_not_be_written(saved):
     (saved.parent / "link").symlink_to(saved)
     with pytest.raises(ValueError, match="would overwrite"):
         atomic.check_writable(saved.parent / "link", saved)
+
+
+def test_two_million_long_labels_are_saved(tmp_path):
+    labels = [f"furnace 3, line B, lot é{number:>040}" for number in range(2_000_000)]
+    storage.write(tmp_path / "m.bnn", {"rows": {"groups": labels}})
+    assert storage.read(tmp_path / "m.bnn") == {"rows": {"groups": labels}}
+
+
+def test_a_file_that_may_not_be_read_says_so(tmp_path):
+    storage.write(path := tmp_path / "m.bnn", {})
+    path.chmod(0)
+    # The superuser may read anything, so that one gives up the right first.
+    code = f"""
+import os
+from bnnmix.runtime import storage
+import safetensors
+os.chdir({str(tmp_path)!r})
+os.chmod(".", 0o755)
+if os.geteuid() == 0:
+    os.seteuid(65534)
+storage.read("m.bnn")
+"""
+    ended = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True)
+    assert "no permission to read m.bnn" in ended.stderr

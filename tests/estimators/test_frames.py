@@ -73,3 +73,24 @@ def test_a_singular_kernel_is_survived_with_a_warning():
 def test_the_default_fit_finds_a_plane():
     model = bm.BNNRegressor(random_state=0).fit(X, Y)
     np.testing.assert_allclose(model.predict(X), X @ [1.0, -2.0], atol=0.3)
+
+
+@pytest.mark.parametrize("form", [list, lambda own: np.array(own, [("died", "?"), ("days", "f8")])])
+def test_records_of_an_event_and_a_time_are_censored_times(form):
+    ended, days = Y < 0.5, np.minimum(Y, 0.5) + 9
+    found = fit(X, form(list(zip(ended.tolist(), days.tolist(), strict=True))))
+    expected = bm.BNNRegressor(hidden=(4,), effort=0.05, random_state=0)
+    np.testing.assert_allclose(found.predict(X), expected.fit(X, days, censored=~ended).predict(X))
+
+
+def test_pairs_of_numbers_are_two_targets():
+    assert fit(X, list(zip(Y > 0, Y, Y, strict=True))).predict(X).shape == (30, 3)
+    assert fit(X, list(zip(1.0 * (Y > 0), Y, strict=True))).predict(X).shape == (30, 2)
+
+
+def test_explain_takes_a_row_of_mixed_kinds_as_a_series():
+    table = pd.DataFrame({"a": X[:, 0], "wood": np.where(X[:, 1], "oak", "ash")}, range(5, 35))
+    table["day"] = pd.date_range("2025-01-01", periods=30)
+    model = fit(table)
+    one, frame = (bm.explain(model, rows).contributions for rows in (table.loc[7], table.loc[[7]]))
+    pd.testing.assert_frame_equal(one, frame)

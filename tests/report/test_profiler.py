@@ -7,85 +7,9 @@ import numpy as np
 import pandas as pd
 import pytest
 from commands import run
+from pages import FRACTIONS, HOSTILE, LEVELS, check_numbers, reported, set_to, shown_setting, value
 
-import bnnmix
 from bnnmix.report.packing import pack
-
-HOSTILE = "</script><img src=x onerror=alert(1)>"
-LEVELS = ["<b>oak</b>", "__proto__", "pine"]
-FRACTIONS = ["sand", "clay", "lime"]
-
-
-def reported(folder, table, *options):
-    table.to_csv(folder / "t.csv", index=False)
-    files = ("--out", folder / "m.bnn", "--report", folder / "r.html")
-    run("fit", folder / "t.csv", "--effort", 0.05, *files, *options)
-    return bnnmix.load(folder / "m.bnn"), folder / "r.html"
-
-
-@pytest.fixture(scope="module")
-def recipes(tmp_path_factory):
-    """Every kind of input, and two targets of which one is a count."""
-    rng, rows = np.random.default_rng(0), 120
-    table = pd.DataFrame(100 * rng.dirichlet([2, 2, 2], rows), columns=FRACTIONS)
-    table[HOSTILE] = rng.choice(LEVELS, rows)
-    table["day"] = pd.Timestamp("2024-01-01") + pd.to_timedelta(rng.integers(0, 900, rows), "D")
-    dose = rng.lognormal(0, 1.8, rows)
-    table["dose"] = [("", "<0.1", value)[min(i % 15, 2)] for i, value in enumerate(dose)]
-    signal = table["sand"] / 20 + (table[HOSTILE] == "pine") + np.sin(table["day"].dt.month / 2)
-    table["strength"] = 1000 + 100 * (signal + np.log(dose) / 4 + rng.normal(0, 0.2, rows))
-    table["cracks"] = rng.poisson(table["clay"] / 15)
-    targets = ("--target", "strength", "--target", "cracks")
-    return reported(tmp_path_factory.mktemp("recipes"), table, *targets)
-
-
-def value(text):
-    return float(re.sub(r"[^\d.-]", "", text.replace("−", "-")))
-
-
-def control(page, name):
-    return page.get_by_role("group", name=name, exact=True).locator(".head :is(input, select)")
-
-
-def set_to(page, setting):
-    for name, chosen in setting.items():
-        if isinstance(chosen, str) and name != "day":
-            control(page, name).select_option(label=chosen)
-        else:
-            control(page, name).fill("" if chosen is None else str(chosen))
-
-
-def shown_setting(page, model):
-    """What the controls say, as a row for Python."""
-    texts = page.eval_on_selector_all(
-        ".head :is(input, select)",
-        "all => all.map(box => [box.ariaLabel, box.selectedOptions?.[0].text ?? box.value])",
-    )
-    return pd.DataFrame([{name: text or None for name, text in texts}])[model.model_.schema.names]
-
-
-def check_numbers(page, model):
-    row = shown_setting(page, model)
-    dists = model.predict_dist(row)
-    dists = dists if isinstance(dists, list) else [dists]
-    for k, (name, dist) in enumerate(zip(model.target_names_, dists, strict=True)):
-        answer = page.locator(".answer").nth(k)
-        shown = [value(answer.locator(f".{end}").inner_text()) for end in ("low", "middle", "high")]
-        levels = np.array([0.05, 0.5, 0.95])
-        # On a grid, a quantile jumps a whole step for the least change in its level.
-        least, most = (dist.quantiles(levels + slack)[:, 0] for slack in (-0.003, 0.003))
-        if not dist.support.step:
-            least = most = dist.quantiles(levels)[:, 0]
-        margin = 0.03 * (most[2] - least[0])
-        assert np.all((least - margin <= shown) & (shown <= most + margin)), (shown, least, most)
-
-        low, high = dist.quantiles([0.3, 0.8])[:, 0]
-        page.get_by_label(f"{name} at least").fill(repr(float(low)))
-        page.get_by_label(f"{name} at most").fill(repr(float(high)))
-        passing = dist.cdf(high) - dist.cdf(low - 1e-4 * (dist.support.step or 1e-6))
-        chance = value(page.locator(".chance strong").nth(k).inner_text()) / 100
-        assert chance == pytest.approx(passing[0], abs=0.02)
-    assert ("Outside the data" in page.inner_text(".status")) >= model.unusual(row)[0]
 
 
 def test_the_page_predicts_as_python_does(visit, recipes):
@@ -211,3 +135,16 @@ def test_a_direction_of_two_classes_holds_on_the_page(visit, tmp_path, rng):
         set_to(page, {"u": u})
         shown = [value(text) / 100 for text in page.locator(".class strong").all_inner_texts()]
         assert shown == pytest.approx(model.predict_proba(shown_setting(page, model))[0], abs=0.02)
+
+
+def test_a_class_s_chance_lies_within_its_range(visit, tmp_path, rng):
+    table = pd.DataFrame({"u": rng.normal(size=60), "v": rng.normal(size=60)})
+    table["kind"] = np.where(table["u"] > 0, "out", "in")
+    page = visit(reported(tmp_path, table, "--target", "kind")[1])
+    for u in (-3, -1, 0.3, 1, 2):
+        set_to(page, {"u": u})
+        for row in page.locator(".class").all_inner_texts():
+            chance, *ends = map(float, re.findall(r"([\d.]+) %", row))
+            assert not ends or ends[0] <= chance <= ends[1]
+    set_to(page, {"u": 0, "v": 400})
+    assert "cannot tell" in page.inner_text(".summary")

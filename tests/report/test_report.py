@@ -83,6 +83,17 @@ def test_a_saved_model_is_checked_against_new_results(curve, tmp_path, shift, ve
     assert float(stated.replace(",", "")) == pytest.approx(miss, rel=0.05)
 
 
+def test_the_typical_miss_has_its_target_its_unit_and_the_rows_that_it_comes_from(tmp_path, rng):
+    x = rng.uniform(0, 1, 40)
+    cells = [f"{50 * own + rng.normal():.1f} MPa" if own < 0.7 else ">35 MPa" for own in x]
+    pd.DataFrame({"x": x, "strength": cells}).to_csv(tmp_path / "t.csv", index=False)
+    files = ("--out", tmp_path / "m.bnn", "--report", tmp_path / "r.html", "--no-profiler")
+    run("fit", tmp_path / "t.csv", "--target", "strength", "--effort", 0.05, *files)
+    words = rf"off by [\d.]+ MPa in predicting strength, on the {np.sum(x < 0.7)} whose value is"
+    assert re.search(words, (tmp_path / "r.html").read_text("utf-8"))
+    assert bnnmix.load(tmp_path / "m.bnn").model_.units == {"strength": "MPa"}
+
+
 def test_training_rows_do_not_pass_as_new_results(curve, tmp_path):
     said = run("report", curve / "m.bnn", curve / "t.csv", "--out", tmp_path / "r.html").out
     assert "100 also occur" in said

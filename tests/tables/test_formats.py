@@ -127,7 +127,7 @@ def test_encodings_are_detected(read, encoding, words):
 def test_the_encoding_can_be_named_and_a_wrong_one_is_refused(read):
     content = "wood,x\nash,1\nbříza,2\n".encode("cp1250")
     assert read(content, encoding="cp1250").frame["wood"][3] == "bříza"
-    with pytest.raises(ValueError, match="line 3: the text is not valid utf-8"):
+    with pytest.raises(ValueError, match="line 3 is not text in utf-8"):
         read(content, encoding="utf-8")
 
 
@@ -240,11 +240,11 @@ def test_a_sheet_that_describes_the_data_is_passed_over(read, name, cover):
 @pytest.mark.parametrize("start", [b"", b"x,y\n"])
 @pytest.mark.parametrize("row", [b"\n", b",,,\r\n"])
 def test_endless_empty_rows_are_refused_after_a_few_megabytes(start, row, monkeypatch):
-    source = io.BytesIO(gzip.compress(start) + gzip.compress(row * 10**6) * 1000)
+    source = io.BytesIO(gzip.compress(start) + gzip.compress(row * 10**6) * 5000)
     monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(source))
     with pytest.raises(ValueError, match="or more empty rows"):
         read_table("-")
-    assert source.tell() < len(source.getvalue()) / 4
+    assert source.tell() < len(source.getvalue()) / 10
 
 
 def test_a_spreadsheets_million_empty_rows_are_no_obstacle(read):

@@ -3,8 +3,8 @@ import pandas as pd
 import pytest
 from encoders import encoder_for
 
+from bnnmix.fitting.targets.measurements import split_measurements
 from bnnmix.tables import read_table, stream_table
-from bnnmix.tables.measurements import split_measurements
 
 
 def test_limits_are_numbers_with_flags(column):

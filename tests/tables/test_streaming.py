@@ -109,7 +109,7 @@ def test_reading_text_loads_no_optional_library(cases):
         "from bnnmix.tables import read_table;"
         "frame = read_table(sys.argv[1]).frame;"
         "Encoder.fit(*Columns.learn(frame, (), (), '', None, []), [])[0].read(frame);"
-        "print({'python_calamine', 'charset_normalizer', 'pyarrow.parquet', 'sklearn'}"
+        "print({'python_calamine', 'openpyxl', 'pyarrow.parquet', 'sklearn'}"
         " & set(sys.modules))"
     )
     command = [sys.executable, "-c", script, cases / "clean.csv"]

@@ -14,7 +14,7 @@ from bnnmix.fitting.inputs.arrays import Inputs, check_same_order
 from bnnmix.fitting.monotone.directions import Signs
 from bnnmix.fitting.scores import least_errors
 from bnnmix.fitting.settings import CLOSED_FORM, GIBBS, HIDDEN_FOR_NUMBERS
-from bnnmix.fitting.targets.measurements import read_targets
+from bnnmix.fitting.targets.measurements import from_records, read_targets
 from bnnmix.fitting.targets.supports import Bounds, Step
 from bnnmix.runtime import checks
 from bnnmix.runtime.atomic import PathLike
@@ -148,7 +148,8 @@ class BNNRegressor(RegressorMixin, NetworkEstimator):
     ) -> Self:
         """Fit to y of shape (rows,) or (rows, targets). Among several, NaN is "not measured".
 
-        Cells of y may be text such as "<5", ">2000" or "1.5 ± 0.1".
+        Cells of y may be text such as "<5", ">2000" or "1.5 ± 0.1". Records of a boolean event and
+        a time, as scikit-survival has them, are times that are censored where there was no event.
 
         Args:
             y_std: Known error bars, as standard deviations in y's units: one number, one a row,
@@ -158,6 +159,7 @@ class BNNRegressor(RegressorMixin, NetworkEstimator):
                 that was still running; -1 if it is below; 0 if y was measured.
             groups: Each row's batch, such as its lot or unit. Each has its own level and shape.
         """
+        y, censored = from_records(y, censored)
         settings, rows = self._begin(X, y)
         for name, value in (("y_std", y_std), ("censored", censored), ("groups", groups)):
             check_same_order(X, value, name)
@@ -194,6 +196,7 @@ class BNNRegressor(RegressorMixin, NetworkEstimator):
         """
         model, scores = self.fitted_model(), []
         means = model.means(model.predict(X))
+        y, censored = from_records(y, censored)
         Y, _, flags = read_targets(y, len(means), None, censored, gaps=True)
         if Y.shape != means.shape:
             raise ValueError(

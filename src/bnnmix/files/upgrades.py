@@ -68,6 +68,7 @@ def _estimator_from_format_2(state: State) -> State:
     """It also fills in what format 1 lacks within these parts."""
     numbers: State = {"targets": None, "error_var": None, "supports": [], "batches": None}
     state = numbers | dict.fromkeys(("classes", "class_type", "logit_scale")) | state
+    state["units"] = {}
     later: State = {
         "bounds": "auto",
         "step": "auto",

@@ -1,7 +1,7 @@
 """A fitted model: all that decisions, reports and the command line may ask of one."""
 
 from collections.abc import Hashable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any, Protocol, runtime_checkable
 
 import numpy as np
@@ -60,6 +60,7 @@ class FittedModel:
     target_map: TargetMap | None = None
     error_var: Array | None = None  # standardised, of the training rows' typical error bar
     logit_scale: float | None = None  # for coded classes
+    units: dict[str, str] = field(default_factory=dict)  # of the targets whose cells had one
 
     @property
     def settings(self) -> Settings:
@@ -324,6 +325,7 @@ class FittedModel:
             "doubts": self.doubts,
             "notes": self.notes if data else [],  # they can quote values
             "source": self.source,
+            "units": self.units,
             "fitted_at": self.fitted_at,
             "targets": self.target_map and vars(self.target_map),
             "error_var": self.error_var,
@@ -347,6 +349,7 @@ class FittedModel:
             state["targets"] and TargetMap(**state["targets"]),
             state["error_var"],
             state["logit_scale"],
+            state["units"],
         )
 
     def _unknowns(self, X: Inputs) -> Unknowns:

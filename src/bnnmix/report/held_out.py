@@ -86,7 +86,7 @@ def check(rows: Rows, trials: list[Trial], model: FittedModel) -> list[Check]:
                 trial, one = places[i][0], rows.take(np.array([places[i][1]]))
                 dist = trial.model.predict(one.X, y_std=one.y_std)[output]
                 found.examples.append((scores[MODEL].index[i], dist))
-            found = replace(found, support=model.supports[output])
+            found = replace(found, support=model.supports[output], unit=model.units.get(name))
         checks.append(found)
     return checks
 

@@ -11,7 +11,7 @@ from bnnmix.assess import evaluation
 from bnnmix.decide.effects.table import effect_tables
 from bnnmix.fitting.model import FittedModel
 from bnnmix.fitting.rows import Rows
-from bnnmix.report import experiment, held_out, scope
+from bnnmix.report import causes, experiment, held_out, scope
 from bnnmix.report.accuracy import accuracy, details, surprises
 from bnnmix.report.domain import Domain
 from bnnmix.report.importance import DRAWS, importance
@@ -116,9 +116,17 @@ class _Report:
         if self.subject.training:
             doubts += evaluation.doubts_about(self.task)
         return [
-            judge(found, doubts, self.later.get(found.target), self._next_runs(found.target))
+            judge(
+                found,
+                [*self._hidden_faults(found), *doubts],
+                self.later.get(found.target),
+                self._next_runs(found.target),
+            )
             for found in self.checks
         ]
+
+    def _hidden_faults(self, found: Check) -> list[str]:
+        return [*causes.leaks(self.task, found.target), *causes.drift(self.task, found)]
 
     def _next_runs(self, target: str) -> list[str] | None:
         if target in self.effects:

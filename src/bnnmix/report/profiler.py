@@ -12,6 +12,7 @@ import pandas as pd
 from jinja2.utils import htmlsafe_json_dumps
 from markupsafe import Markup
 
+from bnnmix.decide.specs import noise_correlations
 from bnnmix.fitting.inputs.variables import Input
 from bnnmix.fitting.model import FittedModel
 from bnnmix.inference.sampling.posterior import SampledPosterior
@@ -22,13 +23,14 @@ from bnnmix.runtime.checks import Array
 
 # Each after those that it imports.
 _MODULES = (
-    "maths text prediction network monotone trend inputs fractions chart controls answers profiler"
+    "maths text prediction network monotone trend inputs fractions chart boxes controls answers "
+    "specs search address profiler"
 )
 # Each direction multiplies the work, and a browser keeps up with two.
 _MOST_DIRECTIONS = 2
 _PROBES = 24
 _MOST_MARKS = 60
-_CANDIDATE_STARTS = 500
+_CANDIDATE_STARTS, _SEARCH_STARTS = 500, 60
 
 
 @dataclass(frozen=True)
@@ -66,6 +68,8 @@ def make_profiler(
             for members, total in domain.sums
         ],
         "targets": _targets(model, y, domain.sample(_PROBES)),
+        "noiseCorrelation": _noise_correlation(model),
+        "rows": _cells(numbers.sample(min(len(numbers), _SEARCH_STARTS), random_state=0)),
         "model": model.exported(),
     }
     known_var = None
@@ -134,7 +138,30 @@ def _start(model: FittedModel, domain: Domain, numbers: pd.DataFrame) -> list[fl
     rows = rows[:_CANDIDATE_STARTS]
     standard = model.coordinates(domain.X.iloc[rows])
     central = rows[((standard - standard.mean(axis=0)) ** 2).sum(axis=1).argmin()]
-    return [None if np.isnan(value) else value for value in numbers.iloc[central]]
+    return _cells(numbers.iloc[[central]])[0]
+
+
+def _cells(numbers: pd.DataFrame) -> list[list[float | None]]:
+    return [[None if np.isnan(value) else value for value in row] for row in numbers.to_numpy()]
+
+
+def _noise_correlation(model: FittedModel) -> Array:
+    outputs = list(range(len(model.target_names)))
+    if len(outputs) == 1 or model.rows is None:
+        return np.eye(len(outputs))
+    return np.asarray(noise_correlations(model, model.draw(_PROBES), outputs, 0).mean(axis=0))
+
+
+def _measured(model: FittedModel, output: int) -> list[float | None]:
+    """The least and the most that was measured, on a side where some results are only limits."""
+    if model.rows is None:
+        return [None, None]
+    values, flags = model.rows.values[:, output], model.rows.flags[:, output]
+    exact = values[(flags == 0) & ~np.isnan(values)]
+    ends = exact.min(initial=np.nanmax(values)), exact.max(initial=np.nanmin(values))
+    return [
+        end if (side * flags > 0).any() else None for side, end in zip((-1, 1), ends, strict=True)
+    ]
 
 
 def _span(*values: Array) -> tuple[float, float]:
@@ -152,6 +179,7 @@ def _targets(model: FittedModel, y: pd.DataFrame, probes: pd.DataFrame) -> list[
         {
             "name": name,
             "span": _span(y[name].dropna().to_numpy(), medians[output]),
+            "measured": _measured(model, output),
             "centre": scales[output][0],
             "scale": scales[output][1],
             "transform": support.transform or "none",

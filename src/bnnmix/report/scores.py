@@ -26,6 +26,7 @@ class Check:
     support: Support = field(default_factory=Support)
     classes: Array | None = None
     examples: list[tuple[int, Mixture]] = field(default_factory=list)  # lines, and predictions
+    unit: str | None = None  # as the table typed it
 
     @property
     def ours(self) -> pd.DataFrame:

@@ -59,7 +59,7 @@ def judge(
         *_overconfidence(check),
         *_lack_of_skill(check),
     ]
-    findings = [_summary(check, f"On {counted(len(check.ours), 'row')} that it had not seen")]
+    findings = [_summary(check, "On {} that it had not seen", "row")]
     for baseline, formula in _FORMULAS.items():
         if baseline in check.scores and (lead := _lead(check, baseline)) >= -1:
             findings.append(
@@ -68,7 +68,7 @@ def judge(
     findings += next_runs or ()
     if later:
         concerns = [*_drift(later, check), *concerns]
-        findings.insert(0, _summary(later, f"On the {counted(len(later.ours), 'new result')}"))
+        findings.insert(0, _summary(later, "On the {}", "new result"))
     concerns += map(_Concern, doubts)
     level = "poor" if any(c.serious for c in concerns) else "care" if concerns else "good"
     use = "Measure what you need to know, until the faults below are mended."
@@ -86,15 +86,19 @@ def finds_fault(check: Check) -> bool:
     return not any(_too_few(check)) and any([*_overconfidence(check), *_lack_of_skill(check)])
 
 
-def _summary(check: Check, opening: str) -> str:
+def _summary(check: Check, opening: str, noun: str) -> str:
     ours = check.ours
+    opening = opening.format(counted(len(ours), noun))
     if check.classes is not None:
         return (
             f"{opening}, it was right {percent(_right(ours).mean())} of the time, and had "
             f"expected {percent(ours['confidence'].mean())}."
         )
     half = scores.misses(ours)[0]
-    typically = f"typically off by {number(half, half / 10)}" if half else "usually exact"
+    size = f"{number(half, half / 10)} {check.unit or ''}".strip()
+    typically = f"typically off by {size} in predicting {check.target}" if half else "usually exact"
+    if 0 < (measured := (ours["censored"] == 0).sum()) < len(ours):
+        typically += f", on the {measured:,} whose value is known"
     return (
         f"{opening}, it was {typically}. The ranges that it gives should hold 90 % of results, "
         f"and held {percent(held(ours).mean())}."
@@ -215,17 +219,28 @@ def _wild_averages(error: float, spread: float, whose: str = "Its predicted aver
 
 
 def _drift(later: Check, held_out: Check) -> Iterator[_Concern]:
-    yield from _overconfidence(later, "On the new results, ")
+    narrow = list(_overconfidence(later, "On the new results, "))
     if later.classes is not None:
+        yield from narrow
         return
     new = later.ours
+    higher = new["pit"].groupby(later.units).mean() > 0.5
+    certain = stats.binomtest(higher.sum(), len(higher)).pvalue < 0.01
+    if abs(higher.mean() - 0.5) > 0.25 and (certain or narrow):
+        measured = new[new["censored"] == 0] if (new["censored"] == 0).any() else new
+        bias = (measured["actual"] - measured["median"]).median()
+        size = f"{number(abs(bias), abs(bias) / 10)} {held_out.unit or ''}".strip()
+        yield _Concern(
+            f"The new results are mostly {'higher' if higher.mean() > 0.5 else 'lower'} than it "
+            f"predicted, typically by {size} in {later.target}. The process or the measurement "
+            "may have shifted: find out which, and fit again with them.",
+            any(concern.serious for concern in narrow),
+        )
+        # Its ranges are at fault only if they would be so without that bias.
+        if (measured["actual"] - bias).between(measured["low"], measured["high"]).mean() >= 0.75:
+            narrow = []
+    yield from narrow
     # New results often crowd one corner, so their own spread is no yardstick.
     error, spread = rmse(new), rmse(held_out.ours, held_out.ours["actual"].mean())
     if spread and not error <= 2 * spread:
         yield _Concern(_wild_averages(error, spread, "On the new results, its averages"), True)
-    higher = new["pit"].groupby(later.units).mean() > 0.5
-    if abs(higher.mean() - 0.5) > 0.25 and stats.binomtest(higher.sum(), len(higher)).pvalue < 0.01:
-        yield _Concern(
-            f"The new results are mostly {'higher' if higher.mean() > 0.5 else 'lower'} than it "
-            "predicted. The process or the measurement may have shifted."
-        )

@@ -13,6 +13,8 @@ from bnnmix.runtime.atomic import PathLike, replacing
 from bnnmix.runtime.checks import Array
 
 FORMAT_VERSION = 3
+# The header of a safetensors file holds only 100 MB, so a longer list of texts becomes a tensor.
+_MOST_TEXTS = 1000
 
 # A tree of dicts, lists, JSON values and arrays.
 State: TypeAlias = dict[str, Any]
@@ -41,6 +43,9 @@ def _split(node: Any, name: str, arrays: dict[str, Array]) -> Any:
         return {"$array": name}
     if isinstance(node, dict):
         return {key: _split(value, f"{name}/{key}", arrays) for key, value in node.items()}
+    if isinstance(node, list) and len(node) > _MOST_TEXTS and set(map(type, node)) == {str}:
+        arrays[name] = np.frombuffer(json.dumps(node).encode(), np.uint8)
+        return {"$texts": name}
     if isinstance(node, list | tuple):
         return [_split(value, f"{name}/{i}", arrays) for i, value in enumerate(node)]
     return node.item() if isinstance(node, np.generic) else node
@@ -85,10 +90,13 @@ def read_versioned(path: PathLike) -> tuple[State, int]:
     if not Path(path).is_file():
         raise ValueError(f"There is no model file at {path}. Check the name, or fit a model first.")
     try:
+        Path(path).open("rb").close()  # safetensors would call an unreadable file missing
         with safe_open(path, framework="numpy") as file:
             metadata = file.metadata() or {}
             _check_format(path, metadata)
             arrays = {name: file.get_tensor(name) for name in file.keys()}  # noqa: SIM118
+    except PermissionError:
+        raise ValueError(f"There is no permission to read {path}. Ask its owner for it.") from None
     except SafetensorError as error:
         raise ValueError(
             f"{path} is cut off, or is not a bnnmix model ({error}). "
@@ -97,10 +105,13 @@ def read_versioned(path: PathLike) -> tuple[State, int]:
     text = metadata.get("state", "")
     if _checksum(text, arrays) != metadata.get("sha256"):
         raise ValueError(f"{path} is damaged: its checksum is wrong. Copy it again, or refit.")
-    state = json.loads(
-        text, object_hook=lambda node: arrays[node["$array"]] if "$array" in node else node
-    )
-    return state, int(metadata["version"])
+
+    def joined(node: State) -> Any:
+        if "$texts" in node:
+            return json.loads(arrays[node["$texts"]].tobytes())
+        return arrays[node["$array"]] if "$array" in node else node
+
+    return json.loads(text, object_hook=joined), int(metadata["version"])
 
 
 def _check_format(path: PathLike, metadata: dict[str, str]) -> None:

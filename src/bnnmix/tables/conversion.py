@@ -1,4 +1,4 @@
-"""Turns cells into typed columns by a schema, and names the first cell that does not fit."""
+"""Turns cells into typed columns by a schema, and names each column that does not fit."""
 
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
@@ -11,7 +11,7 @@ from bnnmix.tables.conventions import WORDING, Readings, Referee
 from bnnmix.tables.dates import read_dates
 from bnnmix.tables.numbers import CLOCK, CURRENCIES, FOOTNOTE, LIMIT, marker_values, read_numbers
 from bnnmix.tables.options import ReadOptions
-from bnnmix.tables.origin import WHERE_IS_THE_TABLE, Origin, shown
+from bnnmix.tables.origin import WHERE_IS_THE_TABLE, Origin, listed, shown
 from bnnmix.tables.schema import FLAGS_SUFFIX, Field, Schema
 
 _NO_ZONE = "A time without one counts as UTC, and may be hours off. Give all a zone, or none."
@@ -54,12 +54,19 @@ class Converter:
                 self._referees[field.kind].hear(name, read[name])
         self._consult(list(extras), read)
         self.flags, self.bars = {}, {}
-        typed = {
-            name: self._values(field, read[name])
-            if field.levels is None
-            else read_categories(columns[name], field.levels, self._missing)
-            for name, field in self.fields.items()
-        }
+        typed, faults = {}, {}
+        for name, field in self.fields.items():
+            try:
+                typed[name] = (
+                    self._values(field, read[name])
+                    if field.levels is None
+                    else read_categories(columns[name], field.levels, self._missing)
+                )
+            except ValueError as fault:
+                faults[name] = str(fault)
+        if faults:
+            count = f"{len(faults)} columns cannot be read: {listed(faults, 200)}."
+            raise ValueError("\n".join([count] * (len(faults) > 1) + [*faults.values()][:10]))
         typed |= {name + FLAGS_SUFFIX: flags for name, flags in self.flags.items()}
         return Schema(tuple(self.fields.values())).marked(pd.DataFrame(typed, index=index))
 

@@ -20,12 +20,20 @@ NO_DELIMITER, WIDE_SPACES = "", "  "
 _CANDIDATES = ("\t", ";", ",", "|", " ", WIDE_SPACES)  # An earlier one wins a tie.
 _WIDE = re.compile(r"[ \t]*([\r\n])[ \t]*|[ \t]{2,}|\t")
 _MARKED_ENDING = re.compile(r".([\r\n]+).")
+_NO_TABLES = {
+    "JSON": r'\s*(\{\s*"|\[\s*[\[{]).*+\s*($|[\[\]{}"]|-?\d[\d.]*,?\s*\n)',
+    "HTML or XML": r"(?s)\s*<([?!]|[a-zA-Z].*(</|/>))",
+    "binary data": r"([^\x01-\x08\x0e-\x19]{0,80}[\x01-\x08\x0e-\x19]){9}",
+}
 _AS_TEXT = {"sep": "\0", "names": ["cell"], "dtype": object, "na_filter": False}
 
 
 def text_rows(blocks: Blocks, name: str, options: ReadOptions) -> tuple[Origin, Iterator[Rows]]:
     blocks, given = _wanted(blocks, name, options), options.delimiter
     line, text = next(blocks, (1, "\n"))
+    kind = next((kind for kind, start in _NO_TABLES.items() if re.match(start, text[:9999])), None)
+    if kind and not (given or options.header_row):
+        raise ValueError(f"{name} is {kind}, which is not read. Save it as CSV, xlsx or Parquet.")
     if hint := re.match(r'"?sep=(.)"?[ \t]*(?=[\r\n])', text, flags=re.IGNORECASE):
         given, text = given or hint[1], text[hint.end() :]
     lines = list(islice(filter(str.strip, io.StringIO(text, newline=None)), limits.SEARCHED_ROWS))
@@ -154,4 +162,4 @@ def _score(rows: list[Row], spaces: bool) -> float:
     if width == 1 or (outnumbered and few) or (spaces and prose):
         return 0.0
     named = any(j == i + 1 and not any(map(is_value, rows[i][:50])) for i, j in pairwise(even[:9]))
-    return len(even) / len(rows) + in_values + 0.5 * named - 0.1 * spaces
+    return len(even) / len(rows) + in_values + 0.5 * (named and in_values > 0) - 0.1 * spaces

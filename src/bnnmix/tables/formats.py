@@ -65,6 +65,15 @@ def open_grid(
 
         body = Body(head, origin.delimiter == " ")
         top, header = layout.find_header(head, body, origin, options, expected)
+        if edge := layout.right_edge(header, head[top + 1 :], expected):
+            notes.append(
+                f"Left out another table beside this one, from column {edge + 1}, which is empty. "
+                "If it belongs, remove the empty columns."
+            )
+            rows, batches = rows.left_of(edge), (more.left_of(edge) for more in batches)
+            head = head.left_of(edge)[head.left_of(edge).filled()]
+            body = Body(head, body.spaced)
+            top, header = layout.find_header(head, body, origin, options, expected)
         first = layout.first_data(head, body, top) if header else top
         above = [head.texts(i) for i in range(first)]
         if top > 0:

@@ -8,7 +8,7 @@ from bnnmix.tables.cells import is_gap
 from bnnmix.tables.names import name_key
 from bnnmix.tables.numbers import KNOWN_UNIT
 from bnnmix.tables.options import ReadOptions
-from bnnmix.tables.origin import Origin
+from bnnmix.tables.origin import Origin, two_tables
 from bnnmix.tables.rows import Body, Row, Rows, filled, is_comment, is_rule, is_value, joined
 
 _UNIT = re.compile(rf"{KNOWN_UNIT.pattern}|[(\[°].*|.*/.*|deg.?|yr|ppm|ppb")
@@ -59,10 +59,7 @@ def _table_start(rows: Rows, body: Body, origin: Origin) -> int:
             upper, lower = ({*map(tuple, rows.cells[part])} for part in (above, slice(top, None)))
             return above[-1] + 1 if small and upper < lower else 0
         if not small:
-            raise ValueError(
-                f"{origin.row(rows.lines[top])} seems to start a second table. Pass --header-row "
-                f"{rows.lines[top]} to read it, or --last-row {rows.lines[above[-1]]} to end there."
-            )
+            raise two_tables(origin, rows.lines[above[-1]], rows.lines[top])
         return above[-1] + 1
     return 0
 
@@ -91,7 +88,8 @@ def _best_names(rows: Rows, body: Body, above: range, promised: bool) -> int | N
             # The header is the fullest row of words: titles and group names leave columns out.
             # Among equals it is the first, above its units; but it is the last of the comments.
             groups = sum(cell != "" and cell == after for cell, after in pairwise(names))
-            fullness = min(len(filled(names)) - groups * (typed and not last), len(body.used))
+            index = names[0] == "" and all(names[1:]) and body.length > 3  # as pandas writes it
+            fullness = min(len(filled(names)) + index - groups * typed, len(body.used))
             units = [typed and _is_units(row) for row in (names, rows.texts(top + (not last)))]
             rank = (words_only, fullness, not units[0], nearest, units[1], not commented)
             ranked.append((*rank, commented and len(set(names)), top if commented else -top, top))
@@ -133,7 +131,8 @@ def first_data(rows: Rows, body: Body, top: int) -> int:
         values, texts = body.tally(row)
         cells = [cell for cell in row[: body.used[-1] + 1] if not is_gap(cell)]
         short = all(map(_MAY_BE_UNIT.fullmatch, cells))
-        wordy = len(body.words(row)) == len(body.value_columns) > 1 or is_comment(row[0])
+        wordy = 2 * len(body.words(row)) > texts == len(body.value_columns) > 1
+        wordy = wordy or is_comment(row[0])
         shifted = body.spaced and len(row) < body.length and not any(map(is_value, row))
         about = (texts or shifted) and (short or wordy) and not values and not body.recurs(row)
         if _CODED_UNITS.fullmatch(joined(rows.texts(position))) and len(row) > 1:
@@ -142,6 +141,18 @@ def first_data(rows: Rows, body: Body, top: int) -> int:
         if not (is_rule(row) or (about and position < min(body.middle, top + 12))):
             return position
     return len(rows)
+
+
+def right_edge(names: Row, data: Rows, expected: Collection[str]) -> int | None:
+    """The empty column beyond which another table stands: with few names, or on other rows."""
+    used = data.padded(len(names)) != ""
+    for edge in (i for i in range(2, len(names)) if not (names[i] or used[:, i].any())):
+        own, beside = used[:, :edge].any(axis=1), used[:, edge:]
+        named = [names[edge + i] for i in beside.any(axis=0).nonzero()[0]]
+        apart = 2 * len(filled(named)) < len(named) or beside[~own].any(axis=1).sum() > 2
+        if apart and len(filled(names[:edge])) > 1 and not set(expected) & set(named):
+            return edge
+    return None
 
 
 def has_row_names(names: Row, data: Rows, origin: Origin) -> bool:

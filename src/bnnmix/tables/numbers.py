@@ -32,7 +32,9 @@ _DIGITS = [
     )
     for mark, other in ((".", ","), (",", r"\."))
 ]
-_CLOCK = re.compile(r"(?:(\d{1,6}) days?,? )?(\d{1,6}):([0-5]\d)(?::([0-5]\d(?:\.\d+)?))?")
+_CLOCK = re.compile(
+    r"(?:-(?!\d+ d))?(?:(\d{1,6}) days?,? )?(\d{1,6}):([0-5]\d)(?::([0-5]\d(?:\.\d+)?))?"
+)
 _DECISIVE = re.compile(r"^(?![+-]?[1-9]\d{0,2}[.,]\d{3}$).*[.,]", re.MULTILINE)
 _LOOKALIKES = str.maketrans({"−": "-", "–": "-", "’": "'"})
 _RAISED = re.compile(r"\d[⁰¹²³⁴-⁹⁻]")
@@ -72,7 +74,8 @@ def parse_number(text: str) -> tuple[float, float, str]:
 def _parse_without_marks(text: str) -> tuple[float, float, str]:
     if clock := _CLOCK.fullmatch(text):
         days, hours, minutes, seconds = map(float, clock.groups("0"))
-        return (total := ((days * 24 + hours) * 60 + minutes) * 60 + seconds), total, CLOCK
+        total = (((days * 24 + hours) * 60 + minutes) * 60 + seconds) * (1 - 2 * (text[0] == "-"))
+        return total, total, CLOCK
     return _WORDS.get(text.lower().lstrip("+-"), _UNREADABLE)
 
 

@@ -40,6 +40,13 @@ def damaged(name: str, kind: str, error: Exception) -> ValueError:
     return ValueError(f"{name} is a damaged or cut-off {kind} file ({error}). Get it again.")
 
 
+def two_tables(origin: Origin, end: int, start: int) -> ValueError:
+    return ValueError(
+        f"{origin.row(start)} seems to start a second table. Pass --header-row {start} to read it, "
+        f"or --last-row {end} to read the first."
+    )
+
+
 def shown(value: object) -> str:
     """A cell in quotes, cut to a length that suits a message."""
     text = str(value)

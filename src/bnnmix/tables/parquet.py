@@ -22,14 +22,17 @@ def read_parquet(
     def column(array: pyarrow.Array) -> pd.Series:
         if pyarrow.types.is_boolean(array.type) or pyarrow.types.is_nested(array.type):
             return pd.Series(texts(pd.Series(array.to_pylist(), dtype=object)), dtype=object)
-        whole = pyarrow.types.is_integer(array.type)  # With a gap, long ones would become floats.
-        return array.to_pandas(types_mapper=pd.ArrowDtype if whole else None)
+        if pyarrow.types.is_time(array.type):  # Python's own times have no nanoseconds.
+            return array.cast("string").to_pandas()
+        return array.to_pandas(integer_object_nulls=True)  # or long ones would become floats
 
     def blocks(done: int = 0) -> Iterator[pd.DataFrame]:
         size = limits.rows_per_block(chunk_rows, len(kept))
         try:
             for batch in table.iter_batches(size, use_threads=False):
                 block = pd.DataFrame({i: column(batch.column(k)) for i, k in enumerate(kept)})
+                for at, own in enumerate(counters, len(kept)):
+                    block[at] = own["start"] + own["step"] * (done + block.index)
                 yield block.set_axis(pd.RangeIndex(done + 1, done + 1 + len(block), name="row"))
                 done += len(block)
         except (pyarrow.ArrowException, OSError) as error:
@@ -41,7 +44,10 @@ def read_parquet(
         raise damaged(name, "Parquet", error) from None
     stored = table.schema_arrow.names  # pandas adds a frame's row labels as further columns.
     kept = [i for i, column in enumerate(stored) if not column.startswith("__index_level_")]
+    labels = (table.schema_arrow.pandas_metadata or {}).get("index_columns", ())
+    counters = [own for own in labels if isinstance(own, dict) and own["name"] is not None]
     limits.check_shape(name, table.metadata.num_rows * whole, len(kept))
     groups = map(table.metadata.row_group, range(table.num_row_groups * whole))
     limits.check_bytes(name, sum(group.total_byte_size for group in groups))
-    return made_distinct([tidy(stored[i]) or f"column {i + 1}" for i in kept], notes), blocks()
+    names = [tidy(stored[i]) or f"column {i + 1}" for i in kept]
+    return made_distinct(names + [str(own["name"]) for own in counters], notes), blocks()

@@ -40,6 +40,9 @@ class Rows:
             return self.cells[:, :width]
         return np.hstack([self.cells, np.full((len(self), lacking), "", dtype=object)])
 
+    def left_of(self, column: int) -> "Rows":
+        return Rows(self.lines, np.minimum(self.lengths, column), self.cells[:, :column])
+
     def texts(self, position: int | np.integer) -> Row:
         return [tidy(as_text(cell)) for cell in self.cells[position, : self.lengths[position]]]
 

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from bnnmix.tables.origin import WHERE_IS_THE_TABLE, Origin, counted, shown
+from bnnmix.tables.origin import WHERE_IS_THE_TABLE, Origin, counted, shown, two_tables
 from bnnmix.tables.rows import Body, Row, Rows, filled, is_comment, is_value, joined
 from bnnmix.tables.summaries import STATISTIC
 from bnnmix.tables.suspicions import names_remarks
@@ -146,13 +146,19 @@ class Shaper:
                 after_value = self.body.spaced and width - 1 in self.body.value_columns
                 remark = len(row) > width and re.match(r"[^\W\d]{2}|[#(*]", row[width])
                 if not (after_value and remark and self.body.tally(row[:width])[1] == 0):
-                    raise self._ragged(line, len(row))
+                    raise self._ragged(rows, int(position))
                 self._skip(line, row[width:])
         rows = rows if keep.all() else rows[keep]
         index = pd.Index(rows.lines, name=self.origin.row_word)
         return pd.DataFrame(rows.padded(width), index, dtype=object, copy=False)
 
-    def _ragged(self, line: int, length: int) -> ValueError:
+    def _ragged(self, rows: Rows, position: int) -> ValueError:
+        line, length = rows.lines[position], rows.lengths[position]
+        for top in range(position, min(position + _FOOT_ROWS, len(rows) - 1)) if position else ():
+            names, below = rows.texts(top), rows.texts(top + 1)
+            words = len(filled(names)) > 2 and not any(map(is_value, names))
+            if words and len(below) == len(names) and 2 * sum(map(is_value, below)) > len(below):
+                return two_tables(self.origin, rows.lines[position - 1], rows.lines[top])
         remedy = (
             f"Put quotes around any cell that holds {self.origin.delimiter or ','!r}."
             if length > self._named

@@ -1,5 +1,7 @@
 """Reads one sheet of a workbook. Numbers stay numbers; every other cell becomes text."""
 
+import datetime
+import itertools
 import re
 import zipfile
 import zlib
@@ -9,6 +11,7 @@ from typing import IO, TYPE_CHECKING
 from xml.etree import ElementTree
 
 import numpy as np
+import pandas as pd
 
 from bnnmix.tables import limits
 from bnnmix.tables.cells import as_text
@@ -23,10 +26,17 @@ if TYPE_CHECKING:
 Range = tuple[tuple[int, int], tuple[int, int]]
 
 _FILLED_CELL = re.compile(rb'<(?:\w+:)?c r="([A-Z]{1,3})(\d+)"[^>]*(?<!/)>')
-_DAMAGE = (zipfile.BadZipFile, zlib.error, EOFError, RuntimeError, ElementTree.ParseError)
+_DAMAGE = (
+    zipfile.BadZipFile,
+    zlib.error,
+    EOFError,
+    RuntimeError,
+    OverflowError,
+    ElementTree.ParseError,
+)
 _PASSWORD = "has a password. Save a copy without one."
 _ENCRYPTED = "EncryptedPackage".encode("utf-16-le")  # a sign that calamine misses in xlsx
-_ODS_DURATION = re.compile(r"PT(\d+)H(\d\d)M(\d\d[.\d]*)S")
+_ODS_DURATION = re.compile(r"(-?)PT(\d+)H(\d\d)M(\d\d[.\d]*)S")
 _COVER = re.compile(
     r"about|readme|notes?|info(rmation)?|meta(data)?|legend|cover(sheet|page)?|contents|index"
     r"|descriptions?|codebook|(data)?dictionary|variables|key|instructions|overview|summary"
@@ -42,7 +52,7 @@ def sheet_rows(file: IO[bytes], name: str, options: ReadOptions, notes: list[str
             title = _first_table(book, notes) if options.sheet is None else str(options.sheet)
             sheet = book.get_sheet_by_name(_named(book.sheet_names, title, name))
             limits.check_shape(name, sheet.height, sheet.width)
-            merged = sheet.merged_cell_ranges
+            rows, merged = sheet.to_python(), sheet.merged_cell_ranges
             merged = list(_merged_in_ods(file, sheet.name)) if merged is None else merged
     except (CalamineError, *_DAMAGE) as error:
         file.seek(0)
@@ -52,7 +62,11 @@ def sheet_rows(file: IO[bytes], name: str, options: ReadOptions, notes: list[str
             f"{name} is not a workbook that can be read ({error}). If it is a zip archive, "
             "unpack it; otherwise save it again as xlsx or CSV."
         ) from None
-    rows = sheet.to_python()
+    clocks = {i for row in rows for i, cell in enumerate(row) if type(cell) is datetime.time}
+    for row, i in itertools.product(rows, clocks):  # After a day, such a time turns into a date.
+        if isinstance(day := row[i], datetime.date) and day.year <= 1900:
+            leap = day.month > 2 and day.year == 1900  # Spreadsheets count a 29 February 1900.
+            row[i] = pd.Timestamp(day) - pd.Timestamp(1899, 12, 31 - leap)
     typed = [[c if type(c) in (float, int) or c == "" else _text(c) for c in row] for row in rows]
     cells = np.array(typed or [[""]], dtype=object)
     top, left = sheet.start or (0, 0)
@@ -60,14 +74,33 @@ def sheet_rows(file: IO[bytes], name: str, options: ReadOptions, notes: list[str
         if column == last_column and first >= top and column >= left:
             span = cells[first - top : last - top + 1, column - left : column - left + 1]
             span[1:] = span[:1]
+    _match_percentages(file, sheet.name, cells, top, left)
     lines = np.arange(top + 1, top + 1 + len(cells))
     wanted = (lines >= (options.header_row or 1)) & (lines <= (options.last_row or lines[-1]))
     return Rows(lines, np.full(len(cells), cells.shape[1]), cells)[wanted]
 
 
 def _text(cell: object) -> str:
+    if isinstance(cell, datetime.timedelta):
+        minutes, seconds = divmod(abs(cell.total_seconds()), 60)
+        clock = f"{minutes // 60:.0f}:{minutes % 60:02.0f}:{seconds:06.3f}".removesuffix(".000")
+        return "-" * (cell.days < 0) + clock
     duration = _ODS_DURATION.fullmatch(text := as_text(cell))
-    return ":".join(duration.groups()) if duration else "" if text.isspace() else text
+    return duration.expand(r"\1\2:\3:\4") if duration else "" if text.isspace() else text
+
+
+def _match_percentages(file: IO[bytes], sheet: str, cells: np.ndarray, top: int, left: int) -> None:
+    """A cell that shows 12 % holds 0.12. In its column, the text ≥90% must become ≥0.9."""
+    for i, column in enumerate(cells.T):
+        typed = [j for j, c in enumerate(column) if type(c) is str and "%" in c and is_value(c)]
+        first = typed and next((j for j, c in enumerate(column) if type(c) is float), None)
+        if first and zipfile.is_zipfile(file) and zipfile.Path(file, "xl/workbook.xml").exists():
+            import openpyxl  # calamine does not give formats
+
+            cell = openpyxl.load_workbook(file, True)[sheet].cell(top + first + 1, left + i + 1)
+            for j in typed if "%" in re.sub(r'".*?"|\\.', "", cell.number_format) else ():
+                text = re.sub(r" ?%", "", column[j])
+                column[j] = re.sub(r"[\d.,]+", lambda n: f"{n[0].replace(',', '.')}e-2", text)
 
 
 def _merged_in_ods(file: IO[bytes], sheet: str) -> Iterator[Range]:

@@ -56,6 +56,7 @@ def fit(
     from bnnmix.cli.model_file import ModelFile
     from bnnmix.runtime import atomic
     from bnnmix.tables.dialect import Dialect
+    from bnnmix.tables.numbers import CLOCK
 
     out = out or Path("model" if path == "-" else Path(path).name).with_suffix(".bnn")
     atomic.check_writable(out, path)
@@ -70,7 +71,9 @@ def fit(
     start = time.perf_counter()
     fitted = modelling.fit(job, scheduler, checkpoint)
     schema = Dialect.of_schema(table.schema).recorded_in(table.schema.select(fitted.schema.names))
-    fitted = replace(fitted, schema=schema, source=Path(table.source).name)
+    targets = (own for own in table.schema.fields if own.name in fitted.target_names)
+    units = {own.name: "s" if own.unit == CLOCK else own.unit for own in targets if own.unit}
+    fitted = replace(fitted, schema=schema, source=Path(table.source).name, units=units)
     fitted.save(file.checked().path, data=not no_data)
     with files.printing_beside(out, report):
         print(f"Fitted {len(job):,} rows in {time.perf_counter() - start:.1f} s, and saved {out}.")

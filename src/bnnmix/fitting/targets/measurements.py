@@ -12,13 +12,35 @@ from bnnmix.fitting.targets.maps import error_bars
 from bnnmix.predictive.support import read_flags
 from bnnmix.runtime import checks
 from bnnmix.runtime.checks import Array
-from bnnmix.tables.measurements import split_measurements
-from bnnmix.tables.origin import named_rows
+from bnnmix.tables import Field, ReadOptions, Schema
+from bnnmix.tables.conversion import Converter
+from bnnmix.tables.kinds import common_unit
+from bnnmix.tables.numbers import read_numbers
+from bnnmix.tables.origin import Origin, named_rows
 
 _STATUS = re.compile(
     r"(^|[^a-z])((un)?censor|cens$|fail|running|run.?out|suspen|surviv|status|event$|(non.?)?detect)"
 )
 _STATUS_LEVELS = re.compile(r"(un)?censored|failed|running|run.?out|suspended|survived")
+
+
+def from_records(y: ArrayLike, censored: ArrayLike | None) -> tuple[ArrayLike, ArrayLike | None]:
+    """Times and flags, if y holds survival records of an event and a time. Otherwise as given.
+
+    >>> times, flags = from_records([(True, 3.5), (False, 9.0)], None)
+    >>> times.tolist(), flags.tolist()
+    ([3.5, 9.0], [0, 1])
+    """
+    pairs = isinstance(y, list) and all(isinstance(record, tuple) for record in y)
+    if not (pairs or (isinstance(y, np.ndarray) and y.dtype.names)):
+        return y, censored
+    frame = pd.DataFrame(y)
+    events = np.flatnonzero(frame.dtypes == np.bool_)
+    if frame.shape[1] != 2 or len(events) != 1:
+        return y if pairs else frame, censored
+    if censored is not None:
+        raise ValueError("y's records already say which rows had the event. Leave out censored.")
+    return frame.iloc[:, 1 - events[0]].to_numpy(), ~frame.iloc[:, events[0]].to_numpy() * 1
 
 
 def read_targets(
@@ -56,6 +78,24 @@ def _split_text(y: ArrayLike) -> tuple[ArrayLike, Array | None, Array | None]:
         for part, kind in zip(rest, (np.int8, float), strict=True)
     )
     return np.column_stack(values), flags, bars if bars.any() else None
+
+
+def split_measurements(column: pd.Series) -> tuple[Array, Array | None, Array | None]:
+    """A column's numbers, censoring flags and error bars; the last two are None if it has none.
+
+    A flag is -2 for <, -1 for ≤, 1 for ≥, 2 for > and otherwise 0. A cell without ± has a bar of 0.
+
+    >>> values, flags, bars = split_measurements(pd.Series(["<0.05", "1.5 ± 0.1", "2"]))
+    >>> values.tolist(), flags.tolist(), bars.tolist()
+    ([0.05, 1.5, 2.0], [-2, 0, 0], [0.0, 0.1, 0.0])
+    """
+    name = "y" if column.name is None else str(column.name)
+    column = column.reset_index(drop=True)
+    readings = read_numbers(column)
+    schema = Schema((Field(name, "number", unit=common_unit(readings)[0]),))
+    converter = Converter(schema, Origin("y", "row", in_python=True), ReadOptions(), [], False)
+    frame = converter.convert({name: column}, column.index, already_read={name: readings})
+    return frame[name].to_numpy(copy=True), converter.flags.get(name), converter.bars.get(name)
 
 
 def without_copies(places: Array, y: pd.DataFrame, flags: Array, notes: list[str]) -> Array:

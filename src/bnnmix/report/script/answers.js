@@ -1,9 +1,14 @@
 // What the page says about the current setting, and how its curves are scaled.
+import { NumberBox } from "./boxes.js";
 import { Axis, Chart } from "./chart.js";
+import { clamp } from "./maths.js";
 import { classBands, Distribution } from "./prediction.js";
 import { element, percent, written } from "./text.js";
 
 const [BINS, MOST_CLASS_CURVES] = [64, 6];
+// How far curves may stretch their axis, in its own lengths.
+const FURTHEST = 1.5;
+const cannotTell = ([low, , high]) => low < 0.1 && high > 0.9;
 
 /** One numeric target: its range, its distribution, and the chance of passing the limits. */
 export class NumberAnswer {
@@ -13,27 +18,28 @@ export class NumberAnswer {
       element("span", { class: name }),
     );
     const ends = element("span", { class: "ends" }, this.least, " to ", this.most);
+    this.caveat = element("span", { class: "caveat" });
     this.summary = element(
       "p",
       { class: "answer" },
       element("span", { class: "name" }, target.name),
       element("strong", {}, this.middle),
       element("span", { class: "range" }, "9 times in 10: ", ends),
+      this.caveat,
     );
     this.chart = new Chart(`How likely each value of ${target.name} is`, 100);
-    this.boxes = ["at least", "at most"].map((words) => {
-      const label = `${target.name} ${words}`;
-      const box = element("input", { type: "number", step: "any", "aria-label": label });
-      box.addEventListener("input", limitsChanged);
-      return box;
-    });
+    const [low, high] = target.span;
+    const step = target.step || 10 ** Math.floor(Math.log10((high - low) / 40 || 1));
+    this.boxes = ["at least", "at most"].map(
+      (words) => new NumberBox(`${target.name} ${words}`, target.span, step, limitsChanged),
+    );
     this.chance = element("p", { class: "chance", "aria-live": "polite" });
     this.onBounds = element("p", { class: "quiet" });
     const limits = element(
       "div",
       { class: "limits" },
-      element("label", {}, "Must be at least", this.boxes[0]),
-      element("label", {}, "and at most", this.boxes[1]),
+      element("label", {}, "Must be at least", this.boxes[0].node),
+      element("label", {}, "and at most", this.boxes[1].node),
     );
     const name = element("p", { class: "name" }, target.name);
     const parts = [name, this.chart.node, this.onBounds, limits, this.chance];
@@ -55,35 +61,82 @@ export class NumberAnswer {
     [this.least, this.middle, this.most].forEach((node, k) => {
       node.textContent = this.#written(band[k], band[2] - band[0]);
     });
-    const [least, most] = this.boxes.map((box) => box.valueAsNumber);
-    const passing = [Number.isNaN(least) ? -Infinity : least, Number.isNaN(most) ? Infinity : most];
+    const { passing } = this;
     const limits = passing.filter(Number.isFinite);
+    this.caveat.textContent = this.#onLimitsAlone(band[1]);
     this.#showChance(dist, passing, limits);
     const piles = target.ends
       .filter((bound) => bound !== null && dist.between(bound, bound) >= 0.005)
       .map((bound) => `Exactly ${written(bound, 0)}: ${percent(dist.between(bound, bound))}.`);
     this.onBounds.textContent = piles.join(" ");
     this.#draw(dist, passing, limits);
+    this.own = [...target.span, ...band.filter(Number.isFinite)];
+  }
 
-    const ends = [...target.span, ...band.filter(Number.isFinite)];
-    const axis = this.#axis(Math.min(...ends), Math.max(...ends));
-    this.view = { axis, ticks: axis.ticks(5, target.step), limits, colours: ["c0"] };
+  /** The least and the most that pass. */
+  get passing() {
+    return this.boxes.map(({ value }, k) =>
+      Number.isFinite(value) ? value : (k - 0.5) * Infinity,
+    );
+  }
+
+  /** What is wrong with the limits as typed, if anything. */
+  get unreadable() {
+    if (this.boxes.some(({ value }) => Number.isNaN(value))) return "A limit is not a number.";
+    return this.passing[0] > this.passing[1] ? "The lower limit is above the upper one." : "";
+  }
+
+  get colours() {
+    return ["c0"];
+  }
+
+  /** One axis for all the curves. It holds their `values`, unless those would flatten the rest. */
+  view(values) {
+    const limits = this.passing.filter(Number.isFinite);
+    const tight = this.#axis(Math.min(...this.own), Math.max(...this.own));
+    const shares = values.map((value) => clamp(tight.share(value), -FURTHEST, 1 + FURTHEST));
+    // Whole tenths keep the axis still under small moves.
+    const reach = (excess) => Math.ceil(10 * Math.max(excess, 0)) / 10;
+    const [least, most] = this.target.ends;
+    const low = Math.max(tight.at(-reach(-Math.min(...shares))), least ?? -Infinity);
+    const high = Math.min(tight.at(1 + reach(Math.max(...shares) - 1)), most ?? Infinity);
+    const axis = new Axis(low, high, tight.log);
+    return { axis, ticks: axis.ticks(5, this.target.step), limits };
+  }
+
+  #onLimitsAlone(median) {
+    const [least, most] = this.target.measured;
+    if (most !== null && median > most) {
+      return "No result this high was measured. It rests on tests that were stopped before the end.";
+    }
+    return least !== null && median < least
+      ? "No result this low was measured. It rests on results below a detection limit."
+      : "";
+  }
+
+  /** Whether only a bound that the fit chose stands between a result and one of the limits. */
+  get unguarded() {
+    const { inferred, ends } = this.target;
+    const [least, most] = this.passing;
+    return (
+      (inferred[0] && Number.isFinite(least) && least <= ends[0]) ||
+      (inferred[1] && Number.isFinite(most) && most >= ends[1])
+    );
   }
 
   #showChance(dist, [least, most], limits) {
     const chance = element("strong", {}, percent(dist.between(least, most)));
     let words = ["Chance that one result passes: ", chance];
     if (!limits.length) words = ["Type a limit to see the chance of passing it."];
-    const { inferred, ends } = this.target;
-    if (
-      (inferred[0] && least <= ends[0] && limits.includes(least)) ||
-      (inferred[1] && most >= ends[1] && limits.includes(most))
-    ) {
+    if (this.unguarded) {
       const caveat = "Only a bound or scale that the fit chose rules out results beyond this limit";
       words = limits.length > 1 ? [...words, `. ${caveat}.`] : [`${caveat}, so it cannot tell.`];
     }
-    if (least > most) words = ["The lower limit is above the upper one."];
-    this.chance.replaceChildren(...words);
+    if (this.unreadable) words = [this.unreadable];
+    this.chance.replaceChildren(
+      ...words,
+      ...this.boxes.map(({ remark }) => remark && ` ${remark}`),
+    );
   }
 
   #written(value, width) {
@@ -138,18 +191,19 @@ export class NumberAnswer {
       const style = middle >= least && middle <= most ? "bar" : "bar fails";
       chart.box(style, left + gap, right - gap, 0, Math.max(mass, 0));
     }
-    for (const limit of limits) chart.post("limit", limit);
+    chart.limits(limits, "across");
   }
 }
 
 /** The probability of each class. */
 export class ClassAnswer {
   constructor(target, networks) {
-    Object.assign(this, { target, networks });
+    Object.assign(this, { target, networks, boxes: [] });
     this.choice = element("strong");
     this.sureness = element("span", { class: "range" });
     const name = element("span", { class: "name" }, target.name);
-    this.summary = element("p", { class: "answer" }, name, this.choice, this.sureness);
+    this.caveat = element("span", { class: "caveat" });
+    this.summary = element("p", { class: "answer" }, name, this.choice, this.sureness, this.caveat);
     this.detail = element("div", { class: "detail" });
   }
 
@@ -164,13 +218,16 @@ export class ClassAnswer {
     const ranked = [...classes.keys()].sort((a, b) => bands[b][1] - bands[a][1]);
     this.choice.textContent = classes[ranked[0]];
     this.sureness.textContent = `with a chance of ${percent(bands[ranked[0]][1])}`;
+    this.caveat.textContent = cannotTell(bands[ranked[0]]) ? "The model cannot tell here." : "";
     const listed = ranked.slice(0, MOST_CLASS_CURVES).sort((a, b) => a - b);
     this.drawn = classes.length === 2 ? [1] : listed;
     const colour = (label) => (this.drawn.includes(label) ? `c${this.drawn.indexOf(label)}` : "");
     const rows = listed.map((label) => {
       const [low, mean, high] = bands[label];
       const bar = element("span", { class: `meter ${colour(label)}` });
-      const doubt = `could be ${percent(low)} to ${percent(high)}`;
+      const doubt = cannotTell(bands[label])
+        ? "could be almost anything"
+        : `could be ${percent(low)} to ${percent(high)}`;
       bar.style.width = `${100 * mean}%`;
       return element(
         "p",
@@ -183,7 +240,11 @@ export class ClassAnswer {
     });
     const key = classes.length === 2 ? `the chance of ${classes[1]}` : "these classes, by colour";
     this.detail.replaceChildren(...rows, element("p", { class: "quiet" }, `Curves show ${key}.`));
+    this.colours = this.drawn.map(colour);
+  }
+
+  view() {
     const ticks = [0, 0.5, 1].map((share) => [share, `${100 * share} %`]);
-    this.view = { axis: new Axis(0, 1), ticks, limits: [], colours: this.drawn.map(colour) };
+    return { axis: new Axis(0, 1), ticks, limits: [] };
   }
 }

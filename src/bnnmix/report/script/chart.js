@@ -111,4 +111,36 @@ export class Chart {
   post(style, x) {
     this.add("path", { class: style, d: `M${this.x(x)},${TOP}V${this.height - BOTTOM}` });
   }
+
+  /** Words at one side, with an arrow to what lies beyond it. */
+  pointTo(side, words, style = "") {
+    const [right, bottom] = [WIDTH - 8, this.height - BOTTOM - 4];
+    const [x, y, anchor, text] = {
+      left: [this.left, TOP + 8, "start", `← ${words}`],
+      right: [right, TOP + 8, "end", `${words} →`],
+      top: style
+        ? [right, TOP + 8, "end", `${words} ↑`]
+        : [this.left + 2, TOP + 8, "start", `↑ ${words}`],
+      bottom: style
+        ? [right, bottom, "end", `${words} ↓`]
+        : [this.left + 2, bottom, "start", `↓ ${words}`],
+    }[side];
+    this.add("text", { class: `away ${style}`, x, y, "text-anchor": anchor }, text);
+  }
+
+  /** Lines at the limits, on the axis that is `across` or `up`. */
+  limits(values, direction) {
+    const axis = this[direction];
+    const [under, over] = direction === "up" ? ["bottom", "top"] : ["left", "right"];
+    const beyond = { [under]: [], [over]: [] };
+    for (const value of values) {
+      if (value < axis.low || value > axis.high)
+        beyond[value < axis.low ? under : over].push(value);
+      else if (direction === "up") this.rule("limit", value);
+      else this.post("limit", value);
+    }
+    for (const [side, own] of Object.entries(beyond)) {
+      if (own.length) this.pointTo(side, `limit ${own.join(" and ")}`, "of-limit");
+    }
+  }
 }

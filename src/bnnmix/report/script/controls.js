@@ -1,6 +1,7 @@
 // One card for each input: its curve, and the controls that set it.
+import { DateBox, NumberBox } from "./boxes.js";
 import { Axis, Chart } from "./chart.js";
-import { DAY, element, isoDate, written } from "./text.js";
+import { element, isoDate, written } from "./text.js";
 
 const CURVE_POINTS = 25;
 
@@ -10,16 +11,24 @@ class Control {
     this.chart = new Chart(`The prediction as ${input.name} changes`, 140);
     this.head = element("div", { class: "head" }, element("span", { class: "name" }, input.name));
     const attributes = { class: "input", role: "group", "aria-label": input.name };
-    this.node = element("div", attributes, this.head, this.chart.node);
+    this.note = element("p", { class: "note", "aria-live": "polite" });
+    this.node = element("div", attributes, this.head, this.note, this.chart.node);
   }
 
   beyond() {
     return false;
   }
 
+  /** The input's range, and as far as a value that was typed outside it. */
+  #reaching(value) {
+    const { low, high } = this.input;
+    return new Axis(Math.min(low, value ?? low), Math.max(high, value ?? high));
+  }
+
   /** `series` has, for each line, its colour and a [low, middle, high] at each of `points`. */
-  draw(points, series, { axis, ticks, limits }, current) {
+  draw({ points, series, current }, { axis, ticks, limits }) {
     const { chart } = this;
+    if (!this.separate) this.axis = this.#reaching(current);
     chart.frame(this.axis, axis, this.ticks(), ticks);
     for (const { colour, bands } of series) {
       const edge = (k) => points.map((x, i) => [x, bands[i][k]]);
@@ -27,16 +36,19 @@ class Control {
         const half = (this.axis.high - this.axis.low) / Math.max(4 * points.length, 24);
         points.forEach((x, i) => {
           chart.box(`band ${colour}`, x - half, x + half, bands[i][0], bands[i][2]);
-          chart.dot(`dot ${colour}`, x, bands[i][1]);
+          if (bands[i][1] >= axis.low && bands[i][1] <= axis.high) {
+            chart.dot(`dot ${colour}`, x, bands[i][1]);
+          }
         });
       } else {
         chart.path(`band ${colour}`, [...edge(0), ...edge(2).reverse()]);
         chart.path(`line ${colour}`, edge(1));
       }
     }
-    for (const limit of limits) {
-      if (limit >= axis.low && limit <= axis.high) chart.rule("limit", limit);
-    }
+    const values = series.flatMap(({ bands }) => bands.flat());
+    if (Math.max(...values) > axis.high) chart.pointTo("top", "goes higher");
+    if (Math.min(...values) < axis.low) chart.pointTo("bottom", "goes lower");
+    chart.limits(limits, "up");
     for (const x of this.input.marks) {
       chart.add("path", { class: "mark", d: `M${chart.x(x)},${chart.y(axis.low)}v-5` });
     }
@@ -73,34 +85,45 @@ class Choice extends Control {
 }
 
 class Quantity extends Control {
-  constructor(input, change, box = { type: "number", step: "any" }) {
+  constructor(input, change, start) {
     super(input, change);
     const { name, low, high, step } = input;
-    this.axis = new Axis(low, high);
-    this.box = element("input", { ...box, "aria-label": name });
-    if (input.optional) this.box.placeholder = "not recorded";
-    // The slider counts steps, so that it stops at round values and at both ends.
+    this.entry = this.makeBox(() => {
+      const { value } = this.entry;
+      if (Number.isFinite(value) || (value === null && input.optional)) change(value, this);
+      else this.note.textContent = `The prediction is still for ${this.asShown(this.value)}.`;
+    });
+    if (input.optional) this.entry.box.placeholder = "not recorded";
+    // The slider counts steps, so that it stops at round values, at both ends, and at its start.
     const [min, max] = [Math.floor(low / step + 1e-9), Math.ceil(high / step - 1e-9)];
     this.slider = element("input", { type: "range", min, max, "aria-label": `${name}, slider` });
     this.slider.addEventListener("input", () => {
-      change(Math.min(Math.max(this.slider.valueAsNumber * step, low), high));
+      const count = this.slider.valueAsNumber;
+      const home = start !== null && count === Math.round(start / step);
+      change(home ? start : Math.min(Math.max(count * step, low), high));
     });
-    this.box.addEventListener("input", () => {
-      const value = this.typed();
-      if (Number.isFinite(value)) change(value, this.box);
-      else if (input.optional && !this.box.validity.badInput) change(null, this.box);
+    this.entry.box.addEventListener("blur", () => {
+      if (this.entry.value !== this.value || this.entry.remark) this.show(this.value);
     });
-    this.box.addEventListener("blur", () => this.show(this.value));
-    this.head.append(this.box);
+    this.head.append(this.entry.node);
     this.node.append(this.slider);
   }
 
-  typed() {
-    return this.box.valueAsNumber;
+  makeBox(changed) {
+    const { name, low, high, step } = this.input;
+    return new NumberBox(name, [low, high], step, changed);
+  }
+
+  asShown(value) {
+    return value === null ? "a gap" : this.asText(value);
   }
 
   asText(value) {
     const digits = Math.ceil(Math.log10(Math.abs(value) / this.input.step + 1)) + 1;
+    // A value with few digits was typed or recorded so, and keeps them all.
+    if (Number(value.toPrecision(10)) === Number(value.toPrecision(14))) {
+      return String(Number(value.toPrecision(10)));
+    }
     return String(Number(value.toPrecision(Math.min(Math.max(digits, 4), 15))));
   }
 
@@ -111,23 +134,32 @@ class Quantity extends Control {
 
   points(current) {
     const { low, high, step } = this.input;
-    const count = Math.min(CURVE_POINTS, Math.round((high - low) / step) + 1);
-    const even = Array.from({ length: count }, (_, k) => this.axis.at(k / Math.max(count - 1, 1)));
-    const own = current !== null && current > low && current < high ? [current] : [];
-    return [...even, ...own].sort((a, b) => a - b);
+    const even = (first, last) => {
+      const count = Math.min(CURVE_POINTS, Math.ceil((last - first) / step - 1e-9) + 1);
+      return Array.from(
+        { length: count },
+        (_, k) => first + (k * (last - first)) / (count - 1 || 1),
+      );
+    };
+    const here = current ?? low;
+    const further = here < low ? even(here, low) : here > high ? even(high, here) : [here];
+    return [...even(low, high), ...further].sort((a, b) => a - b);
   }
 
   ticks() {
-    const { low, high, step } = this.input;
-    const longest = Math.max(...[low, high].map((end) => written(end, 10 * step).length));
-    return this.axis.ticks(longest > 6 ? 4 : 6, step);
+    const { low, high } = this.axis;
+    const longest = Math.max(
+      ...[low, high].map((end) => written(end, 10 * this.input.step).length),
+    );
+    return this.axis.ticks(longest > 6 ? 4 : 6, this.input.step);
   }
 
-  /** `typing` is the box that is being typed in, which must keep its text. */
-  show(value, typing) {
+  /** A box that is being typed in keeps its text, unless that is not what is predicted. */
+  show(value, typing, why = "") {
     this.value = value;
     const text = value === null ? "" : this.asText(value);
-    if (typing !== this.box) this.box.value = text;
+    if (typing !== this || why) this.entry.text = text;
+    this.note.textContent = why || (this.entry.remark ?? "");
     if (value !== null) this.slider.value = Math.round(value / this.input.step);
     this.slider.setAttribute("aria-valuetext", text || "not recorded");
   }
@@ -139,13 +171,8 @@ class Quantity extends Control {
 }
 
 class Moment extends Quantity {
-  constructor(input, change) {
-    super(input, change, { type: input.step < 1 ? "datetime-local" : "date", step: 1 });
-  }
-
-  typed() {
-    const time = this.box.valueAsNumber;
-    return Number.isNaN(new Date(time).getTime()) || this.box.value.length > 19 ? NaN : time / DAY;
+  makeBox(changed) {
+    return new DateBox(this.input.name, this.input.step < 1, changed);
   }
 
   asText(days) {
@@ -153,7 +180,7 @@ class Moment extends Quantity {
   }
 
   ticks() {
-    const { low, high } = this.input;
+    const { low, high } = this.axis;
     const label = (days) =>
       isoDate(days, high - low < 3)
         .replace("T", " ")
@@ -162,6 +189,7 @@ class Moment extends Quantity {
   }
 }
 
-export function makeControl(input, change) {
-  return new { category: Choice, number: Quantity, date: Moment }[input.kind](input, change);
+export function makeControl(input, change, start) {
+  const kinds = { category: Choice, number: Quantity, date: Moment };
+  return new kinds[input.kind](input, change, start);
 }

@@ -7,6 +7,16 @@ export function normalCdf(z) {
   return z > 0 ? 1 - tail : tail;
 }
 
+// Abramowitz and Stegun 26.2.23; the error is below 5e-4.
+export function normalQuantile(level) {
+  const t = Math.sqrt(-2 * Math.log(Math.max(Math.min(level, 1 - level), 1e-300)));
+  const z =
+    t -
+    (2.515517 + t * (0.802853 + t * 0.010328)) /
+      (1 + t * (1.432788 + t * (0.189269 + t * 0.001308)));
+  return level < 0.5 ? -z : z;
+}
+
 export function clamp(value, low, high) {
   return Math.min(Math.max(value, low), high);
 }

@@ -37,6 +37,16 @@ export class Distribution {
     return Math.max(this.atMost(most) - this.below(least), 0);
   }
 
+  /** The same distribution under each of the `count` drawn networks. */
+  byDraw(count) {
+    const size = this.components.weights.length / count;
+    return Array.from({ length: count }, (_, draw) => {
+      const own = (name) => this.components[name].slice(draw * size, (draw + 1) * size);
+      const weights = own("weights").map((weight) => weight * count);
+      return new Distribution({ weights, means: own("means"), stds: own("stds") }, this.target);
+    });
+  }
+
   quantile(level) {
     const { means, stds } = this.components;
     let [left, right] = [Infinity, -Infinity];
@@ -85,13 +95,17 @@ export class Distribution {
   }
 }
 
-/** For each class, the 5 % point, the mean and the 95 % point of its probability. */
+/**
+ * For each class, the 5 % point, the mean and the 95 % point of its probability. A few draws can
+ * pull the mean beyond those points, and the range then reaches as far.
+ */
 export function classBands(logitsOfDraws) {
   const draws = logitsOfDraws.map(softmax);
   return draws[0].map((_, label) => {
     const sorted = Float64Array.from(draws, (draw) => draw[label]).sort();
     const at = (level) => sorted[Math.round(level * (sorted.length - 1))];
-    return [at(0.05), total(sorted) / sorted.length, at(0.95)];
+    const mean = total(sorted) / sorted.length;
+    return [Math.min(at(0.05), mean), mean, Math.max(at(0.95), mean)];
   });
 }
 

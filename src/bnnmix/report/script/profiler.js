@@ -1,11 +1,14 @@
 // The "What if" section: ties the controls to the networks.
+import { Address } from "./address.js";
 import { ClassAnswer, NumberAnswer } from "./answers.js";
 import { makeControl } from "./controls.js";
-import { moved } from "./fractions.js";
+import { Fractions } from "./fractions.js";
 import { networkInputs, strangeness } from "./inputs.js";
 import { Monotone } from "./monotone.js";
 import { Networks } from "./network.js";
-import { element, series } from "./text.js";
+import { Search } from "./search.js";
+import { passingAll } from "./specs.js";
+import { element, percent, series } from "./text.js";
 
 const LEADING_INPUTS = 15;
 // Curves are worked out in slices of this many milliseconds, so that the controls stay quick.
@@ -18,7 +21,8 @@ const WARNINGS = {
 
 class Profiler {
   constructor(data, root) {
-    Object.assign(this, { data, root, setting: data.start, held: new Set(), stale: new Set() });
+    Object.assign(this, { data, root, setting: data.start, stale: new Set(), curves: new Map() });
+    this.fractions = new Fractions(data.sums, data.start);
     this.networks = new Networks(data.networks);
     const { directions } = data.model;
     this.monotone = directions.length ? new Monotone(this.networks, directions) : null;
@@ -30,32 +34,37 @@ class Profiler {
     );
     [this.drawn] = this.answers;
     this.controls = data.inputs.map((input, index) =>
-      makeControl(input, (value, typing) => {
-        this.setting = moved(this.setting, index, value, data.sums, this.held);
-        this.update(typing);
-      }),
+      makeControl(input, (value, typing) => this.change(index, value, typing), data.start[index]),
     );
     this.wanted = new Set(data.order.slice(0, LEADING_INPUTS));
     this.status = element("p", { class: "status" });
+    this.passing = element("p", { class: "passing" });
     this.updates = 0;
-    this.addHolds();
+    this.holds = this.addHolds();
+    this.search = new Search(this);
     this.layOut();
-    this.update();
+    new Address(this).restore();
   }
 
-  /** With three or more fractions, holding some is the only way to reach a chosen recipe. */
+  change(index, value, typing) {
+    const [setting, why] = this.fractions.choose(this.setting, index, value, this.data.inputs);
+    this.setting = setting;
+    this.update(typing);
+    if (why) this.controls[index].show(setting[index], typing, why);
+  }
+
+  /** A held input stays put in a search, and a held fraction also while another moves. */
   addHolds() {
-    const parts = this.data.sums.flatMap(({ members }) => (members.length > 2 ? members : []));
-    for (const index of parts) {
-      const label = `Hold ${this.data.inputs[index].name}`;
-      const box = element("input", { type: "checkbox", "aria-label": label });
+    return this.data.inputs.map(({ name, kind }, index) => {
+      const box = element("input", { type: "checkbox", "aria-label": `Hold ${name}` });
       box.addEventListener("input", () => {
-        this.held[box.checked ? "add" : "delete"](index);
+        this.fractions.held[box.checked ? "add" : "delete"](index);
         this.update();
       });
-      const hold = element("label", { class: "hold" }, box, " hold while the others change");
-      this.controls[index].node.append(hold);
-    }
+      const hold = element("label", { class: "hold" }, box, " hold");
+      if (kind !== "date") this.controls[index].node.append(hold);
+      return box;
+    });
   }
 
   layOut() {
@@ -65,6 +74,7 @@ class Profiler {
     const main = element(
       "div",
       { class: "main" },
+      this.search.node,
       this.tools(),
       grid(cards.slice(0, LEADING_INPUTS)),
     );
@@ -80,7 +90,7 @@ class Profiler {
       });
       for (const card of rest) watcher.observe(card);
     }
-    const summaries = [...answers.map((answer) => answer.summary), this.status];
+    const summaries = [...answers.map((answer) => answer.summary), this.passing, this.status];
     const side = element(
       "div",
       { class: answers.length > 1 ? "side several" : "side" },
@@ -101,6 +111,7 @@ class Profiler {
     const menu = element("select", { "aria-label": "Curves show" }, ...options);
     menu.addEventListener("input", () => {
       this.drawn = this.answers[menu.selectedIndex];
+      this.curves.clear();
       this.update();
     });
     return element("div", { class: "tools" }, element("label", {}, "Curves show ", menu), reset);
@@ -113,7 +124,9 @@ class Profiler {
 
   update(typing) {
     const hidden = this.hiddenAt(this.setting);
+    this.search.stop();
     for (const answer of this.answers) answer.show(hidden);
+    this.showPassing(hidden);
     this.controls.forEach((control, index) => {
       control.show(this.setting[index], typing);
       control.node.setAttribute("aria-busy", "true");
@@ -122,6 +135,14 @@ class Profiler {
     this.warn();
     this.updates++;
     this.schedule();
+  }
+
+  showPassing(hidden) {
+    const limited = this.answers.filter((answer) => answer.passing?.some(Number.isFinite));
+    const words = limited.length > 1 ? "Chance of passing every limit: " : "Chance of passing: ";
+    const untold = limited.some((answer) => answer.unguarded || answer.unreadable);
+    const chance = untold ? "see the limits" : percent(passingAll(limited, hidden, this.data));
+    this.passing.replaceChildren(...(limited.length ? [words, element("strong", {}, chance)] : []));
   }
 
   warn() {
@@ -170,19 +191,32 @@ class Profiler {
       const { setting, drawn, updates } = this;
       const [control, points, bands] = [this.controls[index], [], []];
       for (const value of control.points(setting[index])) {
-        const there = moved(setting, index, value, this.data.sums, this.held);
+        const there = this.fractions.moved(setting, index, value);
         points.push(there[index]);
         bands.push(drawn.bands(this.hiddenAt(there)));
         yield;
       }
-      const lines = drawn.view.colours.map((colour, k) => ({
+      if (drawn !== this.drawn) continue;
+      const series = drawn.colours.map((colour, k) => ({
         colour,
         bands: bands.map((lines) => lines[k]),
       }));
-      control.draw(points, lines, drawn.view, this.setting[index]);
+      this.curves.set(control, { points, series, current: setting[index] });
+      this.redraw(control);
       this.stale.delete(index);
       if (updates !== this.updates) this.stale.add(index);
       control.node.setAttribute("aria-busy", this.stale.has(index));
+    }
+  }
+
+  /** The curves share an axis, so the others are drawn again if this one moves it. */
+  redraw(changed) {
+    const all = [...this.curves.values()].flatMap(({ series }) => series);
+    const view = this.drawn.view(all.flatMap(({ bands }) => bands.flat()));
+    const same = JSON.stringify(view) === this.lastView;
+    this.lastView = JSON.stringify(view);
+    for (const [control, curve] of this.curves) {
+      if (control === changed || !same) control.draw(curve, view);
     }
   }
 }
