@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: install demo test lint lint-js docs oldest wheel-check release-check torch peers lock
+.PHONY: install demo test lint lint-js docs oldest wheel-check release-check reseeded firefox-check torch peers lock
 
 install: .venv/installed
 
@@ -16,6 +16,17 @@ demo: install
 
 test: install
 	$(BIN)/pytest --numprocesses logical --maxprocesses 4 --dist worksteal
+
+# Another processor turns a seed into another chain, so the sampler's test gets a new one each day.
+reseeded: install
+	export BNNMIX_TEST_SEED=$$(date +%Y%m%d) && echo "BNNMIX_TEST_SEED=$$BNNMIX_TEST_SEED" && \
+		$(BIN)/pytest tests/inference/test_samplers.py -k "mclmc_matches"
+
+# Later versions of Playwright send commands that Firefox does not know yet.
+firefox-check: install
+	$(BIN)/uv pip install --quiet --python $(BIN)/python --target .venv/for-firefox playwright==1.58.0
+	BNNMIX_BROWSER=firefox PYTHONPATH=.venv/for-firefox $(BIN)/pytest \
+		tests/report/test_controls.py tests/report/test_profiler.py
 
 # Every dependency at the lower bound that pyproject.toml gives it.
 OLDEST := --quiet --compile-bytecode --python .venv-oldest/bin/python

@@ -73,6 +73,6 @@ def main(tables):
 
 if __name__ == "__main__":
     parser = parser_for(__doc__)
-    parser.add_argument("--tables", type=int, default=60)
+    parser.add_argument("--tables", type=int, default=120)
     warnings.simplefilter("ignore", UserWarning)
     main(parser.parse_args().tables)

@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from bnnmix.papers.claims import CHAINS, CHECK, EDGE
 from bnnmix.papers.runner import EXPERIMENTS
 
 CLAIMS = {claim.id: claim for experiment in EXPERIMENTS for claim in experiment.claims}
@@ -20,7 +21,7 @@ def grid():
     cells = table(
         d=[10, 100], n=[5, 10, 20], p=[5, 10, 20], noise_var=[0.01, 1e-4], count=[20, 2000]
     )
-    return cells.assign(n=cells.n * cells.d // 10, p=cells.p * cells.d // 10)
+    return cells.assign(n=cells.n * cells.d // 10, p=cells.p * cells.d // 10, extrapolated=False)
 
 
 def pick(true, yes, no):
@@ -28,8 +29,18 @@ def pick(true, yes, no):
 
 
 def shrinking(path):
-    paths = table(path=["noise", "teacher", "fixed"], exponent=[0.0, 1.0], n=[12, 48])
+    paths = table(path=["noise", "teacher"], exponent=[0.0, 1.0], n=[12, 48])
     return paths.eval(f"variance = n ** (-1.0 * (path == {path!r}))")
+
+
+def rates(variance, error="beta - 1"):
+    paths = table(alpha=[0.0, 1.0], beta=[0.0, 1.0], n=[32, 128])
+    return paths.eval(f"variance = n ** ({variance})\ntest_error = n ** ({error})")
+
+
+def trained(prior, true):
+    scans = table(prior=[prior], n=[6, 22]).eval("d = n\nvariance = 1 / n")
+    return scans.eval(f"test_error = 1 / n\ncoverage = {pick(true, 0.9, 0.4)}")
 
 
 def barrier(pair):
@@ -49,9 +60,27 @@ MADE_UP = {
     "multimodal": lambda true: table().assign(multimodal_share=pick(true, 0.6, 0.05)),
     "overconfident": lambda true: table().assign(best_variance_ratio=pick(true, 0.4, 1.0)),
     "few-candidates-suffice": lambda true: table().assign(mass_captured=pick(true, 0.8, 0.2)),
-    "most-significant": lambda true: grid().eval(f"significant = count * {pick(true, 0.98, 0.7)}"),
+    "most-significant": lambda true: table(
+        seed=range(100), reading=["y standardised", "y as drawn"]
+    ).eval(f"share = 0.5 + {pick(true, 0.49, 0.4)} * (seed < 12) * (reading == 'y as drawn')"),
+    "tail-extrapolates": lambda true: table(d=[10, 100], significant_full=[1, 50]).eval(
+        f"significant = significant_full * (2 + {pick(true, 0, 5)} * (d == 100))"
+    ),
+    "modes-outlast-draws": lambda true: table(**READINGS, draws=[10, np.inf]).eval(
+        f"multimodal_share = 0.9 - {pick(true, 0.5, 0.9)} * (draws > 10)"
+    ),
+    "contraction-boundary": lambda true: rates(pick(true, "beta - 1", "0 * beta - 1")),
+    "error-follows-variance": lambda true: rates(pick(true, "beta - 0.9", "beta - 0.5")),
+    "trained-on-unrelated": lambda true: trained("trained on unrelated tasks", true),
+    "trained-on-related": lambda true: trained("trained on related tasks", true),
+    "returns-to-limit": lambda true: table(activation=["erf"], width=[8, 1024]).eval(
+        f"delta_nll = -{pick(true, 16, 900)} / width"
+    ),
+    "best-width-grows": lambda true: table(n=[10, 80], width=[4, 16], nll=[1], mixed=[True]).eval(
+        f"log_evidence = {pick(true, 1, -1)} * width * (n - 40) / 100"
+    ),
     "collapse-at-n-equals-p": lambda true: grid().eval(
-        f"significant = 9 - 8 * (n {pick(true, '==', '!=')} p)"
+        f"chance_of_one = 1.0 * (n {pick(true, '==', '!=')} p)"
     ),
     "many-when-n-exceeds-p": lambda true: grid().eval(
         f"significant = 1 + 99 * (n {pick(true, '>', '<')} p)"
@@ -84,8 +113,8 @@ MADE_UP = {
     "filling-in": lambda true: table(prior=["J = 20", "sampled"]).eval(
         f"multimodal_share = 0.6 - {pick(true, 0.6, 0.2)} * (prior == 'sampled')"
     ),
-    "continuous-contraction": lambda true: shrinking(pick(true, "teacher", "fixed")),
-    "contraction-many-rows": lambda true: shrinking(pick(true, "fixed", "teacher")),
+    "continuous-contraction": lambda true: shrinking(pick(true, "teacher", "none")),
+    "contraction-many-rows": lambda true: rates(pick(true, "beta - 1", "alpha - 1")),
     "one-basin": lambda true: barrier(pick(true, "the sampler's", "members as printed")),
     "one-basin-sampled": lambda true: barrier(pick(true, "members as printed", "the sampler's")),
     "continuous-modes": lambda true: table(width=[2, 8]).eval(
@@ -124,23 +153,35 @@ def test_each_rule_can_hold_and_can_fail(name):
 
 def test_seeds_that_disagree_leave_it_unclear():
     results = table().assign(multimodal_share=[0.0, 0.9, 0.1, 0.5])
-    assert CLAIMS["multimodal"].judge(results)["verdict"] == "unclear"
+    judged = CLAIMS["multimodal"].judge(results)
+    assert (judged["verdict"], judged["causes"]) == ("unclear", {"": EDGE})
 
 
 @pytest.mark.parametrize("true", [True, False])
 def test_one_unconverged_run_leaves_it_unclear(true):
     results = MADE_UP["filling-in"](true).eval("converged = seed > 0")
-    assert CLAIMS["filling-in"].judge(results)["verdict"] == "unclear"
+    judged = CLAIMS["filling-in"].judge(results)
+    assert (judged["verdict"], judged["causes"], judged["local"]) == ("unclear", {"": CHAINS}, True)
 
 
-@pytest.mark.parametrize(("count", "verdict"), [(100, "holds"), (2000, "fails")])
-def test_d_1000_counts_only_when_its_scan_is_as_long(count, verdict):
-    small = MADE_UP["noise-insensitive"](True)
-    large = MADE_UP["noise-insensitive"](False).query("d == 100 and seed < 3")
-    large = large.assign(d=1000, count=large["count"].clip(upper=count))
-    judged = CLAIMS["noise-insensitive"].judge(pd.concat([small, large]))
-    assert judged["verdict"] == verdict
-    assert judged["cases"]["d = 100"] == "holds"
+def test_a_width_whose_chains_did_not_mix_cannot_win():
+    results = MADE_UP["finite-beats-infinite"](True)
+    for stuck, verdict in ((2, "holds"), (8, "unclear")):
+        judged = CLAIMS["finite-beats-infinite"].judge(
+            results.eval(f"converged = width != {stuck}")
+        )
+        assert (judged["verdict"], judged["causes"]) == (verdict, {f"H = {stuck}": CHAINS})
+
+
+@pytest.mark.parametrize(("agrees", "verdict"), [(True, "fails"), (False, "unclear")])
+def test_an_extrapolation_counts_only_if_it_gives_the_verdict_of_full_scans(agrees, verdict):
+    made_up = MADE_UP["noise-insensitive"]
+    check, large = (made_up(true).query("d == 100") for true in (agrees, False))
+    guessed = pd.concat([check, large.assign(d=1000)]).assign(extrapolated=True)
+    judged = CLAIMS["noise-insensitive"].judge(pd.concat([made_up(True), guessed]))
+    cases = {"d = 10": "holds", "d = 100": "holds", "d = 1000, extrapolated": verdict}
+    assert (judged["verdict"], judged["cases"]) == (verdict, cases)
+    assert list(judged["causes"].values()) == [CHECK] * (not agrees)
 
 
 def test_many_cases_do_not_make_it_easier_for_one_to_hold():

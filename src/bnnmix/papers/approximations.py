@@ -35,7 +35,7 @@ def _audit_of_curve(n: int, width: int, seed: int) -> State:
 
 
 def _approximations(run: Run) -> Result:
-    (n, width), seeds = run.size.audited, range(run.size.audits)
+    (n, width), seeds = run.size.audited, run.seeds(run.size.audits)
     cells = run.cells(_audit_of_curve, combinations(n=[n], width=[width], seed=seeds), "alone")
     sizes = f"{n} rows, two tanh layers of {width}, γ² = {_NOISE_VAR}"
     table, bands, (X, y) = records(cells), cells[0]["bands"], cells[0]["train"]

@@ -65,7 +65,7 @@ def _line_between_members(reading: str, seed: int, teacher: str) -> State:
 
 def _one_basin(run: Run) -> Result:
     size = run.size
-    cases = combinations(reading=optimal.BOTH, seed=range(size.seeds), teacher=[size.teacher])
+    cases = combinations(reading=optimal.BOTH, seed=run.seeds(size.seeds), teacher=[size.teacher])
     parts = [records(run.cells(_line_between_members, cases))]
     names = {"heaviest": "the scan's two heaviest", "extremes": "the sampler's two extremes"}
     for cell, (key, name) in itertools.product(continuous.cells(run), names.items()):
@@ -76,7 +76,7 @@ def _one_basin(run: Run) -> Result:
     table = pd.concat(parts, ignore_index=True)
     sizes = (
         f"d = 100, n = 70; members at p = 170 with {size.seeds} seeds, the others at p = 100 with "
-        f"{size.sampled_seeds}; J = {size.count:,}"
+        f"{size.sampled_seeds}; J = {size.open_count:,}"
     )
     figure, [axes] = drawing.panels(
         f"Training error between two networks\n({sizes})", 1, 4, 3.2, sharey=True
@@ -129,6 +129,7 @@ EXPERIMENTS = [
                     "No. A barrier lies on the straight line between sampled networks.",
                 ),
                 about="not pair.str.startswith('members')",
+                local=True,
             ),
         ),
     )

@@ -73,7 +73,8 @@ def _scans_and_sampler(seed: int, count: int, teacher: str, **where: Unpack[Wher
 
 def cells(run: Run) -> list[State]:
     size = run.size
-    cases = combinations(seed=range(size.sampled_seeds), count=[size.count], teacher=[size.teacher])
+    seeds = run.seeds(size.sampled_seeds)
+    cases = combinations(seed=seeds, count=[size.open_count], teacher=[size.teacher])
     return run.cells(_scans_and_sampler, cases, "scan")
 
 
@@ -111,6 +112,7 @@ EXPERIMENTS = [
                     "Yes. At this size the continuous prior's predictive has one mode.",
                     "No. The continuous prior leaves the modes apart.",
                 ),
+                local=True,
             ),
         ),
     )

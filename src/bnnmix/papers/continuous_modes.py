@@ -43,7 +43,7 @@ def _reference_at_centre(width: int) -> State:
 
 def _continuous_modes(run: Run) -> Result:
     seeds = run.size.sampled_seeds
-    cells = run.cells(_scan_at_centre, combinations(width=_WIDTHS, seed=range(seeds)))
+    cells = run.cells(_scan_at_centre, combinations(width=_WIDTHS, seed=run.seeds(seeds)))
     [checked] = run.cells(_reference_at_centre, [{"width": _WIDTHS[0]}], "alone")
     table = records(cells).assign(converged=checked["converged"])
     curves = np.reshape([cell["density"] for cell in cells], (len(_WIDTHS), seeds, -1))

@@ -14,6 +14,7 @@ from bnnmix.runtime.storage import State
 
 _SHAPES = ((10, 10, 10), (100, 70, 100), (100, 70, 170), (100, 140, 170))
 _LARGE_SHAPES = ((1000, 700, 1000), (1000, 700, 1700))
+_EXTRAPOLATED_SHAPES = ((500, 2000), (700, 1000), (700, 2000))  # n and p, from the grid
 _POINTS = 30
 
 
@@ -43,7 +44,7 @@ def _predictives(
 def _cells(run: Run) -> list[State]:
     size = run.size
     cases = combinations(
-        seed=range(size.seeds), shape=_SHAPES, count=[size.count], teacher=[size.teacher]
+        seed=run.seeds(size.seeds), shape=_SHAPES, count=[size.count], teacher=[size.teacher]
     )
     return run.cells(_predictives, cases, "scan")
 
@@ -58,12 +59,33 @@ def _draw(cells: list[State], count: int) -> Figure:
     return drawing.densities(f"The exact predictive over prior draws ({sizes})", rows)
 
 
+def _draw_extrapolated(run: Run) -> Figure:
+    mixtures = grid.extrapolated_cells(run, 1000)[0]["mixtures"]
+    rows = [
+        [
+            (f"d = 1000, n = {n}, p = {p}; test point {i + 1}", mixtures[f"{n} {p}"], i)
+            for i in range(3)
+        ]
+        for n, p in _EXTRAPOLATED_SHAPES
+    ]
+    title = (
+        f"Extrapolated: the best of {run.size.large_count:,} prior draws, with the weights of a "
+        f"simulated scan of {run.size.grid_counts[1]:,} (γ² = {setting.NOISE_VAR})"
+    )
+    return drawing.densities(title, rows)
+
+
 def _densities(run: Run) -> Result:
     cells, size = _cells(run), run.size
     sizes = f"J = {size.count:,} and {size.seeds} seeds"
     figures, more = {"densities": _draw(cells[: len(_SHAPES)], size.count)}, {}
-    if count := size.large_count:
-        cases = combinations(seed=[0], shape=_LARGE_SHAPES, count=[count], teacher=[size.teacher])
+    if grid.extrapolates(size):
+        figures["densities-d1000"] = _draw_extrapolated(run)
+        sizes += f"; extrapolated from {size.large_count:,} at d = 1000"
+    elif count := size.large_count:
+        cases = combinations(
+            seed=run.seeds(1), shape=_LARGE_SHAPES, count=[count], teacher=[size.teacher]
+        )
         large = run.cells(_predictives, cases, "scan")
         figures["densities-d1000"], more["densities-d1000"] = _draw(large, count), records(large)
         sizes += f"; J = {count:,} and one seed at d = 1000"
@@ -71,7 +93,7 @@ def _densities(run: Run) -> Result:
 
 
 def _variance_by_count(run: Run) -> Result:
-    table = grid.scan(run)
+    table = grid.drawn(grid.scan(run))
     table = table[(table["noise_var"] == setting.NOISE_VAR) & (table["n"] == 0.7 * table["d"])]
     title = f"Predictive variance over 100 test points, at n = 0.7 d (γ² = {setting.NOISE_VAR})"
     figure, [axes] = drawing.panels(title, 1, table["d"].nunique(), 3.2, sharey=True)
@@ -79,7 +101,7 @@ def _variance_by_count(run: Run) -> Result:
         for p, own in rows.groupby("p"):
             drawing.mean_curve(ax, own, "count", "variance", label=f"p = {p / d:g} d")
         drawing.log_x(ax, rows["count"], "candidates, J")
-        ax.set_title(f"d = {d}")
+        ax.set_title(f"d = {d}" + ", extrapolated" * rows["extrapolated"].any())
     axes[0].set(ylabel="variance", ylim=0)
     figure.legend(*axes[0].get_legend_handles_labels(), loc="outside right center", frameon=False)
     figures, more = {"variance-by-count": figure}, {"variance-by-count-curves": table}

@@ -8,6 +8,8 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.colors import LogNorm, Normalize
 from matplotlib.figure import Figure
+from matplotlib.lines import Line2D
+from scipy import stats
 
 from bnnmix.predictive.gaussians import resample
 from bnnmix.predictive.mixture import Mixture
@@ -18,6 +20,11 @@ Shared = bool | Literal["row", "col"]
 # A name, a mixture from `shown`, and which of its rows to draw.
 DensityPanel = tuple[str, State, int]
 HeatPanel = tuple[str, pd.DataFrame]
+
+# A point stands if at least this share of its runs converged.
+MIXED = 0.9
+HOLLOW = "hollow where over a tenth of the runs did not mix"
+_MOST_CURVES, _INDIGO = 40, "#5a4fcf"
 
 
 def panels(
@@ -31,7 +38,10 @@ def panels(
     """A figure as wide as a page, and its (rows, columns) axes."""
     figure = Figure(figsize=(10, 0.7 + height * rows), layout="constrained")
     figure.suptitle(title, fontsize=12, wrap=True)
-    return figure, figure.subplots(rows, columns, squeeze=False, sharex=sharex, sharey=sharey)
+    axes = figure.subplots(rows, columns, squeeze=False, sharex=sharex, sharey=sharey)
+    for ax in axes.flat:
+        ax.spines[["top", "right"]].set_visible(False)
+    return figure, axes
 
 
 def heatmaps(
@@ -42,20 +52,25 @@ def heatmaps(
     norm: Normalize | None = None,
     cmap: str = "viridis",
 ) -> Figure:
-    """Rows of named panels of `value` over n/d and p/d: medians over seeds, on one colour scale."""
+    """Rows of named panels of `value` over n/d and p/d: medians over seeds, on one colour scale.
+
+    A count of significant components is coloured by how far it is from 1 to its own panel's J.
+    """
     figure, axes = panels(title, len(cells), max(map(len, cells)), 3.0)
+    counted = value == "significant"
     tables = [
-        (ax, name, rows.groupby([rows["n"] / rows["d"], rows["p"] / rows["d"]])[value].median())
+        (ax, name, rows["count"].max(), rows.groupby(_ratios(rows))[value].median())
         for row, own in zip(cells, axes, strict=True)
         for (name, rows), ax in zip(row, own, strict=False)
     ]
     values = np.concatenate([table for *_, table in tables])
-    norm = norm or LogNorm(values.min(), values.max() * 1.001)
-    for ax, name, table in tables:
+    norm = norm or (Normalize(0, 1) if counted else LogNorm(values.min(), values.max() * 1.001))
+    for ax, name, count, table in tables:
         square = table.unstack()
-        image = ax.imshow(square, origin="lower", aspect="auto", norm=norm, cmap=cmap)
+        shades = np.log(square) / np.log(count) if counted else square
+        image = ax.imshow(shades, origin="lower", aspect="auto", norm=norm, cmap=cmap)
         for (y, x), number in np.ndenumerate(square):
-            dark = np.mean(image.to_rgba(number)[:3]) < 0.48
+            dark = np.mean(image.to_rgba(shades.iloc[y, x])[:3]) < 0.48
             text = f"{number:.0f}" if abs(number) >= 10 else f"{number:.2g}"
             ax.text(x, y, text, ha="center", va="center", size=7.5, color="w" if dark else "k")
         ax.set_xticks(range(square.shape[1]), [f"{ratio:g}" for ratio in square.columns])
@@ -64,24 +79,29 @@ def heatmaps(
         ax.set_title(name, fontsize=10)
     for ax in axes.flat:
         ax.set_visible(bool(ax.images))
-    figure.colorbar(image, ax=axes, label=label, aspect=20 * len(cells))
+    bar = figure.colorbar(image, ax=axes, label=label, aspect=20 * len(cells))
+    if counted:
+        bar.set_ticks([0, 0.5, 1], labels=["1", "√J", "J"])
     return figure
+
+
+def _ratios(rows: pd.DataFrame) -> list[pd.Series]:
+    return [rows["n"] / rows["d"], rows["p"] / rows["d"]]
 
 
 def mean_curve(
     ax: Axes, rows: pd.DataFrame, x: str, y: str, label: str | None = None, size: float = 6
 ) -> None:
-    """The mean over seeds, with its standard error."""
+    """The mean over seeds, with its standard error. It is hollow where chains did not mix."""
     groups = rows.groupby(x)[y]
-    ax.errorbar(
-        groups.mean().index,
-        groups.mean(),
-        groups.sem(),
-        marker="o",
-        markersize=size,
-        capsize=3,
-        label=label,
+    means = groups.mean()
+    bars = ax.errorbar(
+        means.index, means, groups.sem(), marker="o", markersize=size, capsize=3, label=label
     )
+    if "converged" in rows:
+        rough = means[rows.groupby(x)["converged"].mean() < MIXED]
+        colour = bars.lines[0].get_color()
+        ax.plot(rough.index, rough, "o", markersize=size, color=colour, mfc="white", zorder=3)
 
 
 def log_x(ax: Axes, ticks: Iterable[float], label: str) -> None:
@@ -99,10 +119,22 @@ def shown(dist: Mixture, rows: int = 3, most: int = 3000) -> State:
     return {"weights": copies, "means": means[:, chosen], "stds": stds[:, chosen]}
 
 
-def _ties_broken(mixture: State) -> Mixture:
-    """A plot draws the heaviest components. Among equal ones, those should be a fair sample."""
-    jitter = np.random.default_rng(0).uniform(1, 1.0001, np.shape(mixture["weights"])[-1])
-    return Mixture(mixture["weights"] * jitter, mixture["means"], mixture["stds"])
+def _density(ax: Axes, mixture: State, point: int) -> None:
+    """The mixture, over its heaviest components at their own weights, and a rug of their means."""
+    dist = Mixture(**mixture)[point : point + 1]
+    weights, means, stds = (np.ravel(part) for part in dist.components().gaussians())
+    low, high = np.ravel(dist.quantiles([0.0005, 0.9995]))
+    y = np.linspace(low - 0.05 * (high - low), high + 0.05 * (high - low), 700)
+    curves = weights[:, None] * stats.norm.pdf(y, means[:, None], stds[:, None])
+    for curve in curves[np.argsort(-weights)[:_MOST_CURVES]]:
+        shaded = ax.fill_between(y, curve, color=_INDIGO, alpha=0.3, linewidth=0.5)
+    shaded.set_label("components, times their weights")
+    total = curves.sum(axis=0)
+    ax.plot(y, total, color="black", linewidth=1.6, label="predictive density")
+    strength = np.clip(weights * min(60, 1 / weights.max()), 0, 1)
+    rug = ax.vlines(means, -0.08 * total.max(), -0.02 * total.max(), _INDIGO, linewidth=0.7)
+    rug.set_alpha(strength)
+    ax.set(xlim=y[[0, -1]], ylim=np.array([-0.1, 1.06]) * total.max(), xlabel="y")
 
 
 def densities(title: str, rows: list[list[DensityPanel]], same_range: bool = False) -> Figure:
@@ -113,11 +145,15 @@ def densities(title: str, rows: list[list[DensityPanel]], same_range: bool = Fal
     for row, own in zip(rows, axes, strict=True):
         limits = []
         for (name, mixture, point), ax in zip(row, own, strict=True):
-            _ties_broken(mixture)[point].plot(ax).set_title(name, fontsize=9)
+            _density(ax, mixture, point)
+            ax.set_title(name, fontsize=9)
             ax.locator_params(axis="x", nbins=5)
             limits += ax.get_xlim()
+        own[0].set_ylabel("density")
         if same_range:
             own[0].set_xlim(min(limits), max(limits))
-    handles = max((ax.get_legend_handles_labels() for ax in axes.flat), key=lambda h: len(h[0]))
-    figure.legend(*handles, loc="outside lower center", ncols=2, frameon=False)
+    handles, labels = axes[0, 0].get_legend_handles_labels()
+    handles.append(Line2D([], [], color=_INDIGO, marker="|", linestyle="none"))
+    labels.append("their means")
+    figure.legend(handles, labels, loc="outside lower center", ncols=3, frameon=False)
     return figure

@@ -66,6 +66,9 @@ class Run:
     folder: Path
     client: Cluster = None
 
+    def seeds(self, count: int) -> range:
+        return range(self.size.first_seed, self.size.first_seed + count)
+
     def cells(
         self, function: Callable[..., State], cases: list[State], mode: str = "together"
     ) -> list[State]:

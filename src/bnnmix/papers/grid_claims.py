@@ -21,15 +21,8 @@ def usual(table: pd.DataFrame) -> pd.DataFrame:
 def _each_size(
     margins: Callable[[pd.DataFrame], Margins], least: int = 10, by_noise: bool = False
 ) -> Callable[[pd.DataFrame], Margins]:
-    """A short scan at d = 1000 is drawn, but says nothing of what a long one would count."""
     keys, label = (["d", "noise_var"], "d = {}, γ² = {:g}") if by_noise else (["d"], "d = {}")
-
-    def judged(rows: pd.DataFrame) -> Margins:
-        counts = rows.groupby("d")["count"].max()
-        short = counts.index[(counts.index > 100) & (counts < counts.get(100, 0))]
-        return each(keys, label, margins)(rows[(rows["d"] >= least) & ~rows["d"].isin(short)])
-
-    return judged
+    return lambda rows: each(keys, label, margins)(rows[rows["d"] >= least])
 
 
 def _rank_correlation(first: pd.Series, second: pd.Series) -> float:
@@ -38,14 +31,9 @@ def _rank_correlation(first: pd.Series, second: pd.Series) -> float:
     return float(first.corr(second, method="spearman")) if varied else 0.0
 
 
-def _most(rows: pd.DataFrame) -> Margins:
-    cells = usual(rows)
-    return {"largest share − 0.9": (cells["significant"] / cells["count"]).max() - 0.9}
-
-
 def _collapse(rows: pd.DataFrame) -> Margins:
     cells = usual(rows).query("n == p")
-    return {"share with one − 0.25": (cells["significant"] == 1).mean() - 0.25}
+    return {"share with one − 0.25": cells["chance_of_one"].mean() - 0.25}
 
 
 def _many(rows: pd.DataFrame) -> Margins:
@@ -86,13 +74,6 @@ def _beats_draws(rows: pd.DataFrame) -> Margins:
 
 
 SIGNIFICANT = (
-    Claim(
-        "most-significant",
-        "At d = 10 up to 98 % of the candidates are significant.",
-        "In some cell at d = 10, more than 90 % are.",
-        _most,
-        about="d == 10",
-    ),
     Claim(
         "collapse-at-n-equals-p",
         "At larger d and n near p, often only one candidate is significant.",

@@ -1,4 +1,4 @@
-"""Whether the sampled posterior contracts: as n, p and d grow together, and with d held fixed."""
+"""Whether the sampled posterior contracts: as n, p and d grow together, with n below d."""
 
 import numpy as np
 import pandas as pd
@@ -13,8 +13,8 @@ from bnnmix.runtime.storage import State
 
 # A slope of log variance against log n above this counts as no contraction.
 FLAT = -0.25
-_EXPONENTS = (0.0, 0.5, 1.0)
-_FIXED_INPUTS, _FIRST_WIDTH, _MOST_ROWS = 4, 16, 512
+EXPONENTS = (0.0, 0.5, 1.0)
+_MOST_ROWS = 512
 _MEASURES = {
     "variance": "median variance of f",
     "test_error": "test MSE",
@@ -23,7 +23,6 @@ _MEASURES = {
 _PATHS = {
     "noise": "d = n / 0.7, y is noise",
     "teacher": "d = n / 0.7, a ReLU teacher",
-    "fixed": f"d = {_FIXED_INPUTS}, a ReLU teacher",
 }
 
 
@@ -50,26 +49,22 @@ def _grown_posterior(d: int, n: int, p: int, teacher: str, seed: int) -> State:
 
 
 def _path(run: Run, path: str, exponent: float) -> pd.DataFrame:
-    fixed, teacher = path == "fixed", "noise" if path == "noise" else "relu"
-    sizes = run.size.many_rows if fixed else run.size.growth
-    width = _FIRST_WIDTH if fixed else 2 * sizes[0]
-    cases = combinations(n=sizes, teacher=[teacher], seed=range(run.size.sampled_seeds))
+    teacher, sizes = "noise" if path == "noise" else "relu", run.size.growth
+    cases = combinations(n=sizes, teacher=[teacher], seed=run.seeds(run.size.sampled_seeds))
     for case in cases:
-        case["d"] = _FIXED_INPUTS if fixed else proportional(case["n"])
-        case["p"] = round(width * (case["n"] / sizes[0]) ** exponent)
+        case["d"] = proportional(case["n"])
+        case["p"] = round(2 * sizes[0] * (case["n"] / sizes[0]) ** exponent)
     return records(run.cells(_grown_posterior, cases)).assign(path=path, exponent=exponent)
 
 
 def _draw(table: pd.DataFrame, sizes: str) -> Figure:
-    doubt = "" if table["converged"].all() else "; crosses mark runs that did not converge"
+    doubt = "" if table["converged"].all() else f"; {drawing.HOLLOW}"
     title = f"The sampled posterior as it grows ({sizes}{doubt})"
     figure, axes = drawing.panels(title, len(_PATHS), len(_MEASURES), 2.3)
     for row, (path, rows) in zip(axes, table.groupby("path", sort=False), strict=True):
         for ax, (column, label) in zip(row, _MEASURES.items(), strict=True):
-            for number, (exponent, own) in enumerate(rows.groupby("exponent")):
+            for exponent, own in rows.groupby("exponent"):
                 drawing.mean_curve(ax, own, "n", column, label=f"α = {exponent:g}")
-                doubtful = own[~own["converged"]]
-                ax.plot(doubtful["n"], doubtful[column], "x", color=f"C{number}")
             drawing.log_x(ax, rows["n"], "n")
             ax.set(ylabel=label, ylim=(0, 1.05) if column == "coverage" else (0, None))
             ax.set_title(_PATHS[path], fontsize=10)
@@ -80,20 +75,17 @@ def _draw(table: pd.DataFrame, sizes: str) -> Figure:
 def _continuous_contraction(run: Run) -> Result:
     size = run.size
     table = pd.concat(
-        [_path(run, path, exponent) for path in _PATHS for exponent in _EXPONENTS],
+        [_path(run, path, exponent) for path in _PATHS for exponent in EXPONENTS],
         ignore_index=True,
     )
-    sizes = (
-        f"p ∝ n^α, from {2 * size.growth[0]}, or from {_FIRST_WIDTH} at fixed d; "
-        f"{size.sampled_seeds} seeds"
-    )
+    sizes = f"p ∝ n^α, from {2 * size.growth[0]}; {size.sampled_seeds} seeds"
     slopes = table.groupby(["path", "exponent", "seed"]).apply(slope, "n", "variance")
     summary = slopes.groupby(["path", "exponent"]).agg(slope="mean", error="sem").reset_index()
     figures = {"continuous-contraction": _draw(table, sizes)}
     return Result(sizes, table, figures, {"continuous-contraction-slopes": summary})
 
 
-def _shrinks(rows: pd.DataFrame) -> Margins:
+def shrinks(rows: pd.DataFrame) -> Margins:
     return {"−0.25 − slope": FLAT - slope(rows, "n", "variance")}
 
 
@@ -108,25 +100,13 @@ EXPERIMENTS = [
                 "Does the sampled posterior's variance shrink as n and d grow together?",
                 "The slope of f's log variance against log n is below −0.25, for noise or for a "
                 "teacher, with p ∝ n^α at some α of 0, ½ and 1. The chains must have converged.",
-                each(["path", "exponent"], "{}, α = {:g}", _shrinks),
+                each(["path", "exponent"], "{}, α = {:g}", shrinks),
                 some=True,
                 answers=(
                     "Yes. The variance shrinks although d grows with n.",
                     "No. While d grows with n the variance does not shrink, even at a fixed width.",
                 ),
-                about="path != 'fixed'",
-            ),
-            Claim(
-                "contraction-many-rows",
-                "Does the variance shrink when n/d is 8 or more, however fast the width grows?",
-                f"At d = {_FIXED_INPUTS}, the slope of f's log variance against log n is below "
-                "−0.25 for a teacher, at each α of 0, ½ and 1. The chains must have converged.",
-                each(["exponent"], "α = {:g}", _shrinks),
-                answers=(
-                    "Yes. With many rows for each input the variance shrinks, even for p ∝ n.",
-                    "No. At some rate of widening, many rows for each input are not enough.",
-                ),
-                about="path == 'fixed'",
+                local=True,
             ),
         ),
     )

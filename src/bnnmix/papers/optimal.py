@@ -80,7 +80,7 @@ def _members(run: Run, reading: str) -> str:
 
 
 def _optimal(run: Run) -> Result:
-    seeds = range(run.size.seeds)
+    seeds = run.seeds(run.size.seeds)
 
     def cells(reading: str, **values: Sequence[float]) -> list[State]:
         return _predictives(run, reading, counts_for(reading, run.size.members), 30, **values)
@@ -96,7 +96,7 @@ def _optimal(run: Run) -> Result:
     found = [cell for own in wide.values() for cell in own]
     for reading, suffix in zip(BOTH, ("", "-optimum"), strict=True):
         small = cells(reading, d=[100], ratio=[1.0], seed=seeds)
-        large = cells(reading, d=_DIMENSIONS[1:], ratio=[1.0], seed=[0])
+        large = cells(reading, d=_DIMENSIONS[1:], ratio=[1.0], seed=run.seeds(1))
         name = "d = {d}, n = p = {n}"
         rows = [_three_points(name.format(**c["rows"][0]), c) for c in (small[0], *large)]
         title = f"The optimal class at n = p, {reading} ({_members(run, reading)})"
@@ -109,7 +109,7 @@ def _contraction(run: Run) -> Result:
     shapes: dict[str, Sequence[float]] = {
         "d": _DIMENSIONS,
         "ratio": _WIDTH_RATIOS,
-        "seed": range(run.size.seeds),
+        "seed": run.seeds(run.size.seeds),
     }
     sizes = f"{run.size.seeds} y, 10 test points"
     figure, [axes] = drawing.panels(f"The optimal class at n = 0.7 d ({sizes})", 1, 2, 3.4)
@@ -130,7 +130,7 @@ def _constructions(run: Run) -> Result:
     shape: dict[str, Sequence[float]] = {
         "d": [100],
         "ratio": [PAPER_RATIO],
-        "seed": range(run.size.seeds),
+        "seed": run.seeds(run.size.seeds),
     }
     figures, tables = {}, []
     for reading, suffix in zip(BOTH, ("", "-optimum"), strict=True):
@@ -167,7 +167,7 @@ def _class_weights(reading: str, seed: int, teacher: str) -> State:
 
 
 def _parameters(run: Run) -> Result:
-    seeds = range(run.size.seeds)
+    seeds = run.seeds(run.size.seeds)
     cases = combinations(reading=BOTH, seed=seeds, teacher=[run.size.teacher])
     cells, sizes = run.cells(_class_weights, cases), f"{PAPER_SHAPE}; {len(seeds)} × 100 members"
     shares = np.reshape([cell["shares"] for cell in cells], (len(BOTH), len(seeds), 2, -1))

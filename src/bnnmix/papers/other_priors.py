@@ -57,11 +57,13 @@ def _growth_of_prior(prior: str, n: int, seed: int) -> State:
 
 
 def _other_priors(run: Run) -> Result:
-    size, count, seeds = run.size, run.size.count, _MORE_SEEDS * run.size.seeds
-    cases = combinations(seed=range(seeds), prior=_PRIORS, count=[count], teacher=[size.teacher])
+    size, count, seeds = run.size, run.size.open_count, _MORE_SEEDS * run.size.seeds
+    cases = combinations(
+        seed=run.seeds(seeds), prior=_PRIORS, count=[count], teacher=[size.teacher]
+    )
     scans = run.cells(_scan_of_prior, cases, "scan")
     ends = size.growth[0], size.growth[-1]
-    cases = combinations(prior=_PRIORS, n=ends, seed=range(size.sampled_seeds))
+    cases = combinations(prior=_PRIORS, n=ends, seed=run.seeds(size.sampled_seeds))
     modes, grown = records(scans), records(run.cells(_growth_of_prior, cases))
     scanned = "d = {}, n = {}, p = {}, J = {:,}".format(*_SHAPE, count)
     first = {name: cell["mixture"] for name, cell in zip(_PRIORS, scans, strict=False)}
@@ -109,6 +111,7 @@ EXPERIMENTS = [
                     "Not both. Some prior loses the modes, or lets the variance shrink.",
                 ),
                 about="prior != 'Gaussian'",
+                local=True,
             ),
         ),
     )

@@ -1,5 +1,6 @@
 """Finite posteriors against their limit: plain, with filtered networks, and on filtered data."""
 
+import functools
 from collections.abc import Iterable
 
 import numpy as np
@@ -16,7 +17,7 @@ from bnnmix.runtime.checks import Array
 from bnnmix.runtime.storage import State
 
 _CHAINS, _STEPS, _DRAWS, _FUNCTIONS = 4, 1500, 50, 200
-_FILTERED_WIDTH = 16
+_FILTERED_WIDTH, _MIXED_RHAT = 16, 1.1
 # R-hat is the median over these points of the grid.
 _WATCHED = [20, 50, 80]
 _MEASURES = {"nll": "NLL", "mse": "MSE"}
@@ -44,6 +45,7 @@ def _against_limit(
     ours, theirs = poster.scores(dist, y_test), poster.scores(limit_dist, y_test)
     row |= ours | {f"delta_{name}": ours[name] - theirs[name] for name in ours}
     row["rhat"] = mixing(dist.means[_WATCHED].T.reshape(_CHAINS, _DRAWS, -1))[0]
+    row["converged"] = (row["rhat"] or np.inf) <= _MIXED_RHAT
     if data_level == 1:
         return {"rows": [row]}
     errors = functions.draw_gaussian(limit.covariance(grid), _FUNCTIONS, seed)
@@ -63,7 +65,7 @@ def _fits(
     data_level: Iterable[float] = (1.0,),
 ) -> list[State]:
     levels = {"network_level": network_level, "data_level": data_level}
-    seeds = range(run.size.data_sets)
+    seeds = run.seeds(run.size.data_sets)
     cases = combinations(activation=activation, width=width, **levels, seed=seeds)
     return run.cells(_against_limit, cases)
 
@@ -84,12 +86,16 @@ def _draw_gaps(
 
 def _width(run: Run) -> Result:
     table = records(_fits(run, run.size.widths, poster.ACTIVATIONS))
-    title = f"Finite minus infinite width; below zero the finite network wins ({_described(run)})"
-    figure, axes = drawing.panels(title, 2, 2)
+    title = "Finite minus infinite width; below zero the finite network wins"
+    figure, axes = drawing.panels(f"{title}\n({_described(run)}; {drawing.HOLLOW})", 2, 2)
     for row, (activation, name) in zip(axes, poster.ACTIVATIONS.items(), strict=True):
         _draw_gaps(row, table[table["activation"] == activation], "width", "width, H")
         for ax in row:
             ax.set_title(name, fontsize=10)
+        # The narrowest networks lose by far more than any width wins.
+        for ax, linear in zip(row, (1.0, 0.01), strict=True):
+            ax.set_yscale("symlog", linthresh=2 * linear)
+            ax.yaxis.set_major_formatter(lambda y, _: f"{y:g}".replace("-", "−"))
     return Result(_described(run), table, {"width": figure})
 
 
@@ -117,7 +123,7 @@ def _filtered_data(run: Run) -> Result:
     widths, sizes = (4, 16), f"erf, {_described(run)}"
     cells = _fits(run, widths, data_level=poster.LEVELS)
     table = records(cells)
-    title = f"Finite minus infinite width, on filtered data ({sizes})"
+    title = f"Finite minus infinite width, on filtered data ({sizes}; {drawing.HOLLOW})"
     scores, [axes] = drawing.panels(title, 1, 2, 3.2)
     for width, rows in table.groupby("width"):
         _draw_gaps(axes, rows, "data_level", _KEPT, poster.label(width))
@@ -139,6 +145,11 @@ def _beats(rows: pd.DataFrame) -> Margins:
     return {f"−Δ{name}": -rows[f"delta_{measure}"].mean() for measure, name in _MEASURES.items()}
 
 
+def _returned(rows: pd.DataFrame) -> Margins:
+    gap = rows.loc[rows["width"].idxmax(), "delta_nll"]
+    return {"ΔNLL + 0.25": gap + 0.25, "0.25 − ΔNLL": 0.25 - gap}
+
+
 def _hurts(rows: pd.DataFrame) -> Margins:
     return {f"Δ{name}": rows[f"delta_{measure}"].mean() for measure, name in _MEASURES.items()}
 
@@ -147,6 +158,8 @@ def _adapts(rows: pd.DataFrame) -> Margins:
     return {"share nearer zero − 0.5": rows["nearer_zero"].mean() - 0.5}
 
 
+# A case counts only if R-hat is at most 1.1 in nine of ten fits.
+_claim = functools.partial(Claim, mixed=drawing.MIXED, local=True)
 _BEATS = (
     "At some width ΔNLL and ΔMSE are both below zero, with the confidence level corrected for the "
     "number of widths."
@@ -157,7 +170,7 @@ EXPERIMENTS = [
         "Test scores of finite widths minus their limit's, for erf and ReLU (poster, figure 1).",
         _width,
         (
-            Claim(
+            _claim(
                 "finite-beats-infinite",
                 "Some finite widths beat their infinite limit in ΔNLL and ΔMSE.",
                 f"For erf, as on the poster. {_BEATS}",
@@ -165,7 +178,7 @@ EXPERIMENTS = [
                 some=True,
                 about="activation == 'erf'",
             ),
-            Claim(
+            _claim(
                 "finite-beats-infinite-relu",
                 "Does some finite width beat its limit with ReLU units too?",
                 _BEATS,
@@ -177,6 +190,17 @@ EXPERIMENTS = [
                 ),
                 about="activation == 'relu'",
             ),
+            _claim(
+                "returns-to-limit",
+                "Does the widest network that was run predict as the limit does?",
+                "For erf and ReLU, its ΔNLL is within 0.25 of zero: an eighth of the best gain.",
+                each(["activation"], "{}", _returned),
+                answers=(
+                    "Yes. The advantage is gone at the widest network.",
+                    "No. The widest network that was run still differs from its limit.",
+                ),
+                about="width == width.max()",
+            ),
         ),
     ),
     Experiment(
@@ -184,7 +208,7 @@ EXPERIMENTS = [
         "Function draws and test scores of low-pass filtered networks (poster, figure 4).",
         _filtered_networks,
         (
-            Claim(
+            _claim(
                 "filtering-hurts",
                 "Low-pass filtering a finite network hurts its test scores.",
                 "Averaged over the three levels, NLL and MSE both rise.",
@@ -197,12 +221,13 @@ EXPERIMENTS = [
         "Posterior spectra and test scores on low-pass filtered data (poster, figure 5).",
         _filtered_data,
         (
-            Claim(
+            _claim(
                 "finite-adapts",
                 "On filtered data, finite posteriors put the high coefficients nearer 0.",
                 "Over all the cosines above the cut-off and the three levels, more than half of "
                 "the posterior lies nearer zero than the limit's median, at H = 4 and at H = 16.",
                 each(["width"], "H = {}", _adapts),
+                revised=True,
             ),
         ),
     ),

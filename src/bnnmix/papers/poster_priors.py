@@ -55,7 +55,7 @@ def _prior_data_sets(activation: str, seed: int) -> State:
 def _curves(run: Run, name: str) -> tuple[str, pd.DataFrame, Array]:
     """The size, the table, and a curve averaged over seeds for each activation and width."""
     seeds = run.size.seeds
-    cases = combinations(activation=poster.ACTIVATIONS, seed=range(seeds))
+    cases = combinations(activation=poster.ACTIVATIONS, seed=run.seeds(seeds))
     cells = run.cells(_prior_data_sets, cases)
     curves = np.array([cell[name] for cell in cells])
     means = curves.reshape(-1, seeds, *curves.shape[1:]).mean(axis=1)
@@ -74,10 +74,16 @@ def _data_likelihood(run: Run) -> Result:
         for width, values in zip(_WIDTHS, own, strict=True):
             whole.plot(values, _LEVELS, **_style(width))
             top.plot(values[_LEVELS > 0.7], _LEVELS[_LEVELS > 0.7], **_style(width))
-        top.axvline(np.interp(_HIGH, _LEVELS, own[-1]), color="grey", linestyle=":")
+        top.axvline(
+            np.interp(_HIGH, _LEVELS, own[-1]),
+            color="grey",
+            linestyle=":",
+            label="the limit's 90th percentile",
+        )
         whole.set(title=name, xlabel="LDL", ylabel="CDF")
-        top.set(title=f"{name}, high LDL (the rule looks at the dotted line)", xlabel="LDL")
-    axes[0, 0].legend()
+        top.set(title=f"{name}, upper tail", xlabel="LDL")
+    handles = axes[0, 1].get_legend_handles_labels()
+    figure.legend(*handles, loc="outside lower center", ncols=5, frameon=False)
     return Result(sizes, table, {"data-likelihood": figure})
 
 
@@ -119,6 +125,7 @@ EXPERIMENTS = [
                 "At the limit's 90th percentile of LDL the CDF rises, so that the share of data "
                 "sets above it falls, from H = 2 to H = 8 to the limit, for erf and ReLU.",
                 _falls_with_width("high_share"),
+                revised=True,
             ),
         ),
     ),

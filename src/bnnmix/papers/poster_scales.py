@@ -46,7 +46,7 @@ def _scaled_scores(seed: int) -> State:
 
 
 def _student_t(run: Run) -> Result:
-    table = records(run.cells(_scaled_scores, combinations(seed=range(run.size.data_sets))))
+    table = records(run.cells(_scaled_scores, combinations(seed=run.seeds(run.size.data_sets))))
     sizes = (
         f"erf, {run.size.data_sets} data sets of {poster.ROWS} points, {DOF:g} degrees of freedom"
     )

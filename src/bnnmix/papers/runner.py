@@ -11,17 +11,22 @@ import jinja2
 from bnnmix.papers import (
     approximations,
     basins,
+    boundary,
     continuous,
     continuous_modes,
     densities,
     grid,
     growth,
+    most,
+    null_draws,
     optimal,
     other_priors,
     poster_evidence,
     poster_fits,
     poster_priors,
     poster_scales,
+    tail_check,
+    trained_prior,
 )
 from bnnmix.papers.experiment import Experiment, Run
 from bnnmix.papers.sizes import Size
@@ -39,7 +44,8 @@ def _from(*modules: ModuleType) -> list[Experiment]:
 
 GROUPS = {
     "fisher-marzouk": _from(
-        densities, grid, optimal, continuous, continuous_modes, growth, other_priors, basins
+        *(densities, grid, tail_check, most, optimal, null_draws, continuous, continuous_modes),
+        *(growth, boundary, other_priors, trained_prior, basins),
     ),
     "approximations": _from(approximations),
     "yao": _from(poster_priors, poster_fits, poster_evidence, poster_scales),
@@ -116,7 +122,7 @@ def _run_one(
 ) -> list[State]:
     result, folder = experiment.make(context), context.folder
     for name, figure in result.figures.items():
-        save_figure(figure, output(f"{name}.png"))
+        save_figure(figure, output(f"{name}.png"), dpi=150)
     tables = {experiment.name: result.table, **result.more_tables}
     for name, table in tables.items():
         output(f"{name}.csv").write(table.to_csv(index=False, lineterminator="\n").encode())

@@ -22,11 +22,12 @@ def log_likelihoods(features: Array, y: Array, noise_var: float) -> dict[str, Ar
     return {"equation 8": thin - (y @ y - along.sum(axis=1)) / (2 * noise_var), "truncated": thin}
 
 
-def both_variants(d: int, n: int, p: int, count: int, teacher: str) -> State:
-    X, y, *_ = setting.data(teacher, 0, d, n)
-    features = bm.PriorDraws(setting.network(d, p), count)[:].features(X)
+def both_variants(d: int, n: int, p: int, count: int, seed: int, teacher: str) -> State:
+    X, y, *_ = setting.data(teacher, seed, d, n)
+    features = bm.PriorDraws(setting.network(d, p), count, seed)[:].features(X)
     rows = [
         {
+            "seed": seed,
             "variant": name,
             "d": d,
             "n": n,

@@ -26,10 +26,10 @@ def axes_or_current(ax: Axes | None) -> Axes:
     return ax
 
 
-def save_figure(figure: Figure, output: OutputFile) -> None:
+def save_figure(figure: Figure, output: OutputFile, dpi: int = 110) -> None:
     """In the format that the name's ending asks for."""
     drawn = io.BytesIO()  # Some formats seek, which a pipe cannot.
-    figure.savefig(drawn, format=output.path.suffix[1:] or "png", dpi=110)
+    figure.savefig(drawn, format=output.path.suffix[1:] or "png", dpi=dpi)
     output.write(drawn.getvalue())
 
 

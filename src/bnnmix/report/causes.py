@@ -99,7 +99,7 @@ def drift(rows: Rows, check: Check) -> Iterator[str]:
 
 def _count_of_stretches(table: pd.DataFrame, check: Check) -> int:
     """Adjacent repeats of one setting share its error, and count as one."""
-    return 1 + np.count_nonzero(np.diff(check.units[np.argsort(table["place"].to_numpy())]))
+    return 1 + int(np.count_nonzero(np.diff(check.units[np.argsort(table["place"].to_numpy())])))
 
 
 def _is_sorted(values: pd.Series) -> bool:

@@ -22,7 +22,7 @@ def open_source(source: str | Path, name: str, whole: bool) -> Iterator[tuple[st
     if source == "-" and (sys.stdin is None or sys.stdin.isatty()):
         raise ValueError("Nothing is piped to standard input. Pipe a table in, or name a file.")
     with ExitStack() as stack:
-        file: Any = io.BufferedReader(sys.stdin.buffer) if source == "-" else _open(source, whole)  # type: ignore[type-var]
+        file: Any = io.BufferedReader(sys.stdin.buffer) if source == "-" else _open(source, whole)
         stack.callback(file.detach if source == "-" else file.close)
         try:
             if packed := file.peek(5).startswith(b"\x1f\x8b"):

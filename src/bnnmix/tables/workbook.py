@@ -93,7 +93,7 @@ def _match_percentages(file: IO[bytes], sheet: str, cells: np.ndarray, top: int,
     """A cell that shows 12 % holds 0.12. In its column, the text ≥90% must become ≥0.9."""
     for i, column in enumerate(cells.T):
         typed = [j for j, c in enumerate(column) if type(c) is str and "%" in c and is_value(c)]
-        first = typed and next((j for j, c in enumerate(column) if type(c) is float), None)
+        first = next((j for j, c in enumerate(column) if typed and type(c) is float), None)
         if first and zipfile.is_zipfile(file) and zipfile.Path(file, "xl/workbook.xml").exists():
             import openpyxl  # calamine does not give formats
 

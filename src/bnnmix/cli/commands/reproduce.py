@@ -21,13 +21,17 @@ def reproduce(
         Path, typer.Option(metavar="FOLDER", help="Finished cells are kept here, and reused.")
     ] = Path("reproduction"),
     size: Annotated[
-        Literal["quick", "full"], typer.Option(help="Minutes, or the papers' own sizes.")
+        Literal["quick", "manual", "full"],
+        typer.Option(help="Minutes; hours, as in the manual; or with nothing extrapolated."),
     ] = "quick",
     count: Annotated[
         int | None, typer.Option(min=20, help="Candidates a scan (J), below d = 1000.")
     ] = None,
     large_count: Annotated[
-        int | None, typer.Option(min=0, help="Candidates at d = 1000. 0 leaves that size out.")
+        int | None,
+        typer.Option(
+            min=0, help="Candidates at d = 1000, extrapolated to --count. 0 leaves that size out."
+        ),
     ] = None,
     data_sets: Annotated[
         int | None, typer.Option(min=2, help="Data sets for the poster's experiments.")
@@ -59,5 +63,8 @@ def reproduce(
     for claim in runner.run(chosen, scale, out, scheduler, force):
         # An open question is nobody's claim, so it gets an answer in place of a verdict.
         word = "answer" if "answer" in claim else claim["verdict"]
-        print(f"{word:9}{claim['id']:28}{claim['statement']} {claim.get('answer', '')}".rstrip())
+        line = f"{word:9}{claim['id']:28}{claim['statement']} {claim.get('answer', '')}".rstrip()
+        if claim["verdict"] == "unclear":
+            line += f" Cause: {' and '.join(sorted(set(claim['causes'].values())))}."
+        print(line)
     print(f"Wrote {out / 'index.html'}.")
