@@ -89,9 +89,7 @@ def summarise(table):
         lines[f"{name}_error"] = lines[name] * shares.groupby(common.method).sum() ** 0.5
         lines[f"{name}_error"] /= groups.size()
     lines |= {name: groups[name].median() for name in ("seconds", "gradients")}
-    near = (tried.kl < tried.kl_floor + 3 * tried.kl_error) & (
-        tried.joint_kl < tried.joint_kl_floor + 3 * tried.joint_kl_error
-    )
+    near = tried.joint_kl < 1.25 * tried.joint_kl_floor
     lines["at_floor"] = near.groupby(tried.method).agg(lambda own: f"{own.sum()} of {len(own)}")
     floors = np.exp(np.log(common[["kl_floor", "joint_kl_floor"]]).mean())
     return pd.DataFrame(lines).sort_values("joint_kl"), floors, common.problem.unique()
@@ -106,7 +104,7 @@ def digits(value):
 def tabulate(table):
     ranking, floors, common = summarise(table)
     print("Means over:", ", ".join(common), end="\n\n")
-    heading("Method", "KL", "Joint KL", "At the floor", "Seconds", "Gradients")
+    heading("Method", "KL", "Joint KL", "Near the floor", "Seconds", "Gradients")
     row("Perfect draws", *map(digits, floors), "", "", "")
     for method, own in ranking.iterrows():
         scores = (f"{digits(own[n])} ± {digits(own[f'{n}_error'])}" for n in ("kl", "joint_kl"))
@@ -128,10 +126,15 @@ def draw(table, path):
         ours = METHODS[method].__module__ == __name__
         style = {"fmt": "o" if ours else "s", "color": "#2b62b0" if ours else "#d9600e"}
         ax.errorbar(own.seconds, own.joint_kl, own.joint_kl_error, capsize=3, **style)
-        ax.annotate(method, (own.seconds, own.joint_kl), (7, -3), textcoords="offset points")
+        place = (own.seconds, own.joint_kl + (-1 if ours else 1) * own.joint_kl_error)
+        offset, side = ((0, -14), "center") if ours else ((8, 6), "right")
+        ax.annotate(method, place, offset, textcoords="offset points", ha=side)
     ax.axhline(floors["joint_kl_floor"], color="grey", linestyle=":", label="perfect draws")
     ax.set(xscale="log", yscale="log", xlabel="seconds on one core, with any compilation")
-    ax.set(ylabel="joint KL, nats", xlim=(None, 4 * ranking.seconds.max()))
+    ax.set(ylabel="joint KL, nats", yticks=[0.2, 0.5, 1, 2, 4])
+    ax.margins(0.1)
+    ax.yaxis.set(major_formatter=lambda y, _: f"{y:g}", minor_formatter="")
+    ax.xaxis.set_major_formatter(lambda x, _: f"{x:g}")
     ax.set_title(f"Error against cost on {len(common)} problems (circles are bnnmix's own methods)")
     ax.legend(frameon=False, loc="center left")
     figure.savefig(path, dpi=110)

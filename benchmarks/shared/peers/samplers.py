@@ -16,21 +16,21 @@ def _key(rng):
     return jax.random.PRNGKey(rng.integers(2**31))
 
 
-def numpyro_nuts(problem, rng):
+def numpyro_nuts(problem, rng, draws=1000):
     """Four chains of 500 warm-up steps and 1,000 draws, which the scorer thins to one in eight."""
     from numpyro import infer
 
     mcmc = infer.MCMC(
         infer.NUTS(problem.numpyro_model),
         num_warmup=500,
-        num_samples=1000,
+        num_samples=draws,
         num_chains=4,
         chain_method=_one_by_one,
         progress_bar=False,
     )
     mcmc.run(_key(rng), extra_fields=("num_steps",))
     # Warm-up is counted at the cost of the later steps.
-    return np.array(mcmc.get_samples()["f"]), 1.5 * float(
+    return np.array(mcmc.get_samples()["f"]), (1 + 500 / draws) * float(
         mcmc.get_extra_fields()["num_steps"].sum()
     )
 

@@ -87,12 +87,13 @@ class Risk:
 
     def _chance(self, probability: float, low: float, high: float) -> str:
         def written(chance: float) -> str:
-            if chance < self.resolution:
-                return f"under {self.resolution:.0e}"
-            digits = 2 + (chance > 0.9) + (chance > 0.99)
-            return (
-                f"{100 * chance:.{digits}g}%" if chance >= 1e-4 or not chance else f"{chance:.1e}"
-            )
+            """All three in one notation, so that they can be compared at a glance."""
+            if probability < 1e-4 and (probability or self.resolution):
+                resolved = chance >= self.resolution
+                return f"{chance:.1e}" if resolved else f"under {self.resolution:.0e}"
+            if 0 < max(chance, self.resolution) < 1e-5:
+                return "under 0.001%"
+            return f"{100 * chance:.{2 + (chance > 0.9) + (chance > 0.99)}g}%"
 
         if math.isnan(probability):
             return "cannot tell"
