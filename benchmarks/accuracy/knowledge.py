@@ -4,6 +4,7 @@
 
 laws        Planted laws, beside least squares on the same terms with its t-intervals. Rows
             "beyond" lie a half to one width of the data outside it, along the first input.
+            One set of rows holds or misses them all together, so this has four times the seeds.
 directions  Planted and real tables, with and without the true directions, beside CatBoost with the
             same constraints. That needs `make peers`.
 lab         Life tests, a load cell and growing cracks, beside their classical answers.
@@ -89,7 +90,7 @@ def laws(data, seeds):
         "Law", *right, "Least squares'", "Coefficients held", "False alarms", "Wrong ones found"
     )
     for name, law in LAWS.items():
-        found = np.mean([one_law(*law, seed) for seed in range(seeds)], axis=0)
+        found = np.mean([one_law(*law, seed) for seed in range(4 * seeds)], axis=0)
         row(name, *(f"{x:.3f}" for x in found[:2]), *(f"{x:.0%}" for x in found[2:]))
 
 
