@@ -1,6 +1,6 @@
 """Effects on planted factorials, beside Lenth's test at 10 %.
 
-    python -m benchmarks.decisions.factorials [--tables 60]
+    python -m benchmarks.decisions.factorials [--tables 120]
 
 Each table is a 2⁴ factorial, run once, with unit noise. Two or three main effects and one or two
 products of those are active, at 1.2 to 4 in size and of either sign. As many again are pure noise.
