@@ -101,7 +101,7 @@ def _variance_by_count(run: Run) -> Result:
         for p, own in rows.groupby("p"):
             drawing.mean_curve(ax, own, "count", "variance", label=f"p = {p / d:g} d")
         drawing.log_x(ax, rows["count"], "candidates, J")
-        ax.set_title(f"d = {d}" + ", extrapolated" * rows["extrapolated"].any())
+        ax.set_title(f"d = {d}" + ", extrapolated" * bool(rows["extrapolated"].any()))
     axes[0].set(ylabel="variance", ylim=0)
     figure.legend(*axes[0].get_legend_handles_labels(), loc="outside right center", frameon=False)
     figures, more = {"variance-by-count": figure}, {"variance-by-count-curves": table}

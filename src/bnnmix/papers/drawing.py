@@ -106,8 +106,8 @@ def mean_curve(
 
 def log_x(ax: Axes, ticks: Iterable[float], label: str) -> None:
     ax.set(xscale="log", xlabel=label, xticks=sorted(set(ticks)))
-    ax.xaxis.set_major_formatter(lambda x, _: f"{x:g}" if x < 2000 else f"{x / 1000:g}k")
-    ax.xaxis.set_minor_formatter("")
+    ax.xaxis.set_major_formatter(lambda x, _: f"{x:g}" if x % 1000 else f"{x / 1000:g}k")
+    ax.set_xticks([], minor=True)
 
 
 def shown(dist: Mixture, rows: int = 3, most: int = 3000) -> State:

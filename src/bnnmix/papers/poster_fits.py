@@ -92,10 +92,6 @@ def _width(run: Run) -> Result:
         _draw_gaps(row, table[table["activation"] == activation], "width", "width, H")
         for ax in row:
             ax.set_title(name, fontsize=10)
-        # The narrowest networks lose by far more than any width wins.
-        for ax, linear in zip(row, (1.0, 0.01), strict=True):
-            ax.set_yscale("symlog", linthresh=2 * linear)
-            ax.yaxis.set_major_formatter(lambda y, _: f"{y:g}".replace("-", "−"))
     return Result(_described(run), table, {"width": figure})
 
 
@@ -123,7 +119,7 @@ def _filtered_data(run: Run) -> Result:
     widths, sizes = (4, 16), f"erf, {_described(run)}"
     cells = _fits(run, widths, data_level=poster.LEVELS)
     table = records(cells)
-    title = f"Finite minus infinite width, on filtered data ({sizes}; {drawing.HOLLOW})"
+    title = f"Finite minus infinite width, on filtered data\n({sizes}; {drawing.HOLLOW})"
     scores, [axes] = drawing.panels(title, 1, 2, 3.2)
     for width, rows in table.groupby("width"):
         _draw_gaps(axes, rows, "data_level", _KEPT, poster.label(width))

@@ -12,7 +12,7 @@ from bnnmix.papers.experiment import Experiment, Result, Run, records
 _MEASURES = {
     "significant": "significant components",
     "variance": "predictive variance",
-    "best_log_l": "−log L of the best draw",
+    "best_log_l": "|log L| of the best draw",
 }
 
 
@@ -25,7 +25,7 @@ def _extrapolation(run: Run) -> Result:
     table = extrapolated.beside_full_scans(grid_claims.largest(pd.concat([full, *guessed])))
     scanned = (f"J = {j:,} at d = {d}" for d, j in table.groupby("d")["count"].max().items())
     sizes = f"from {short.size.large_count:,} draws to {' and '.join(scanned)}"
-    title = f"Each cell of the grid, extrapolated and scanned ({sizes})"
+    title = f"Each cell of the grid, extrapolated and scanned\n({sizes})"
     figure, [axes] = drawing.panels(title, 1, len(_MEASURES), 3.2)
     for ax, (column, label) in zip(axes, _MEASURES.items(), strict=True):
         for d, rows in table.groupby("d"):

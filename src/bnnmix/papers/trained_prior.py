@@ -91,7 +91,7 @@ def _trained_prior(run: Run) -> Result:
         for prior, rows in table.groupby("prior", sort=False):
             drawing.mean_curve(ax, rows, "d", column, prior, size=5)
         drawing.log_x(ax, inputs, "d")
-        ax.set(ylabel=label, **({"ylim": (0, 1.02)} if column == "coverage" else {"yscale": "log"}))
+        ax.set(ylabel=label, ylim=(0, 1.02 if column == "coverage" else None))
     axes[2].axhline(0.9, color="grey", linestyle=":")
     handles = axes[0].get_legend_handles_labels()
     figure.legend(*handles, loc="outside lower center", ncols=3, frameon=False)
