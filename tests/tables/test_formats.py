@@ -180,7 +180,7 @@ def ods_row(*cells):
 
 
 def ods_cell(value, kind="float", more=""):
-    key = {"float": "value"}.get(kind, f"{kind}-value")
+    key = {"float": "value", "percentage": "value"}.get(kind, f"{kind}-value")
     attributes = f'office:value-type="{kind}" office:{key}="{value}" {more}'
     return f"<table:table-cell {attributes}><text:p>{value}</text:p></table:table-cell>"
 
@@ -198,6 +198,13 @@ def test_merged_cells_of_ods_are_filled(cases, read):
     ]
     frame = read(ods(cases, ods_row(ods_cell("Read me", "string")), "".join(rows))).frame
     assert frame["site"].to_dict() == {5: "A", 6: "A", 7: "B"}
+
+
+def test_a_typed_percentage_among_fractions_of_unknown_format_is_refused(cases, read):
+    fractions = [(share, "percentage") for share in (0.215, 0.455, 0.3, 0.72)]
+    cells = [("share", "string"), *fractions, ("≥95%", "string")]
+    with pytest.raises(ValueError, match="has no % sign"):
+        read(ods(cases, "".join(ods_row(ods_cell(*cell)) for cell in cells)))
 
 
 def test_a_duration_may_pass_a_day(cases, read):
