@@ -13,6 +13,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
 import bnnmix as bm
+from bnnmix.inference.sampling.rounds import Budget
 
 pytestmark = pytest.mark.filterwarnings("ignore::bnnmix.TrustWarning")
 
@@ -145,6 +146,12 @@ def test_a_short_fit_says_so_and_keeps_its_doubt(rng):
     with pytest.warns(bm.TrustWarning, match="too short"):
         model = small(effort=0.1).fit(*curve(rng))
     assert any("too short" in doubt for doubt in pickle.loads(pickle.dumps(model)).doubts_)
+
+
+@pytest.mark.parametrize("share", [1 / 3, 0.5, 1])
+def test_chains_on_a_table_of_any_length_may_go_on_well_past_their_first_chance_to_stop(share):
+    rounds = Budget(4, 1.0, share).rounds()
+    assert sum(rounds) > 2.5 * sum(rounds[:3])
 
 
 def test_the_chains_stop_when_they_have_settled_and_drop_what_they_do_not_use(rng, tmp_path):

@@ -48,7 +48,7 @@ class Budget(NamedTuple):
         if self.effort < _LEAST_EFFORT:
             return [math.ceil(_ONE_ROUND * self.effort * unit)]
         steps = [math.ceil(own * unit**0.75 * self.effort**0.5) for own in _STEPS]
-        while sum(steps) < (ceiling := sum(_STEPS) * unit * self.share**0.75 * self.effort):
+        while sum(steps) < (ceiling := sum(_STEPS) * unit * self.effort):
             steps.append(steps[-1] * 3 // 2)
         return steps[: max(3, int(np.searchsorted(np.cumsum(steps), 1.1 * ceiling)))]
 
