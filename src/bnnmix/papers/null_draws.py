@@ -63,7 +63,7 @@ def _null_draws(run: Run) -> Result:
             ax.axhline(rows.loc[limit, column].mean(), color=f"C{number}", linestyle=":")
         drawing.log_x(ax, _COUNTS, "null-space draws (dotted: their limit)")
         ax.set(ylabel=label, ylim=0)
-    axes[0].legend(frameon=False)
+    axes[1].legend(frameon=False, loc="upper right")
     panels = [
         [(f"{reading}, {name}; test point {i + 1}", own, 0) for i, own in enumerate(mixtures)]
         for reading, cell in zip(optimal.BOTH, cells[:: len(seeds)], strict=True)
