@@ -97,17 +97,21 @@ def test_commas_in_a_remark_do_not_split_it(cases):
         (TABLE.to_json(orient="values"), "JSON"),
         (TABLE.to_json(orient="records", lines=True), "JSON"),
         (TABLE.to_html(), "HTML"),
+        (TABLE.to_html().replace("\n", "") * 40, "HTML"),
         (TABLE.to_xml(parser="etree"), "XML"),
+        ('<rows a="1"\r\n b="2">\r\n<row x="1.5"/>\r\n</rows>\r\n', "XML"),
         (np.random.default_rng(0).integers(0, 128, 3000, np.uint8).tobytes(), "binary"),
     ],
-    ids=range(7),
+    ids=range(9),
 )
 def test_other_formats_are_refused_by_name(read, text, kind):
     with pytest.raises(ValueError, match=f"{kind}.*Save it as CSV"):
         read(text)
 
 
-@pytest.mark.parametrize("start", ['{"rig": 2}\nx,wood,y', "<X>,<WOOD>,<Y>", "[x],[wood],[y]"])
+@pytest.mark.parametrize(
+    "start", ['{"rig": 2}\nx,wood,y', "<X>,<WOOD>,<Y>", "[x],[wood],[y]", "<i>x</i>,wood,y"]
+)
 def test_a_table_may_start_with_a_bracket(read, start):
     assert read(start + "\n" + TABLE.to_csv(index=False, header=False)).frame.shape == (4, 3)
 

@@ -22,7 +22,7 @@ _WIDE = re.compile(r"[ \t]*([\r\n])[ \t]*|[ \t]{2,}|\t")
 _MARKED_ENDING = re.compile(r".([\r\n]+).")
 _NO_TABLES = {
     "JSON": r'\s*(\{\s*"|\[\s*[\[{]).*+\s*($|[\[\]{}"]|-?\d[\d.]*,?\s*\n)',
-    "HTML or XML": r"(?s)\s*<([?!]|[a-zA-Z].*(</|/>))",
+    "HTML or XML": r"(?s)\s*<([?!]|(?=.*(</|/>))[a-zA-Z][^>]*+[^\n]*(>\s*\n|\Z))",
     "binary data": r"([^\x01-\x08\x0e-\x19]{0,80}[\x01-\x08\x0e-\x19]){9}",
 }
 _AS_TEXT = {"sep": "\0", "names": ["cell"], "dtype": object, "na_filter": False}
