@@ -23,5 +23,8 @@ def test_fit_and_predict_load_no_heavy_module(tmp_path):
     pd.DataFrame({"a": a, "b": b, "y": a * b + noise}).to_csv(tmp_path / "t.csv", index=False)
     fit = "fit t.csv --target y --effort 0.02 --force"
     loaded(fit)  # compiling needs scipy.linalg
-    assert not loaded(fit) & HEAVY
-    assert not loaded("predict t.bnn t.csv --out p.csv") & {*HEAVY, "numba"}
+    # From SciPy 1.18, scipy.special loads scipy.linalg itself.
+    special = [sys.executable, "-c", "import sys, scipy.special; print(*sys.modules)"]
+    heavy = HEAVY - set(subprocess.check_output(special, text=True).split())
+    assert not loaded(fit) & heavy
+    assert not loaded("predict t.bnn t.csv --out p.csv") & {*heavy, "numba"}
