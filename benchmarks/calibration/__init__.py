@@ -1,0 +1,1 @@
+"""Whether every interval that bnnmix prints holds as often as it says."""
