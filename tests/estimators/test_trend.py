@@ -7,7 +7,7 @@ from scipy import stats
 import bnnmix as bm
 from bnnmix.fitting.inputs.columns import Columns
 from bnnmix.fitting.inputs.encoding import Encoder
-from bnnmix.fitting.inputs.trend import Trend
+from bnnmix.fitting.terms.trend import Trend
 
 pytestmark = pytest.mark.filterwarnings("ignore::bnnmix.DataWarning")
 RNG = np.random.default_rng(0)

@@ -94,6 +94,7 @@ def propagate(
         sobol = variance_shares(model, output, variation, level, rng, lambda n: advance(2 + n))
 
     unusual = float(model.unusual(rows).mean())
+    notes += model.unseen_bends(rows)
     doubts += _doubts(model, output, variation, rows, unusual, found if limits else None, seed)
     probability, low, high, _ = answers.iloc[0]
     total = outcomes[..., output].var(axis=1).mean()
@@ -177,6 +178,8 @@ def _answers(
     answers["low"] = np.quantile(found.chances - reach, tail, axis=0).clip(0, 1)
     least = 0.0 if _impossible(model, limits) else found.resolution
     answers["high"] = np.quantile(found.chances + reach, 1 - tail, axis=0).clip(least, 1)
+    # A few functions can lift the mean above the rest's upper end, which is the number to sign on.
+    answers["high"] = answers[["high", "probability"]].max(axis=1)
     for row, (output, (low, high)) in enumerate(limits.items(), 1):
         mean, std = outcomes[..., output].mean(axis=1), outcomes[..., output].std(axis=1)
         answers.iloc[row, 3] = np.median(np.minimum(mean - low, high - mean) / (3 * std + 1e-300))

@@ -107,4 +107,26 @@ def _network_from_format_2(network: State) -> State:
     return {"weight_prior": {"kind": "gaussian"}, "filter": low_pass, "terms": []} | network
 
 
-_STEPS = [_from_format_1, _from_format_2]
+def _from_format_3(state: State) -> State:
+    """Format 3 has no optional terms. A design's terms are always in, as a trend's are."""
+    state = dict(state)
+    for nested in ("posterior", "reference"):
+        if nested in state:
+            state[nested] = _from_format_3(state[nested])
+    if "fitted" in state:
+        network = state["fitted"]["network"] | {"optional_terms": 0}
+        state["fitted"] = state["fitted"] | {"network": network, "chosen": None}
+    if "network" in state:
+        state["network"] = state["network"] | {"optional_terms": 0}
+    if state["kind"] in _ESTIMATORS:
+        inputs = state["inputs"] = state["inputs"] | {"polynomial": None}
+        if terms := inputs.pop("surface") or inputs["trend"]:
+            inputs["trend"] = {name: part for name, part in terms.items() if name != "parents"}
+        encoder = state["encoder"] = dict(state["encoder"])
+        encoder["inputs"] = [stored | {"pair": []} for stored in encoder["inputs"]]
+        unit, centre, scale = inputs["log_shapes"]
+        inputs["log_shapes"] = np.array([0 * unit, unit, 0 * unit, centre, scale])
+    return state
+
+
+_STEPS = [_from_format_1, _from_format_2, _from_format_3]

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -10,6 +11,7 @@ from scipy import special
 from bnnmix.fitting.inputs.arrays import Inputs
 from bnnmix.fitting.plan import Plan
 from bnnmix.fitting.targets.maps import TargetMap
+from bnnmix.inference.sampling.posterior import SampledPosterior
 from bnnmix.posterior.base import Posterior
 from bnnmix.predictive.classes import squash
 from bnnmix.predictive.gaussians import Gaussians
@@ -21,6 +23,25 @@ from bnnmix.runtime.parallel import map_threads, spans
 
 # Each group of draws sees its own stand-ins for unknown inputs, and runs on its own thread.
 _GROUPS = 8
+
+
+class OptionalTerms(NamedTuple):
+    """What some drawn functions make of the model's main effects, products and squares.
+
+    The last three are (draws, outputs, terms).
+
+    Attributes:
+        inputs: The names behind each term, in order; a square's comes twice.
+        columns: Gives the terms' values at some rows.
+        included, chances: Whether the draw has the term, and its chance given all else.
+        omitted: If it has not, a draw of what the term's coefficient would add to `latent`.
+    """
+
+    inputs: list[list[str]]
+    columns: Callable[[pd.DataFrame], Array]
+    included: Array
+    chances: Array
+    omitted: Array
 
 
 class Functions:
@@ -40,7 +61,7 @@ class Functions:
         self._target_map, self._logit_scale = target_map, logit_scale
         self.scales = np.ones(posterior.outputs) if target_map is None else target_map.scale
         self._plan = replace(plan, encoder=replace(plan.encoder, stand_ins=True))
-        self._predict = predict
+        self._predict, self._posterior = predict, posterior
         self._outputs, groups = posterior.outputs, spans(count, -(-count // _GROUPS))
         seeds = np.random.default_rng(seed).integers(2**31, size=len(groups)).tolist()
         draws = [(g.stop - g.start, own) for g, own in zip(groups, seeds, strict=True)]
@@ -74,6 +95,25 @@ class Functions:
         if self._logit_scale is None:
             return np.asarray(special.softmax(latent, axis=-1))
         return np.array([squash(self._logit_scale * own, np.zeros_like(own)) for own in latent])
+
+    def optional_terms(self) -> OptionalTerms | None:
+        """None if the model's draws do not choose their terms."""
+        encoder, input_map = self._plan.encoder, self._plan.input_map
+        if not (input_map.polynomial and isinstance(self._posterior, SampledPosterior)):
+            return None
+        polynomial, owners = input_map.polynomial, encoder.owners[input_map.sources]
+        names = [
+            sorted(encoder.inputs[owners[place]].name for place in pair if place >= 0)
+            for pair in polynomial.factors
+        ]
+
+        def columns(rows: pd.DataFrame) -> Array:
+            return polynomial.apply(input_map.places(encoder.matrix(rows)))[:, : len(names)]
+
+        survey = self._posterior.draws.trace["terms"][self._members].astype(float)
+        included, chances, mean, std = np.moveaxis(survey, 2, 0)
+        drawn = mean + std * np.random.default_rng([self._seed, 1]).standard_normal(mean.shape)
+        return OptionalTerms(names, columns, included > 0, chances, drawn * self.scales[:, None])
 
     def noise(self, X: Inputs) -> list[Gaussians]:
         """Each target's noise about `latent`, as (draws, rows, components) arrays.

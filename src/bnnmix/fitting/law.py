@@ -11,7 +11,7 @@ import numpy as np
 import pandas as pd
 
 from bnnmix.fitting.inputs.encoding import Encoder
-from bnnmix.fitting.inputs.trend import Trend
+from bnnmix.fitting.terms.trend import Trend
 from bnnmix.runtime.checks import Array
 
 DRAWS = 400
@@ -92,7 +92,7 @@ class Law:
         values = self.coefficients[:, :-1].reshape(-1, 3)
         frame = pd.DataFrame(values, index, ["estimate", "low", "high"])
         frame = frame.droplevel(0) if len(names) == 1 else frame
-        departs = any(found != "holds" for found in self.findings)
+        departs = "departs" in self.findings
         frame.attrs = {"equations": self.equations, "findings": self.sentences, "departs": departs}
         return frame
 

@@ -195,14 +195,17 @@ class FittedModel:
         index = X.index if isinstance(X, pd.DataFrame) else None
         return pd.DataFrame(found, index, [input_.name for input_ in self.inputs])
 
+    def unseen_bends(self, X: Inputs) -> list[str]:
+        """A sentence, if some row lies where the data cannot show the function's shape."""
+        return self.plan.encoder.unseen_bends(self.typed(X))
+
     def unusual_names(self, X: Inputs) -> str:
         """The inputs at fault, for a message: those of most rows first."""
         return at_fault(self.unusual_inputs(X).sum())
 
     def _owners(self) -> Array:
         """The input behind each of the domain's columns."""
-        widths = [len(input_.names) for input_ in self.inputs]
-        return np.repeat([*range(len(widths)), 0], [*widths, 1])[self.plan.input_map.sources]
+        return self.plan.encoder.owners[self.plan.input_map.sources]
 
     def predict(
         self,

@@ -9,8 +9,7 @@ import pandas as pd
 from bnnmix.fitting import wording
 from bnnmix.fitting.inputs.encoding import Encoder
 from bnnmix.fitting.inputs.features import InputMap
-from bnnmix.fitting.inputs.surface import response_surface
-from bnnmix.fitting.inputs.trend import Trend
+from bnnmix.fitting.terms.trend import Trend
 from bnnmix.fitting.inputs.unknowns import Unknowns
 from bnnmix.fitting.law import Law
 from bnnmix.fitting.monotone.directions import Direction, directions, read_signs
@@ -20,6 +19,9 @@ from bnnmix.fitting.settings import CLOSED_FORM, GIBBS, Settings
 from bnnmix.fitting.targets import measurements
 from bnnmix.fitting.targets.readings import Reading
 from bnnmix.fitting.targets.supports import for_each_target, given_support
+from bnnmix.fitting.terms.polynomial import Polynomial
+from bnnmix.fitting.terms.prior import term_prior
+from bnnmix.model.selection import TermPrior
 from bnnmix.model.network import Network
 from bnnmix.model.scales import Scales
 from bnnmix.model.terms import Linear
@@ -38,15 +40,7 @@ _LOGIT_VAR = 60.0
 # A trend's orthonormal terms and its constant have this prior deviation. The network is then only
 # the discrepancy: its prior median shrinks by this factor, and it may vanish or grow.
 _TERM_STD, _DISCREPANCY, _DISCREPANCY_SPREAD = 5.0, 0.01, 2.5
-# Each term of a design has its own scale, so most can be near zero and a few large. The second
-# order inherits its main effects' scales. For each order these are a size and a spread; the median
-# deviation is that size over a power of their count, since the more there are, the fewer are real.
-_MAIN_EFFECTS, _SECOND_ORDER, _SPARSITY = (2.2, 1.0), (3.3, 0.4), 1.25
-_BEYOND_SURFACE = 0.02  # the network's median
-# Beside terms the function no longer pins the hidden layers down, so the noise follows them less.
-_NOISE_VARIATION, _NOISE_COMPONENTS = 0.3, 3
-# In so small a design, an outlier or uneven noise cannot be told from an effect, and would hide it.
-_FEW_RUNS = 40
+_NOISE_COMPONENTS = 3
 
 
 @dataclass(frozen=True, repr=False)
@@ -84,8 +78,7 @@ class Plan:
         lines += wording.knowledge(self.input_map.trend, self.law, self.directions)
         lines += ["Rows", *wording.rows(len(self.copies), self.batches)]
         parts = self.settings, self.network(), self.input_map, self.classes is not None
-        noise = self.noise_shape()[0]
-        return "\n".join([*lines, "Model", *wording.model(*parts, noise)])
+        return "\n".join([*lines, "Model", *wording.model(*parts, self.noise_components)])
 
     @property
     def softmax(self) -> bool:
@@ -96,31 +89,29 @@ class Plan:
         """What the evidence chose. None of it needs anything done."""
         return [reason for reading in self.readings for reason in reading.reasons]
 
-    def noise_shape(self) -> tuple[int, float]:
-        """The noise's components, and how much it varies with the inputs."""
-        if self.input_map.surface and self.rows <= _FEW_RUNS:
-            return 1, 0.0
-        components = _NOISE_COMPONENTS if self.settings.method in GIBBS else 1
-        return components, _NOISE_VARIATION if self.input_map.terms else 1.0
+    @property
+    def noise_components(self) -> int:
+        return _NOISE_COMPONENTS if self.settings.method in GIBBS else 1
+
+    def term_prior(self, readings: Sequence[Reading]) -> TermPrior | None:
+        """None if the candidates do not choose their terms."""
+        if (polynomial := self.input_map.polynomial) is None:
+            return None
+        logged = np.array([reading.support.transform == "log" for reading in readings])
+        owners, skewed = self.encoder.owners[self.input_map.sources], self.input_map.skew > 0
+        return term_prior(polynomial, owners, skewed, self.input_map.in_trend, logged)
 
     def network(self) -> Network:
         # ReLU's limit has a closed form.
         usual = "relu" if self.softmax or self.settings.method == "infinite" else "silu"
         shape = self.input_map.width, self.settings.hidden, self.settings.activation or usual
         variance = _LOGIT_VAR if self.softmax else 1.0
-        if surface := self.input_map.surface:
-            later, terms = sum(map(bool, surface.parents)), []
-            for k, parents in enumerate(surface.parents):
-                size, spread = _SECOND_ORDER if parents else _MAIN_EFFECTS
-                count = later if parents else len(surface.names) - later
-                terms.append(
-                    Linear(shape[0] + k, size / max(count, 4) ** _SPARSITY, spread, parents)
-                )
-            return Network(*shape, 2.0, 1.0, _BEYOND_SURFACE**2, 1.0, terms=terms)
+        optional = self.input_map.polynomial.width if self.input_map.polynomial else 0
         if (trend := self.input_map.trend) is None:
-            return Network(*shape, 2.0, 1.0, variance, 1.0)
+            return Network(*shape, 2.0, 1.0, variance, 1.0, optional_terms=optional)
         terms = [Linear(shape[0] + k, _TERM_STD) for k in range(len(trend.names))]
-        return Network(*shape, 2.0, 1.0, variance * _DISCREPANCY**2, _TERM_STD**2, terms=terms)
+        readout = variance * _DISCREPANCY**2, _TERM_STD**2
+        return Network(*shape, 2.0, 1.0, *readout, terms=terms, optional_terms=optional)
 
     def scales(self) -> Scales:
         usual = _READOUT_SPREAD if self.classes is None else 1.0
@@ -177,7 +168,8 @@ def draft(rows: Rows, settings: Settings) -> tuple[Plan, Array]:
     notes: list[str] = []
     encoder, encoded = Encoder.fit(rows.columns, rows.X, notes)
     signs = read_signs(settings.monotonic_cst, encoder)
-    input_map = _input_map(rows, settings, encoder, encoded, signs)
+    order = rows.standard_order(encoded)
+    input_map = _input_map(rows.take(order), settings, encoder, encoded[order], signs)
     plan = Plan(settings, encoder, input_map, list(rows.y), doubts=list(_doubts(rows)))
     plan = replace(plan, directions=directions(signs, encoder, input_map, encoded), rows=len(rows))
     if rows.classes is not None:
@@ -223,9 +215,11 @@ def _input_map(
     if fine and not (rows.classify and settings.coded):
         input_map = input_map.with_pieces(encoded, continuous)
     if settings.terms:
-        return replace(input_map, trend=Trend.fit(settings.terms, rows.columns, encoder, encoded))
-    if sampled and not rows.classify:
-        return replace(input_map, surface=response_surface(rows.X, encoder, encoded))
+        trend = Trend.fit(settings.terms, rows.columns, encoder, encoded)
+        input_map = replace(input_map, trend=trend)
+    if settings.method in GIBBS and not rows.classify:
+        given = input_map.places(encoded), input_map.sources, encoder, rows.values
+        input_map = replace(input_map, polynomial=Polynomial.fit(*given, input_map.in_trend))
     return input_map
 
 

@@ -61,6 +61,11 @@ class Rows:
         """A number for each row, which its replicates share."""
         return row_identities(Encoder.fit(self.columns, self.X, [])[1])
 
+    def standard_order(self, encoded: Array) -> Array:
+        """By target, and then by the `encoded` inputs, so that the table's own order has no say."""
+        mixed = np.einsum("ij,j", np.arcsinh(encoded), np.cos(np.arange(encoded.shape[1])))
+        return np.lexsort([mixed, *self.flags.T, *self.values.T[::-1]])
+
     def to_state(self) -> State:
         return {
             "columns": [_column_state(column) for _, column in self.X.items()],

@@ -7,7 +7,7 @@ import numpy as np
 
 from bnnmix.fitting.inputs.encoding import Encoder
 from bnnmix.fitting.inputs.features import InputMap
-from bnnmix.fitting.inputs.trend import Trend
+from bnnmix.fitting.terms.trend import Trend
 from bnnmix.fitting.law import Law
 from bnnmix.fitting.monotone.directions import Direction
 from bnnmix.fitting.settings import GIBBS, Settings
@@ -27,7 +27,7 @@ def inputs(encoder: Encoder, input_map: InputMap) -> Iterator[str]:
         if input_map.compressed[input_.columns[:1]].any():
             parts.append("compressed by asinh, since a few values lie far out")
         if np.isin(input_.columns, input_map.log_columns).any():
-            parts.append("seen on a log scale too, since it spans decades")
+            parts.append("seen on a log scale too, since its values are skewed")
         parts += ["with an indicator for its limits"] * bool(input_.limits)
         parts += ["with an indicator for its gaps"] * input_.indicator
         yield f"  {input_.name}: {', '.join(parts)}"
@@ -95,9 +95,12 @@ def model(
             "a fit keeps those that its warm-up switches on"
         )
     own = "the trend, and the last layer as its discrepancy" if map_.trend else "the last layer"
-    if map_.surface:
-        own = f"{len(map_.surface.names)} terms of a quadratic, as the table is a design, {own}"
-    yield f"  readout: {own}{',' * bool(map_.terms)} and a bias"
+    yield f"  readout: {own}{',' * bool(map_.trend)} and a bias"
+    if terms := map_.polynomial:
+        yield (
+            f"  each draw also chooses among {len(terms.factors)} main effects, products and "
+            "squares, a linear part in all the inputs, and whether to use the network at all"
+        )
     if classify:
         yield f"  likelihood: {'regression on coded labels' if settings.coded else 'softmax'}"
     elif noise > 1:

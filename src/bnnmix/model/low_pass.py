@@ -103,6 +103,7 @@ def restore_network(state: State) -> Network:
         state["readout_bias_var"],
         restore_prior(state["weight_prior"]),
         [Linear(**term) for term in state["terms"]],
+        state["optional_terms"],
     )
     if (low_pass := state["filter"]) is None:
         return network

@@ -54,6 +54,8 @@ class Network:
         weight_prior: One of `bnnmix.priors`, for the hidden layers' weights; None is Gaussian.
             `weight_var / fan_in` is then its squared scale. Biases and the readout stay Gaussian.
         terms: `Linear` terms, which are added to the network's output. Only the samplers take them.
+        optional_terms: How many more columns X has at its end, of which each candidate chooses
+            some for its readout. `BNNRegressor` sets this, and the prior that goes with it.
 
     Example:
         >>> Network(inputs=3, hidden=(8, 4), activation="tanh").shapes
@@ -72,6 +74,7 @@ class Network:
     readout_bias_var: float
     weight_prior: WeightPrior = field(default=Gaussian(), kw_only=True)
     terms: tuple[Linear, ...] = field(default=(), kw_only=True)
+    optional_terms: int = field(default=0, kw_only=True)
 
     def __init__(
         self,
@@ -84,6 +87,7 @@ class Network:
         readout_bias_var: float = 0.0,
         weight_prior: WeightPrior | None = None,
         terms: Sequence[Linear] = (),
+        optional_terms: int = 0,
     ) -> None:
         widths = tuple(checks.integer("hidden", width) for width in _listed(hidden, 1))
         if not widths:
@@ -108,6 +112,7 @@ class Network:
             readout_bias_var=checks.number("readout_bias_var", readout_bias_var, zero=True),
             weight_prior=weight_prior or Gaussian(),
             terms=tuple(terms),
+            optional_terms=checks.integer("optional_terms", optional_terms, 0),
         )
 
     @property
@@ -121,7 +126,8 @@ class Network:
         return np.array([column for term in self.terms for column in term.columns], int)
 
     def check_inputs(self, X: ArrayLike, name: str = "X") -> Array:
-        return checks.inputs(X, max(self.inputs, int(self.term_columns.max(initial=0)) + 1), name)
+        fixed = max(self.inputs, int(self.term_columns.max(initial=0)) + 1)
+        return checks.inputs(X, fixed + self.optional_terms, name)
 
     def at_rows(self, forward: Callable[[Tensor], Tensor], X: Tensor, xp: ModuleType) -> Tensor:
         return forward(X)
@@ -138,12 +144,13 @@ class Network:
             "readout_bias_var": self.readout_bias_var,
             "weight_prior": self.weight_prior.to_state(),
             "terms": [asdict(term) for term in self.terms],
+            "optional_terms": self.optional_terms,
             "filter": None,
         }
 
 
 def refuse_terms(network: Network, method: str) -> None:
-    if network.terms:
+    if network.terms or network.optional_terms:
         raise ValueError(f"{method} cannot take terms. Use bnnmix.sample, or leave the terms out.")
 
 

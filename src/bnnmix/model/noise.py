@@ -10,8 +10,11 @@ import numpy as np
 from bnnmix.runtime import checks
 from bnnmix.runtime.checks import Array
 
-# The further components start rare: this is the prior mean of their logits.
-EXTRA_LOGIT = -2.0
+# The prior centre and spread of a further component's logit, of its offset over the noise's size,
+# and of its log deviation over the main one's. The second component gives the noise its shape. Any
+# later one is rarer and reaches further, for a tail that few rows or none have shown.
+_SECOND = (-2.0, 1.0), (0.0, 1.0), (0.0, 1.0)
+_LATER = (-2.0, 1.0), (0.0, 1.0), (0.0, 1.0)
 # The default ceiling, over `Noise.scale`.
 _CEILING = 20.0
 _UNLIMITED = 1e30
@@ -55,6 +58,8 @@ class Noise:
         rise: Upward offsets level off at this size instead, as the logarithm of a target needs.
         far_offset, far_std: Where the deviation is above 0, the last component is fixed at these,
             and only its weight is inferred. It holds rare values far beyond the other components.
+        tilt: The prior of the deviation σ is multiplied by (σ / (1 + σ)) to this power. At 1, rows
+            that a model could pass through are not enough to make σ tiny, but exact rows still are.
 
     `floor`, `ceiling` and the last three take one number, or one an output.
     """
@@ -70,6 +75,7 @@ class Noise:
     rise: EachOutput | None = None
     far_offset: EachOutput = 0.0
     far_std: EachOutput = 0.0
+    tilt: float = 0.0
 
     def __post_init__(self) -> None:
         vars(self).update(
@@ -77,6 +83,7 @@ class Noise:
             spread=checks.number("spread", self.spread),
             varies=checks.number("varies", float(self.varies), zero=True),
             components=checks.integer("components", self.components),
+            tilt=checks.number("tilt", self.tilt, zero=True),
         )
         for name, value in self._each_output().items():
             sizes = checks.finite(name, value)
@@ -117,7 +124,13 @@ class Noise:
 
     def structure(self) -> "Noise":
         """Without its sizes, so that one compiled program serves them all."""
-        return Noise(1.0, self.spread, self.varies, self.components, shared=self.shared)
+        kept = self.spread, self.varies, self.components
+        return Noise(1.0, *kept, shared=self.shared, tilt=self.tilt)
+
+    def bias_prior(self) -> Array:
+        """(2, 3M − 2): the centres and the spreads of the biases of `noise_head`'s maps."""
+        further = np.reshape([_SECOND, *[_LATER] * self.components][: self.components - 1], (-1, 3, 2))
+        return np.c_[[0.0, self.spread], further.T.reshape(2, -1)]
 
 
 def noise_head(noise: Noise, normals: Array, width: int, scale: float, xp: ModuleType) -> Array:
@@ -126,12 +139,13 @@ def noise_head(noise: Noise, normals: Array, width: int, scale: float, xp: Modul
     The first map sets the size. The others' logits, offsets and deviations are relative to it.
     """
     bias = np.eye(width + 1, dtype=normals.dtype)[None, -1:]
-    stds = bias + (1 - bias) * noise.varies / math.sqrt(width) if noise.varies else bias
-    maps = xp.moveaxis(normals, 0, -1) * stds
-    main = maps[:, :1] * (1 + (noise.spread - 1) * bias)
+    centres, spreads = noise.bias_prior().astype(normals.dtype)[:, None, :, None]
+    stds = spreads * bias + (1 - bias) * noise.varies / math.sqrt(width)
+    maps = xp.moveaxis(normals, 0, -1) * stds + centres * bias
+    main = maps[:, :1]
     logits, offsets, log_stds = xp.split(maps[:, 1:], 3, axis=1)
     size, zero = scale * xp.exp(main[..., -1:]), xp.zeros_like(main)
-    rows = [zero, logits + EXTRA_LOGIT * bias, zero, offsets * size, main, main + log_stds]
+    rows = [zero, logits, zero, offsets * size, main, main + log_stds]
     return xp.concatenate(rows, axis=1)
 
 

@@ -59,9 +59,10 @@ class Readout(NamedTuple):
 class Regression:
     """One factorisation of the smaller of I + AᵀA and I + AAᵀ, and all that follows from it."""
 
-    def __init__(self, A: Array, Y: Array) -> None:
+    def __init__(self, A: Array, Y: Array, by_features: bool = False) -> None:
+        """`by_features` insists on the first of those, so that the readout's factor is square."""
         self._A, self._Y = A, Y
-        self._by_rows = A.shape[-2] < A.shape[-1]
+        self._by_rows = A.shape[-2] < A.shape[-1] and not by_features
         tall = A.mT if self._by_rows else A
         size = tall.shape[-1]
         norm = np.vecdot(A, A).sum(axis=-1).max()

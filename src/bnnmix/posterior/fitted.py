@@ -8,6 +8,7 @@ import numpy as np
 from bnnmix.model.low_pass import restore_network
 from bnnmix.model.network import (
     Network,
+    feature_units,
     fixed_features,
     last_hidden,
     readout_features,
@@ -29,6 +30,16 @@ def batch_size(network: Network, rows: int) -> int:
     return max(1, _BATCH_ENTRIES // max(rows * width, weight_count(network)))
 
 
+def _stacked(*arrays: Array) -> Array:
+    """Along the first axis. Candidates that chose fewer terms are filled up with zeros."""
+    shape = np.max([array.shape[1:] for array in arrays], axis=0)
+    whole, start = np.zeros((sum(map(len, arrays)), *shape), np.result_type(*arrays)), 0
+    for array in arrays:
+        whole[start : start + len(array), *map(slice, array.shape[1:])] = array
+        start += len(array)
+    return whole
+
+
 @dataclass(frozen=True)
 class Fitted:
     """Every array has a leading axis over C candidates; `outputs` may be 1 where they share."""
@@ -43,6 +54,7 @@ class Fitted:
     batch_effects: Array | None = None  # (C, outputs, batches, q), of the training rows' batches
     batch_stds: Array | None = None  # (C, outputs, q), of a new batch's effect
     most_latent_var: Array | None = None  # (outputs,); see `damping`
+    chosen: Array | None = None  # (C, a), the columns of X that each has after its other features
 
     def __len__(self) -> int:
         return len(self.noise_var)
@@ -71,6 +83,7 @@ class Fitted:
             apply_once("batch_effects"),
             apply_once("batch_stds"),
             self.most_latent_var,
+            apply_once("chosen"),
         )
 
     def __getitem__(self, index: Array | slice) -> "Fitted":
@@ -78,7 +91,7 @@ class Fitted:
 
     @staticmethod
     def join(batches: Sequence["Fitted"]) -> "Fitted":
-        return batches[0].map_arrays(lambda *arrays: np.concatenate(arrays), *batches[1:])
+        return batches[0].map_arrays(_stacked, *batches[1:])
 
     def readout_of(self, output: int) -> Readout:
         return Readout(*(array[:, output % array.shape[1]] for array in self.readout))
@@ -91,6 +104,18 @@ class Fitted:
         )
         return last_hidden(self.network, layers, biases, X)
 
+    def _features(self, hidden: Array, X: Array) -> Array:
+        features = readout_features(self.network, hidden, X)
+        if self.chosen is None:
+            return features
+        return np.concatenate([features, X[:, self.chosen].swapaxes(0, 1)], axis=-1)
+
+    @property
+    def units(self) -> Array:
+        """What each feature has been multiplied by."""
+        units = feature_units(self.network)
+        return np.r_[units, np.ones(self.readout.mean.shape[-1] - len(units))]
+
     def evaluate(
         self, X: Array, output: int, hidden: Array | None = None
     ) -> tuple[Array, Array, tuple[Array, Array, Array]]:
@@ -99,7 +124,7 @@ class Fitted:
         The noise, (C, M, rows), is centred: what it would add to the mean is part of the mean.
         """
         hidden = self.hidden(X) if hidden is None else hidden
-        features = readout_features(self.network, hidden, X)
+        features = self._features(hidden, X)
         means = (features @ self.readout_of(output).mean[..., None])[..., 0]
         shift, noise = self._noise(hidden, output)
         return features, means + shift, noise
@@ -107,7 +132,7 @@ class Fitted:
     def evaluate_all(self, X: Array) -> tuple[Array, Array]:
         """Features, and every output's means, (C, rows, outputs)."""
         hidden = self.hidden(X)
-        features = readout_features(self.network, hidden, X)
+        features = self._features(hidden, X)
         means = features @ self.readout.mean.mT
         for output in range(means.shape[2] if self.noise_head is not None else 0):
             means[..., output] += self._noise(hidden, output)[0]
@@ -140,7 +165,7 @@ class Fitted:
         assert self.most_latent_var is not None
         if not (fixed := fixed_features(self.network)).any():
             return self.most_latent_var[output]
-        terms = features * fixed
+        terms = features * np.r_[fixed, np.zeros(features.shape[-1] - len(fixed))]
         return self.most_latent_var[output] + self.readout_of(output).variances(terms)
 
     def components(
@@ -155,10 +180,11 @@ class Fitted:
         """`batch` numbers each row's batch, with −1 for a new one; None makes them all new."""
         features, means, (weights, offsets, noise_var) = self.evaluate(X, output, hidden)
         if self.batch_effects is not None and self.batch_stds is not None:
-            new = (features**2 @ self.batch_stds[:, output, :, None] ** 2).mT
+            varying = features[..., : self.batch_stds.shape[-1]]
+            new = (varying**2 @ self.batch_stds[:, output, :, None] ** 2).mT
             if batch is not None:
                 means = means + (batch >= 0) * np.vecdot(
-                    features, self.batch_effects[:, output, batch]
+                    varying, self.batch_effects[:, output, batch]
                 )
                 new = new * (batch < 0)
             noise_var = noise_var + new
@@ -196,6 +222,7 @@ class Fitted:
             "batch_effects": self.batch_effects,
             "batch_stds": self.batch_stds,
             "most_latent_var": self.most_latent_var,
+            "chosen": self.chosen,
         }
 
     @staticmethod
@@ -212,4 +239,5 @@ class Fitted:
             state["batch_effects"],
             state["batch_stds"],
             state["most_latent_var"],
+            state["chosen"],
         )

@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 from scipy.special import softmax
 
-from bnnmix.model.network import feature_units, fixed_features
+from bnnmix.model.network import fixed_features
 from bnnmix.model.readout import Readout
 from bnnmix.posterior.fitted import Fitted
 from bnnmix.predictive.mixture import Mixture
@@ -75,7 +75,7 @@ def _rounded(
         for depth, (layer, bias) in enumerate(zip(fitted.layers, fitted.biases, strict=True))
     ]
     # With these folded in, the readout acts on its unscaled features as any other layer does.
-    scales = feature_units(network)[:, None]
+    scales = fitted.units[:, None]
     outputs, factors, most = [], [], fitted.most_latent_var
     for output, known in enumerate(() if known_var is None else known_var):
         root = _Rounded.of(fitted.readout_of(output).root_product(np.diagflat(scales)), bits)
@@ -85,7 +85,8 @@ def _rounded(
         noise_var = fitted.noise_var[:, output % fitted.noise_var.shape[1]] + known
         batch = None
         if fitted.batch_stds is not None:
-            batch = _Rounded.of((fitted.batch_stds[:, output, :, None] * scales) ** 2, 32)
+            stds = fitted.batch_stds[:, output, :, None]
+            batch = _Rounded.of((stds * scales[: stds.shape[1]]) ** 2, 32)
         outputs.append(
             {
                 "root": root.to_json(),
@@ -100,7 +101,7 @@ def _rounded(
     packed: Json = {
         "activation": network.activation,
         "layers": [layer.to_json() for layer in layers],
-        "termColumns": network.term_columns.tolist(),
+        "termColumns": _term_columns(fitted).tolist(),
         "fixedFeatures": np.flatnonzero(fixed_features(network)).tolist(),
         "means": _Rounded.of(fitted.readout.mean.mT * scales, 32).to_json(),
         "outputs": outputs,
@@ -111,6 +112,12 @@ def _rounded(
     matrices = [layer.weights for layer in layers]
     weights, biases = [m[:, :-1] for m in matrices], [m[:, -1] for m in matrices]
     return packed, replace(fitted, layers=weights, biases=biases, readout=readout)
+
+
+def _term_columns(fitted: Fitted) -> Array:
+    """For each draw, the column behind each feature after the hidden ones; −1 is the constant."""
+    fixed = np.tile(fitted.network.term_columns, (len(fitted), 1))
+    return fixed if fitted.chosen is None else np.c_[fixed, np.full(len(fitted), -1), fitted.chosen]
 
 
 def _answers(fitted: Fitted, probes: Array, known_var: Array | None) -> tuple[Array, Array]:

@@ -12,7 +12,7 @@ import numpy as np
 from bnnmix.runtime.atomic import PathLike, replacing
 from bnnmix.runtime.checks import Array
 
-FORMAT_VERSION = 3
+FORMAT_VERSION = 4
 # The header of a safetensors file holds only 100 MB, so a longer list of texts becomes a tensor.
 _MOST_TEXTS = 1000
 

@@ -1,13 +1,14 @@
 """Main effects, products and curvature, with intervals."""
 
-from collections.abc import Callable, Hashable
+from collections.abc import Hashable
 from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
 
 from bnnmix.decide.effects.blends import along_cox
-from bnnmix.decide.effects.contrasts import Contrasts, fitted_polynomial
+from bnnmix.decide.effects.contrasts import fitted_polynomial
+from bnnmix.decide.effects.inclusion import drawn_effects
 from bnnmix.fitting.inputs.domain import mixtures_of
 from bnnmix.fitting.inputs.factors import Term, factors_of, is_square, polynomial, term_name
 from bnnmix.fitting.model import Estimator, FittedModel, fitted_model
@@ -93,7 +94,8 @@ def effect_tables(
 
     count = _PASSES // (sum(len(own.rows) for own in parts) * model.passes)
     functions = model.draw(int(np.clip(count, _FEWEST_DRAWS, _DRAWS)), seed)
-    drawn = np.concatenate([_drawn(own, functions) for own in parts], axis=1)
+    each = [drawn_effects(own, functions) for own in parts]
+    drawn, chances, judged = (np.concatenate(arrays, axis=-2) for arrays in zip(*each, strict=True))
     summary = np.quantile(drawn, [0.5, (1 - level) / 2, (1 + level) / 2], axis=0)
     terms = [term for own in parts for term in own.terms]
     aliases = [text for own in parts for text in own.aliases]
@@ -102,22 +104,22 @@ def effect_tables(
         range(len(terms)),
         key=lambda k: (len(terms[k]), is_square(terms[k]), [place[f.input] for f in terms[k]]),
     )
+    negligible = np.where(judged, NEGLIGIBLE * model.spreads(), -np.inf)
     return [
-        _table(terms, own, aliases, NEGLIGIBLE * spread).iloc[order]
-        for own, spread in zip(summary.T, model.spreads(), strict=True)
+        _table(terms, own, chance, aliases, small).iloc[order]
+        for own, chance, small in zip(summary.T, chances.T, negligible.T, strict=True)
     ]
 
 
-def _drawn(contrasts: Contrasts, functions: Callable[[pd.DataFrame], Array]) -> Array:
-    return contrasts.weights @ np.clip(functions(contrasts.rows), -1e200, 1e200)
-
-
-def _table(terms: list[Term], summary: Array, aliases: list[str], small: float) -> pd.DataFrame:
+def _table(
+    terms: list[Term], summary: Array, chances: Array, aliases: list[str], small: Array
+) -> pd.DataFrame:
     index = pd.Index(map(term_name, terms), name="term")
     table = pd.DataFrame(summary, index, ["effect", "low", "high"]).assign(aliases=aliases)
     real = (table["low"] > 0) | (table["high"] < 0)
     tiny = (table["low"] >= -small) & (table["high"] <= small)
     table["finding"] = np.select([real, tiny], [REAL, NONE], UNSURE)
     table["coding"] = [term[0].coding if len(term) == 1 else "" for term in terms]
+    table["chance"] = chances
     table.attrs = {"inputs": {term_name(term): [own.input for own in term] for term in terms}}
     return table

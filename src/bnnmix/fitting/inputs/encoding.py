@@ -59,6 +59,11 @@ class Encoder:
         """Which encoded columns are real-valued rather than indicators."""
         return np.array([flag for input_ in self.inputs for flag in input_.continuous] or [False])
 
+    @property
+    def owners(self) -> Array:
+        """The position of the input behind each encoded column."""
+        return np.array([k for k, input_ in enumerate(self.inputs) for _ in input_.names] or [0])
+
     def each(self, typed: pd.DataFrame) -> Iterator[tuple[Input, Values, Array | None]]:
         """Each input, with its values and any flags of limits."""
         return ((input_, *_values_and_flags(typed, input_.name)) for input_ in self.inputs)
@@ -85,8 +90,21 @@ class Encoder:
                 f"Inputs that were never missing in the training data are missing: {gaps}. "
                 + self._treatment("values seen in training")
             )
-        announce(notes=notes)
+        announce(notes=[*notes, *self.unseen_bends(typed)])
         return typed
+
+    def unseen_bends(self, typed: pd.DataFrame) -> list[str]:
+        """A sentence, if some row lies between the only two values that an input has had."""
+        names = [
+            input_.name
+            for input_ in self.inputs
+            if input_.pair and typed[input_.name].between(*input_.pair, "neither").any()
+        ]
+        sentence = (
+            f"The data has only two levels of {listed(names)}, so it cannot show a bend or a step "
+            "between them. The intervals there allow for a slight one only. Add runs in the middle."
+        )
+        return [sentence] * bool(names)
 
     def matrix(self, typed: pd.DataFrame) -> Array:
         """A new float64 matrix of shape (rows, len(names)), all finite."""

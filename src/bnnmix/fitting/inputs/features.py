@@ -8,7 +8,9 @@ import numpy as np
 
 from bnnmix.fitting.inputs.encoding import Encoder
 from bnnmix.fitting.inputs.extremes import far_values
-from bnnmix.fitting.inputs.trend import Trend
+from bnnmix.fitting.inputs.skew import find_skew, logarithm
+from bnnmix.fitting.terms.polynomial import Polynomial
+from bnnmix.fitting.terms.trend import Trend
 from bnnmix.model.scales import Scales
 from bnnmix.runtime.checks import Array
 from bnnmix.runtime.storage import State
@@ -17,10 +19,9 @@ from bnnmix.runtime.storage import State
 _HEAVY_TAIL = 3.0
 _INDICATOR_SCALE = 0.5**0.5
 _LARGEST_INPUT = 1e6
-_TERMS = ("trend", "surface")
-# A column spans decades if its positive values' 90 % point is this many times their 10 % point,
-# and their median lies low. Even values that happen to come near zero do not.
-_DECADES = 20.0
+# The network sees a skewed input on both scales. A new row may lie far out on the plain one, so
+# that one's prior scale falls by this factor for each unit of `Skew.gain`, in logarithms.
+_PLAIN_IF_SKEWED = 6.0
 
 _MAX_OCTAVES = 10
 _MAX_FREQUENCIES = 64
@@ -40,8 +41,8 @@ _PIECE_LOG_MEDIAN, _PIECE_SPREAD, _PIECES_SHARED_SPREAD = -3.5, 1.5, 2.0
 class InputMap:
     """Standardises each encoded column, and appends logarithms, Fourier features and linear pieces.
 
-    Those are the network's `width` inputs. The columns of any `terms` follow them: the user's
-    trend, or else a design's response surface.
+    Those are the network's `width` inputs. The columns of the user's `trend` follow them, and
+    then those of the `polynomial`.
     """
 
     origin: Array
@@ -55,9 +56,9 @@ class InputMap:
     piece_columns: Array = field(default_factory=lambda: np.zeros(0, int))
     piece_ends: Array = field(default_factory=lambda: np.zeros((2, 0)))  # standardised
     log_columns: Array = field(default_factory=lambda: np.zeros(0, int))
-    log_shapes: Array = field(default_factory=lambda: np.zeros((3, 0)))  # unit, centre and scale
+    log_shapes: Array = field(default_factory=lambda: np.zeros((5, 0)))  # a `Skew`, centre, scale
     trend: Trend | None = None
-    surface: Trend | None = None
+    polynomial: Polynomial | None = None
 
     @staticmethod
     def fit(encoded: Array, continuous: Array, fourier: Array | bool) -> "InputMap":
@@ -89,18 +90,14 @@ class InputMap:
         return InputMap(origin, unit, compressed, centre, scale, column, frequencies)
 
     def with_logs(self, encoded: Array, continuous: Array) -> "InputMap":
-        """asinh is the logarithm for all but the least values, and has room for a zero."""
-        columns, shapes = [], []
-        for column in np.flatnonzero(continuous & (encoded.min(axis=0) >= 0)):
-            positive = encoded[encoded[:, column] > 0, column]
-            if len(np.unique(positive)) < 4 or len(positive) < len(encoded) / 2:
-                continue
-            low, high = np.quantile(positive, [0.1, 0.9], method="nearest")
-            if high / _DECADES >= low and np.median(positive) < high / 4:
-                logs = _logarithm(encoded[:, column], low / 4)
+        """With a second column for each input that is skewed, or that spans decades."""
+        columns, shapes, standard = [], [], self.standardise(encoded)
+        for column in np.flatnonzero(continuous):
+            if skew := find_skew(encoded[:, column], standard[:, column]):
+                logs = logarithm(encoded[:, column], skew.origin, skew.unit)
                 columns.append(column)
-                shapes.append((low / 4, logs.mean(), logs.std()))
-        found = np.reshape(shapes, (-1, 3)).T
+                shapes.append((*skew, logs.mean(), logs.std()))
+        found = np.reshape(shapes, (-1, 5)).T
         return replace(self, log_columns=np.array(columns, int), log_shapes=found)
 
     def with_pieces(self, encoded: Array, continuous: Array) -> "InputMap":
@@ -141,16 +138,24 @@ class InputMap:
         )
 
     def to_state(self) -> State:
-        return vars(self) | {key: (own := vars(self)[key]) and vars(own) for key in _TERMS}
+        parts = {"trend": self.trend, "polynomial": self.polynomial}
+        return vars(self) | {name: part and vars(part) for name, part in parts.items()}
 
     @staticmethod
     def from_state(state: State) -> "InputMap":
-        terms: State = {key: state[key] and Trend(**state[key]) for key in _TERMS}
-        return InputMap(**state | terms)
+        kinds = {"trend": Trend, "polynomial": Polynomial}
+        parts = {name: state[name] and kind(**state[name]) for name, kind in kinds.items()}
+        return InputMap(**state | parts)
 
     @property
-    def terms(self) -> Trend | None:
-        return self.trend or self.surface
+    def in_trend(self) -> Array:
+        """Which of the `places` come from a column that the trend reads."""
+        return np.isin(self.sources, self.trend.columns if self.trend else [])
+
+    @property
+    def skew(self) -> Array:
+        """For each of the `places`, the gain of its logarithm; 0 if it has none, or is one."""
+        return np.bincount(self.log_columns, self.log_shapes[2], len(self.sources))
 
     @property
     def sources(self) -> Array:
@@ -167,8 +172,8 @@ class InputMap:
 
     def places(self, encoded: Array) -> Array:
         """The standardised columns, and then the logarithms."""
-        unit, centre, scale = self.log_shapes
-        logs = (_logarithm(encoded[:, self.log_columns], unit) - centre) / scale
+        origin, unit, _, centre, scale = self.log_shapes
+        logs = (logarithm(encoded[:, self.log_columns], origin, unit) - centre) / scale
         standard = self.standardise(encoded)
         return np.hstack([standard, logs]) if logs.size else standard
 
@@ -177,7 +182,8 @@ class InputMap:
         angles = standard[:, self.fourier_columns] * self.fourier_frequencies
         low, high = self.piece_ends
         pieces = np.clip(2 * (standard[:, self.piece_columns] - low) / (high - low) - 1, -1, 1)
-        terms = [self.terms.apply(encoded)] if self.terms else []
+        terms = [self.trend.apply(encoded)] if self.trend else []
+        terms += [self.polynomial.apply(standard)] if self.polynomial else []
         inputs = np.hstack([standard, np.sin(angles), np.cos(angles), pieces, *terms])
         inputs *= self.gains
         return inputs
@@ -205,6 +211,7 @@ class InputMap:
             (_PIECE_LOG_MEDIAN, _PIECE_SPREAD, _PIECES_SHARED_SPREAD),
         ]
         log_medians, spreads, shared = np.repeat(priors, [plain, 2 * fourier, pieces], axis=0).T
+        log_medians[:plain] -= _PLAIN_IF_SKEWED * self.skew
         # The prior divides by the fan-in, which encodings and one-hot columns would inflate.
         undiluted = np.sqrt(self.width / len(np.unique(groups)))
         later = plain + np.r_[np.arange(fourier), np.arange(fourier + pieces)]
@@ -216,11 +223,6 @@ class InputMap:
             readout_spread=readout_spread,
             layer_spread=layer_spread,
         )
-
-
-def _logarithm(values: Array, unit: Array | float) -> Array:
-    with np.errstate(over="ignore"):
-        return np.arcsinh(np.clip(values / unit, -1e300, 1e300))
 
 
 def _shape(encoded: Array, origin: Array, unit: Array, compressed: Array) -> Array:

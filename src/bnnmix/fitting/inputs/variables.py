@@ -29,6 +29,7 @@ class Input:
     last encoded column is 1 in the rows that had a gap. `limits` are the sides, -1 and 1,
     on which the training rows had limits such as <0.05; each has an indicator before that one.
     `quantiles` are those of a number or date in the training rows, at even steps.
+    `pair` holds a number's values if it had only two.
     """
 
     name: str
@@ -41,6 +42,7 @@ class Input:
     binary: bool = False
     limits: tuple[int, ...] = ()
     quantiles: tuple[float, ...] = ()
+    pair: tuple[float, ...] = ()
 
     @classmethod
     def fit(cls, field: Field, values: Values, flags: np.ndarray | None, start: int) -> "Input":
@@ -63,7 +65,9 @@ class Input:
             return cls(name, kind, start, fill, gaps, cycles=cycles, quantiles=quantiles)
         binary = bool(((known == 0) | (known == 1)).all())
         limits = () if flags is None else tuple(side for side in _SIDES if side in np.sign(flags))
-        return cls(name, kind, start, fill, gaps, binary=binary, limits=limits, quantiles=quantiles)
+        distinct = np.unique(known).tolist()
+        pair = tuple(distinct) if len(distinct) == 2 else ()
+        return cls(name, kind, start, fill, gaps, (), (), binary, limits, quantiles, pair)
 
     def to_json(self) -> State:
         """What the column's field does not already say."""
@@ -74,6 +78,7 @@ class Input:
             "binary": self.binary,
             "quantiles": list(self.quantiles),
             "limits": list(self.limits),
+            "pair": list(self.pair),
         }
 
     def exported(self) -> State:
@@ -92,7 +97,7 @@ class Input:
         if not (fits and np.isfinite(fill + quantiles).all() and set(cycles) <= set(PERIODS)):
             raise ValueError(f"input {field.name!r} is not described correctly")
         indicator, binary = bool(data["indicator"]), bool(data["binary"])
-        learnt = fill, indicator, levels, cycles, binary, limits, quantiles
+        learnt = fill, indicator, levels, cycles, binary, limits, quantiles, tuple(data["pair"])
         return cls(field.name, field.kind, start, *learnt)
 
     @property

@@ -1,7 +1,8 @@
 """Choose each target's reading by how well it predicts rows that a pilot has not seen.
 
 It starts from the reading that rules out least: the numbers as they stand, on the plain scale.
-Every rival must gain clearly in held-out log probability, and no one row can decide that.
+A bound or a rare event must gain clearly in held-out log probability, and no one row can decide
+that. The log needs less, since the model on either scale can imitate the other where they are close.
 """
 
 import math
@@ -27,6 +28,10 @@ from bnnmix.runtime.checks import Array
 
 # In nats: the odds that a rival needs, and the most that one row counts for.
 _ODDS, _ONE_ROW = math.log(100), 3.0
+# The odds that the log needs, and the most that the evenness of the noise counts for.
+_LOG_ODDS, _MOST_FOR_EVENNESS = math.log(7), 8.0
+# Even noise is two Gaussians, so that an outlier does not decide: their weights and deviations.
+_EVEN_WEIGHTS, _EVEN_STDS = np.array([0.9, 0.1]), np.array([0.85, 2.0])
 _CEILINGS = (1.0, 100.0)
 # Over a smaller ratio of values, the log is so nearly straight that no rows could tell.
 _LEAST_RATIO = 1.5
@@ -133,6 +138,14 @@ class Judge:
         dist, y, flags = self._held_out(source, support)
         return np.maximum(dist.logpdf(y, flags), -1e9)
 
+    def _even_scores(self, source: Source, reading: Reading) -> Array:
+        """Of the held-out medians, with noise of one size."""
+        medians = Mixture.from_source(source).ppf(0.5)
+        errors = np.clip(medians, *self._ends(reading)[:, self.pilot.rows]) - medians
+        size = np.sqrt(np.nanmean(errors**2)) + 1e-300
+        means, stds = np.broadcast_arrays(medians[:, None], size * _EVEN_STDS)
+        return self._scores(Mixture(_EVEN_WEIGHTS, means, stds).source, reading.support)
+
     def _clear(self, gains: Array) -> bool:
         return is_clear(gains, self.pilot.folds[self._seen])
 
@@ -220,7 +233,11 @@ class Judge:
         floored = replace(plain.support, low=max(plain.support.low, 0.0))
         gains = self._scores(its_source, logged.support) - self._scores(source, floored)
         remedy = "For the plain scale, pass transform=None (--transform none)."
-        if self._clear(gains):
+        # The model can bend its noise to suit either scale, which hides much of their difference.
+        # So they are also compared as Box and Cox did, under noise that is the same at every row.
+        evenness = self._even_scores(its_source, logged) - self._even_scores(source, replace(plain, support=floored))
+        total, for_evenness = (np.clip(own, -_ONE_ROW, _ONE_ROW).sum() for own in (gains, evenness))
+        if (total + np.clip(for_evenness, -_MOST_FOR_EVENNESS, _MOST_FOR_EVENNESS)) / 2 > _LOG_ODDS:
             return f"is modelled by its logarithm, which predicts held-out rows better. {remedy}"
         # A floor would rule out as much as the log, and predict zeros that have never been seen.
         if (

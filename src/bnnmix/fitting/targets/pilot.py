@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
+import pandas as pd
 
 from bnnmix.fitting.plan import Plan
 from bnnmix.fitting.rows import Rows
@@ -17,7 +18,7 @@ from bnnmix.predictive.source import Components, Source
 from bnnmix.runtime.checks import Array
 from bnnmix.runtime.parallel import map_threads
 
-FOLDS = 4
+FOLDS, _FEWEST_BATCHES, _SEED = 4, 3, 0
 _HIDDEN, _STEPS, _DRAWS = (16, 16), 180, 6
 _LEAST_CLIMB, _ROWS_A_CLIMB = 10, 5
 _MOST_ROWS, _MOST_FAR = 1000, 40
@@ -26,7 +27,10 @@ _WORTH_THREADS = 400
 
 
 class Pilot:
-    """Four runs, each of which holds out a quarter of the rows.
+    """Up to four runs, each of which holds out a share of the rows, or of the batches.
+
+    It has a seed of its own, and puts the rows in an order of its own. So what it chooses depends
+    on the data alone.
 
     Attributes:
         rows: The training rows that it predicts.
@@ -36,53 +40,50 @@ class Pilot:
 
     def __init__(self, plan: Plan, training: Rows, encoded: Array) -> None:
         settings = replace(plan.settings, hidden=_HIDDEN, activation=None)
-        small = replace(
-            plan, settings=settings, input_map=plan.input_map.only(plan.input_map.optional < 0)
-        )
-        self._network, self._scales, inputs = (
-            small.network(),
-            small.scales(),
-            small.input_map.apply(encoded),
-        )
-        self._noise_shape = plan.noise_shape()
-        self._training, self._seed = training, settings.random_state
-        self._n_jobs = settings.n_jobs if inputs.size > _WORTH_THREADS else 1
+        input_map = plan.input_map.only(plan.input_map.optional < 0)
+        self._plan = replace(plan, settings=settings, input_map=input_map)
         # Dealing the rows out in order of their target gives every fold its share of the tails.
-        shuffled = np.random.default_rng(self._seed).permutation(len(inputs))
-        order = shuffled[np.argsort(training.values[shuffled, 0], kind="stable")]
-        chosen = np.zeros(len(inputs), bool)
-        chosen[order[np.linspace(0, len(order) - 1, _MOST_ROWS).round().astype(int)]] = True
+        order = training.standard_order(encoded)
+        self._training = training = training.take(order)
+        chosen = np.zeros(len(order), bool)
+        chosen[np.linspace(0, len(order) - 1, _MOST_ROWS).round().astype(int)] = True
         for y in training.values.T:
             chosen[np.flatnonzero(far_group(y))[:_MOST_FAR]] = True
-        self.rows = order[chosen[order]]
-        self.folds, self._inputs = np.arange(len(self.rows)) % FOLDS, inputs[self.rows]
+        self._chosen, self.rows = np.flatnonzero(chosen), order[chosen]
+        units = self._chosen if training.groups is None else training.groups[chosen]
+        units = pd.factorize(units)[0]
+        self.folds = (units if units.max() + 1 >= _FEWEST_BATCHES else np.arange(len(units))) % FOLDS
+        self._inputs = input_map.apply(encoded[self.rows])
+        self._n_jobs = settings.n_jobs if self._inputs.size > _WORTH_THREADS else 1
         places = row_identities(self._inputs)
         self.novel = np.bincount(places)[places] == 1
 
     def predict(self, readings: Sequence[Reading]) -> list[Source]:
         """Each target's held-out predictions, on the scale of its transform."""
         targets, inputs = Targets.of(self._training, readings), self._inputs
-        noise, bars = targets.noise(*self._noise_shape), targets.known_var
+        noise, bars = targets.noise(self._plan.noise_components), targets.known_var
+        network, scales = self._plan.network(), self._plan.scales()
+        term_prior = self._plan.term_prior(readings)
 
         def run(fold: int) -> list[Components]:
             seen, held = self.folds != fold, self.folds == fold
-            rows = self.rows[seen]
+            rows = self._chosen[seen]
             known = None if bars is None else bars[rows]
-            given = (inputs[seen], targets.lower[rows], known, noise, self._scales)
-            model, arrays = build_model(self._network, *given, upper=targets.upper[rows])
+            given = (inputs[seen], targets.lower[rows], known, noise, scales)
+            model, arrays = build_model(network, *given, upper=targets.upper[rows], term_prior=term_prior)
             # A short run could not forget a start that had memorised a short table.
             climb = max(_LEAST_CLIMB, len(rows) // _ROWS_A_CLIMB)
-            job = Job("mclmc", model, arrays, _STEPS, _DRAWS, self._seed, compact=True, climb=climb)
+            job = Job("mclmc", model, arrays, _STEPS, _DRAWS, _SEED, compact=True, climb=climb, survey=False)
             fitted = replace(run_chain(job, fold)[1].fitted, most_latent_var=most)
             shares, parts = np.full(_DRAWS, 1 / _DRAWS), []
             for output in range(len(readings)):
                 part = fitted.components(inputs[held], output, shares, noise=True)
-                own = 0.0 if bars is None else bars[self.rows[held], output, None]
+                own = 0.0 if bars is None else bars[self._chosen[held], output, None]
                 parts.append(part._replace(noise_var=part.noise_var + own))
             return parts
 
         most = targets.most_latent_var()
-        by_target = zip(*map_threads(run, range(FOLDS), self._n_jobs), strict=True)
+        by_target = zip(*map_threads(run, range(self.folds.max() + 1), self._n_jobs), strict=True)
         back = np.argsort(np.argsort(self.folds, kind="stable"))
         return [
             Source.holding(Components.join(parts, axis=0)).select(back).rescale(scale, centre)

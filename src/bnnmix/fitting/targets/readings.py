@@ -24,7 +24,7 @@ from bnnmix.tables.origin import named_rows
 
 # As a share of the target's deviation.
 LEAST_NOISE = 1e-4
-_NOISE_SPREAD = 3.0
+_NOISE_SPREAD, _NOISE_TILT = 3.0, 1.0
 _CEILING = 4.4
 _CONTRAST = 20.0
 # On a grid, less noise than this many steps could not be told apart, and would stall the sampler.
@@ -145,7 +145,7 @@ class Targets:
         known = None if rows.y_std is None else (rows.y_std / stretch) ** 2
         return Targets(readings, target_map, lower, upper, points, far, known, floor)
 
-    def noise(self, components: int, varies: float) -> Noise:
+    def noise(self, components: int) -> Noise:
         # A lognormal's mean grows as exp(σ²/2), so a rare component that is wider or higher than
         # any row shows would set it.
         scatter = [own.scatter for own in self.readings] / self.map.scale
@@ -159,7 +159,7 @@ class Targets:
         )
         return Noise(
             spread=_NOISE_SPREAD,
-            varies=varies,
+            varies=True,
             components=max(components, 1 + bool(self.far.any())),
             floor=tuple(self.floor),
             ceiling=tuple(ceiling),
@@ -167,6 +167,7 @@ class Targets:
             rise=tuple(ceiling * np.where(logged, 0.5, 2)),
             far_offset=tuple(far_offset),
             far_std=tuple(far_std),
+            tilt=_NOISE_TILT,
         )
 
     def most_latent_var(self) -> Array | None:

@@ -13,6 +13,7 @@ from bnnmix.model.likelihoods.softmax import Softmax
 from bnnmix.model.network import Network
 from bnnmix.model.noise import Noise, NoiseLimits
 from bnnmix.model.scales import Scales, scale_table
+from bnnmix.model.selection import TermPrior
 from bnnmix.predictive.support import Support, read_flags
 from bnnmix.runtime import checks
 from bnnmix.runtime.checks import Array
@@ -87,6 +88,7 @@ def build_model(
     likelihood: str = "gaussian",
     upper: ArrayLike | None = None,
     batch: Array | None = None,
+    term_prior: TermPrior | None = None,
 ) -> tuple[Structure, Arrays]:
     """With `upper`, y holds the lower ends of intervals. `batch` numbers the rows' batches."""
     checks.instance("network", network, Network)
@@ -94,6 +96,8 @@ def build_model(
         if value is not None:
             checks.instance(name, value, kind)
     build = _LIKELIHOODS[checks.choice("likelihood", likelihood, _LIKELIHOODS)]
+    if network.optional_terms and term_prior is None:
+        raise ValueError("Only BNNRegressor has a prior for optional_terms. Leave them out.")
     inputs = network.check_inputs(X)
     y, ends = (y, None) if upper is None else _intervals(y, upper)
     Y = checks.targets(y, len(inputs), gaps=build is _gaussian).T
@@ -107,6 +111,7 @@ def build_model(
         temperature=np.array(checks.number("temperature", temperature)),
         ends=ends,
         batch=batch,
+        term_prior=term_prior,
     )
     chosen, data = build(network, data, noise_var, noise)
     table = scale_table(scales or _NO_SCALES, network, chosen.readouts)

@@ -1,11 +1,13 @@
 """The engine that runs in numba's code, which is compiled once for a machine."""
 
+import functools
 import importlib
 
 import numpy as np
 
 from bnnmix.inference.sampling.engine import Engine, Integrated, Integration
 from bnnmix.inference.sampling.model import Arrays, Structure
+from bnnmix.inference.sampling.selecting import TermSampler
 from bnnmix.kernel.chain import integrator, network
 from bnnmix.model.likelihoods.base import Latent, View
 from bnnmix.runtime.checks import Array
@@ -29,13 +31,13 @@ class CompiledEngine(Engine):
         return integrator.integrate(self._net, self._work, temperature, self._state, *plan)
 
     def value_and_gradient(self, latent: Latent, position: Array) -> tuple[float, Array]:
-        self._work = self._twin.given(self._work, self.model.likelihood, latent)
+        self._work = self._twin.given(self._work, self.model.likelihood, self.arrays.data, latent)
         return self._run(position)[0], self._state[integrator.GRADIENT].copy()
 
     def integrate(
         self, latent: Latent, position: Array, momentum: Array, plan: Integration
     ) -> Integrated:
-        self._work, state = self._twin.given(self._work, self.model.likelihood, latent), self._state
+        self._work, state = self._twin.given(self._work, self.model.likelihood, self.arrays.data, latent), self._state
         state[integrator.MOMENTUM], state[integrator.ROOT_METRIC] = momentum, plan.root_metric
         state[integrator.SQUARES] = 0
         _, errors, undone = self._run(
@@ -50,10 +52,6 @@ class CompiledEngine(Engine):
         hidden = network.last_hidden(self._net).astype(float)
         return self.model.view(position, self.arrays, np, hidden)
 
-    def gibbs(self, latent: Latent, position: Array, rng: np.random.Generator) -> Latent:
-        likelihood = self.model.likelihood
-        if not likelihood.explicit_size:
-            return latent
-        network.forward(self._net, position)
-        given = (self._work, self._net, likelihood, self.arrays.data, position, latent, rng)
-        return self._twin.gibbs(*given) or super().gibbs(latent, position, rng)
+    @functools.cached_property
+    def term_sampler(self) -> TermSampler:
+        return TermSampler(self.model, self.arrays, self._net, self._work)

@@ -8,6 +8,7 @@ import numpy as np
 from bnnmix.inference.sampling.engine import Engine
 from bnnmix.inference.sampling.model import Arrays, Structure
 from bnnmix.model.likelihoods.base import Latent, View
+from bnnmix.model.likelihoods.gaussian import GaussianLikelihood
 from bnnmix.model.readout import Readout
 from bnnmix.posterior.fitted import Fitted
 from bnnmix.runtime.checks import Array
@@ -21,8 +22,8 @@ class Draws:
     """`trace` has an array for each name, with draws along the first axis.
 
     The names are `log_l`; `prediction` and its variance given the draw, `prediction_var`, at the
-    probes; `left_out`, each row's log density given the others; any `input_scale`; and the final
-    `step_size` and `failed_share` of steps of the chain that made it.
+    probes; `left_out`, each row's log density given the others; any `input_scale`; any survey of
+    the optional `terms`; and the final `step_size` and `failed_share` of steps of its chain.
     """
 
     fitted: Fitted
@@ -70,7 +71,7 @@ def condition(
 
 
 def at_position(
-    model: Structure, arrays: Arrays, position: Array, latent: Latent, compact: Engine | None = None
+    model: Structure, arrays: Arrays, position: Array, latent: Latent, compact: Engine | None = None, survey: bool = True
 ) -> Draws:
     """One draw in float64; or, given the engine that found it, in float32."""
     with np.errstate(over="ignore", invalid="ignore"):  # the regression reports it
@@ -79,4 +80,6 @@ def at_position(
     draw = condition(model, arrays, weights, view, latent, dtype)
     if model.scale_count:
         draw.trace["input_scale"] = model.scales(position, arrays, np)[None, : model.network.inputs]
+    if survey and isinstance(model.likelihood, GaussianLikelihood) and "sizes" in latent:
+        draw.trace["terms"] = model.likelihood.survey(view, arrays.data, latent)[None]
     return draw

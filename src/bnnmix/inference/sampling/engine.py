@@ -1,13 +1,16 @@
 """What evaluates a model for a chain: compiled code, or JAX."""
 
 from abc import ABC, abstractmethod
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
 from bnnmix.inference.sampling.model import Arrays, Structure
 from bnnmix.model.likelihoods.base import Latent, View
 from bnnmix.runtime.checks import Array
+
+if TYPE_CHECKING:
+    from bnnmix.inference.sampling.selecting import TermSampler
 
 
 class Integration(NamedTuple):
@@ -46,8 +49,17 @@ class Engine(ABC):
     def view(self, position: Array) -> View:
         return self.model.view(position, self.arrays, np)
 
-    def gibbs(self, latent: Latent, position: Array, rng: np.random.Generator) -> Latent:
+    @property
+    @abstractmethod
+    def term_sampler(self) -> "TermSampler": ...
+
+    def gibbs(
+        self, latent: Latent, position: Array, rng: np.random.Generator, choose: bool = True
+    ) -> tuple[Array, Latent]:
+        """Draw the latent state afresh. Only a model that may `choose` its terms moves too."""
         likelihood = self.model.likelihood
-        if not likelihood.explicit_size:
-            return latent
-        return likelihood.gibbs(self.view(position), self.arrays.data, latent, rng)
+        if self.arrays.data.term_prior is not None:
+            return self.term_sampler.step(latent, position, rng, choose)
+        if likelihood.explicit_size:
+            latent = likelihood.gibbs(self.view(position), self.arrays.data, latent, rng)
+        return position, latent

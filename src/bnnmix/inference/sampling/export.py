@@ -47,7 +47,8 @@ def sampled_tree(
     }
     for depth, (layer, bias) in enumerate(zip(fitted.layers, fitted.biases, strict=True)):
         posterior |= {f"weights_{depth}": layer, f"biases_{depth}": bias}
-    posterior["readout"] = (fitted.readout.mean + away) * feature_units(fitted.network)
+    units = feature_units(fitted.network)
+    posterior["readout"] = (fitted.readout.mean + away)[..., : len(units)] * units
     groups = {"posterior": posterior}
     groups["sample_stats"] = {name: trace[name] for name in _STATISTICS if name in trace}
     if "left_out" in trace:

@@ -23,6 +23,7 @@ class Job:
     checkpoint: Checkpoint = field(default_factory=Checkpoint)
     device: str = "cpu"
     compact: bool = False  # whether to keep the draws in float32
+    survey: bool = True  # whether the draws will be asked for effects
     climb: int = 200  # the most steps that Adam takes towards a start
     warm_up: float = 1 / 3  # MCLMC's share of the steps
     round: int = 0  # each has its own random numbers

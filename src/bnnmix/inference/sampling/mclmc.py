@@ -8,6 +8,9 @@ import numpy as np
 from bnnmix.inference.sampling.engine import Engine, Integration
 from bnnmix.inference.sampling.job import Chain, Job, keeping
 from bnnmix.inference.sampling.start import share_of_gradients, start
+from bnnmix.model.likelihoods.base import Latent
+from bnnmix.model.selection import NETWORK, VARIATION
+from bnnmix.runtime.checks import Array
 from bnnmix.runtime.storage import State
 
 # The step size is tuned to this variance of the energy error, a dimension. It sets the bias.
@@ -15,6 +18,9 @@ _ENERGY_VARIANCE = 3e-4
 # Terms can leave the network idle. Its weights then make no error, and the whole allowance would
 # fall on a few scales and the noise, so it is cut by this factor.
 _BESIDE_TERMS = 30.0
+# A network that may be switched off makes so little error meanwhile that its step would grow until
+# it failed on coming back. So it moves each coordinate by at most this many deviations.
+_LONGEST_STEP = 0.2
 # A step whose squared error is this many times too large is undone.
 _UNDO_RATIO = 1000.0
 # Steps between two updates of the latent state and of the tuning.
@@ -23,6 +29,8 @@ _BLOCK = 20
 _FEW_KICKS = 1000
 # Warm-up begins with this many times that variance, to travel far and shake off the start.
 _BOLD = 100.0
+# The share of the first warm-up in which no term comes in, and nothing is switched off.
+_BEFORE_CHOOSING = 0.25
 
 
 def start_share(job: Job) -> float:
@@ -63,32 +71,55 @@ def _plan(
     return Integration(_BLOCK, step_size, root_metric, kicks, kick_size, undo_above)
 
 
+def _is_idle(job: Job, latent: Latent) -> bool:
+    """Whether the network has no part in the function, the noise or any batch."""
+    switches = latent.get("switches", np.ones((1, 3)))
+    return job.arrays.data.batch is None and not switches[:, [NETWORK, VARIATION]].any()
+
+
 def advance(job: Job, engine: Engine, chain: Chain, rng: np.random.Generator) -> float:
-    dimension, state = job.model.dimension, chain.state
-    warm_up = math.ceil(job.steps * job.warm_up / _BLOCK)
+    state, warm_up = chain.state, math.ceil(job.steps * job.warm_up / _BLOCK)
     keep = keeping(job.draws, max(job.steps // _BLOCK - warm_up, job.draws))
-    boldness = _BOLD ** min(1, max(0, 2 - 2 * chain.rounds / warm_up))
+    warming, position = chain.rounds < warm_up, state["position"]
+    if _is_idle(job, state["latent"]):
+        # Its posterior is then its prior, so a fresh draw is exact. Only the noise's biases stay.
+        biases = math.prod(job.model.likelihood.shape[1:])
+        position = np.r_[rng.standard_normal(len(position) - biases), position[-biases:]]
+    else:
+        boldness = _BOLD ** min(1, max(0, 2 - 2 * chain.rounds / warm_up))
+        position = _integrate(job, engine, chain, boldness, warming, rng)
+    # The network first shows what it can do alone.
+    choose = bool(job.round) or chain.rounds >= _BEFORE_CHOOSING * warm_up
+    state["position"], state["latent"] = engine.gibbs(state["latent"], position, rng, choose)
+    if not warming:
+        chain.keep(state["position"], state["latent"], keep[chain.rounds - warm_up])
+    return (chain.rounds + 1) / (warm_up + len(keep))
+
+
+def _integrate(
+    job: Job, engine: Engine, chain: Chain, boldness: float, warming: bool, rng: np.random.Generator
+) -> Array:
+    """One block of steps, after which their size is tuned. Returns the new position."""
+    dimension, state = job.model.dimension, chain.state
     final = dimension * _ENERGY_VARIANCE / (_BESIDE_TERMS if job.model.network.terms else 1)
     allowed = final, final * boldness
-    latent = engine.gibbs(state["latent"], state["position"], rng)
-    moved = engine.integrate(
-        latent, state["position"], state["momentum"], _plan(dimension, allowed, state, rng)
-    )
-    state.update(position=moved.position, momentum=moved.momentum, latent=latent)
+    plan = _plan(dimension, allowed, state, rng)
+    moved = engine.integrate(state["latent"], state["position"], state["momentum"], plan)
+    state["momentum"] = moved.momentum
 
     # The error grows as the step's sixth power. The step keeps adapting after warm-up, slowly,
     # because the posterior stiffens as inferred noise shrinks.
-    warming = chain.rounds < warm_up
     gain, excess = 0.5 if warming else 0.1, moved.mean_error / allowed[1]
     state["step_size"] *= min(max((excess + 1e-9) ** (-gain / 6), 0.6), 1.6)
+    if job.model.network.optional_terms:
+        state["step_size"] = min(state["step_size"], _LONGEST_STEP * math.sqrt(dimension))
     if not warming:
         chain.transitions += _BLOCK
         chain.failures += moved.undone
-        chain.keep(moved.position, latent, keep[chain.rounds - warm_up])
     elif np.isfinite(moved.mean_squares).all():
         # The mean squared gradient is the mean curvature. Scales and noise are far stiffer than
         # weights, and would otherwise set the step for all.
         latest = np.log(moved.mean_squares + 1 / float(job.arrays.data.temperature))
         earlier = latest if state["log_curvature"] is None else state["log_curvature"]
         state["log_curvature"] = 0.85 * earlier + 0.15 * latest
-    return (chain.rounds + 1) / (warm_up + len(keep))
+    return moved.position

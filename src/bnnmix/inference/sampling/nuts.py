@@ -66,7 +66,7 @@ def advance(job: Job, engine: TracedEngine, chain: Chain, rng: np.random.Generat
     schedule = _schedule(job.steps)
     keep = keeping(job.draws, max(job.steps - len(schedule), job.draws))
     position, step_size = state["position"], np.float64(state["step_size"])
-    latent = engine.gibbs(state["latent"], position, rng)
+    position, latent = engine.gibbs(state["latent"], position, rng)
     point = hmc.HMCState(position, *engine.value_and_gradient(latent, position))
     position, accepted, diverged = jax.device_get(
         _transition(model, arrays, latent, point, new_key(rng), step_size, state["metric"])

@@ -24,7 +24,7 @@ from bnnmix.inference.sampling.job import Job
 from bnnmix.inference.sampling.pareto import pareto_limit, smoothed_leave_one_out
 from bnnmix.inference.sampling.restart_check import RunAll, restart_check, run_here
 from bnnmix.inference.sampling.run import Provenance, SampledSource
-from bnnmix.model.network import feature_blocks, feature_units, last_hidden
+from bnnmix.model.network import feature_blocks, last_hidden
 from bnnmix.posterior.fitted import Fitted
 from bnnmix.posterior.leave_one_out import LeaveOneOut
 from bnnmix.posterior.supports import restore_support, support_state
@@ -112,10 +112,8 @@ class SampledPosterior(CandidatePosterior):
         readout = self.draws.fitted.readout
         rng = np.random.default_rng(checks.integer("seed", seed, 0))
         normals = rng.standard_normal(readout.mean.shape)[..., None, :]
-        drawn = (readout.mean + readout.deviations(normals)[..., 0, :]) * feature_units(
-            self.network
-        )
-        own = drawn[..., feature_blocks(self.network) > 0].mT
+        drawn = (readout.mean + readout.deviations(normals)[..., 0, :]) * self.draws.fitted.units
+        own = drawn[..., np.flatnonzero(feature_blocks(self.network) > 0)].mT
         return own if self.outputs > 1 else own[..., 0]
 
     @property
@@ -235,7 +233,7 @@ class SampledPosterior(CandidatePosterior):
 
     def without_data(self, state: State) -> State:
         # Predictions at the training rows would give their targets away.
-        private = ("left_out", "prediction", "prediction_var")
+        private = ("left_out", "prediction", "prediction_var", "terms")
         trace = {name: array for name, array in state["trace"].items() if name not in private}
         return state | {"trace": trace}
 

@@ -31,6 +31,9 @@ _FEWEST_DRAWS, _MOST_DRAWS, _STEPS_A_DRAW = 8, 16, 40
 # The most `change` that counts as settled at effort 1, and the least that is harmful. Classes are
 # all but certain at their own training rows, so little change shows there.
 _SETTLED, _SETTLED_CLASSES, _HARMFUL = 0.025, 0.003, 0.4
+# A chain is trapped if it is this many times less sure of some row than another chain is, and its
+# rows' scores add up to this much less.
+_GIVEN_UP, _LOST_NATS = 8.0, 5.0
 _TOO_SHORT = (
     "The run was too short for the chains to settle, so predictions may be poor or too sure. "
     "Raise effort."
@@ -72,6 +75,26 @@ def change(before: Draws, after: Draws, chains: int) -> float:
     return float(max(gain, np.mean(moves**2 / (means.var(axis=0) + variances.mean(axis=0)))))
 
 
+def leaders(draws: Draws, chains: int) -> Array:
+    """For each chain, the one from whose state it should go on: itself, unless it is trapped.
+
+    A chain can give a few rows up as noise. They then pull on its network no more, so it stays so
+    in every round, and `change` sees nothing. Only the other chains show that the rows can be
+    fitted. The yardstick is the second best of them, since the best may have memorised the noise.
+    """
+    scores = draws.trace["left_out"].reshape(chains, -1, draws.trace["left_out"].shape[1])
+    totals = scores.mean(axis=1).sum(axis=1)
+    means, variances = (
+        draws.trace[name].reshape(chains, scores.shape[1], -1)
+        for name in ("prediction", "prediction_var")
+    )
+    # Medians, so that a state which every chain visits now and then does not count.
+    yardstick = int(np.argsort(totals)[-min(2, chains)])
+    squares = np.median((means - np.median(means[yardstick], axis=0)) ** 2 + variances, axis=1)
+    given_up = (squares > _GIVEN_UP**2 * squares[yardstick]).any(axis=1)
+    return np.where(given_up & (totals < totals[yardstick] - _LOST_NATS), yardstick, range(chains))
+
+
 def run_rounds(
     model: Structure, arrays: Arrays, seed: int, budget: Budget, how: Execution, optional: Array
 ) -> Result:
@@ -96,7 +119,7 @@ def run_rounds(
         job = Job("mclmc", model, arrays, rounds[0], draws(rounds[0]), seed, compact=True)
         if len(rounds) == 1:
             return Result(run(job)[0], kept, [_TOO_SHORT])
-        posterior, starts = run(replace(job, draws=_FEWEST_DRAWS // 2, warm_up=_FIRST_WARM_UP))
+        posterior, starts = run(replace(job, draws=_FEWEST_DRAWS // 2, warm_up=_FIRST_WARM_UP, survey=False))
         kept = inputs_in_use(posterior.draws.fitted.layers[0], arrays.data.X, optional)
         model, arrays, starts = with_inputs(model, arrays, starts, kept)
         job, before = replace(job, model=model, arrays=arrays, warm_up=_LATER_WARM_UP), None
@@ -104,6 +127,10 @@ def run_rounds(
             job = replace(job, steps=steps, draws=draws(steps), round=number, starts=starts)
             posterior, starts = run(job)
             moved = change(before, posterior.draws, chains) if before else math.inf
+            followed = leaders(posterior.draws, chains)
+            if (followed != range(chains)).any():  # nothing of this round may be kept
+                starts, before, moved = [starts[k] for k in followed], None, math.inf
+                continue
             if before and moved < tolerance / (budget.effort * budget.share):
                 posterior = posterior.with_draws(_pooled(before, posterior.draws, chains))
                 break

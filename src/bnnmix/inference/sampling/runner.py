@@ -59,7 +59,7 @@ def run_chain(
         chain, parts = _run_to_end(job, engine, number, tell), []
         compact = engine if job.compact else None
         for position, latent in zip(chain.positions, chain.latents, strict=True):
-            parts.append(at_position(job.model, job.arrays, position, latent, compact))
+            parts.append(at_position(job.model, job.arrays, position, latent, compact, job.survey))
             tell(1.0)
     draws = Draws.join(parts)
     failed = chain.failures / max(chain.transitions, 1)

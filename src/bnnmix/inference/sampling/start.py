@@ -33,7 +33,7 @@ def start(
     latent, steps = model.likelihood.first_latent(job.arrays.data), min(job.climb, job.steps)
     for step in range(1, steps + 1):
         if step % _GIBBS_EVERY == 1:
-            latent = engine.gibbs(latent, position, rng)
+            position, latent = engine.gibbs(latent, position, rng, choose=False)
             tell(step / steps)
         gradient = engine.value_and_gradient(latent, position)[1]
         if not np.isfinite(gradient @ gradient):

@@ -1,6 +1,7 @@
 """The engine that runs in JAX: for any prior and likelihood, on any device."""
 
 import functools
+from typing import TYPE_CHECKING
 
 import jax
 import jax.numpy as jnp
@@ -12,6 +13,9 @@ from bnnmix.inference.sampling.model import Arrays, Structure
 from bnnmix.inference.sampling.target import traced_once, value_and_gradient
 from bnnmix.model.likelihoods.base import Latent
 from bnnmix.runtime.checks import Array
+
+if TYPE_CHECKING:
+    from bnnmix.inference.sampling.selecting import TermSampler
 
 
 @functools.partial(jax.jit, static_argnums=0)
@@ -48,8 +52,14 @@ class TracedEngine(Engine):
         super().__init__(model, arrays)
         self._dtype = dtype
         self.on_device = jax.device_put(
-            self._cast(arrays._replace(data=arrays.data._replace(ends=None)))
+            self._cast(arrays._replace(data=arrays.data._replace(ends=None, term_prior=None)))
         )
+
+    @functools.cached_property
+    def term_sampler(self) -> "TermSampler":
+        from bnnmix.inference.sampling.compiled import CompiledEngine  # which loads numba
+
+        return CompiledEngine(self.model, self.arrays).term_sampler
 
     def _cast(self, tree: object) -> Arrays:
         def cast(leaf: Array | float) -> Array:

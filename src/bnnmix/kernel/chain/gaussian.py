@@ -21,14 +21,15 @@ from bnnmix.kernel.chain.network import (
     Net,
     implements,
 )
+from bnnmix.kernel.chain.noise import Maps, component, first_bias, pack_maps, place_biases
 from bnnmix.kernel.chain.terms import Columns, add_slopes, pack_columns, rescale
 from bnnmix.kernel.chain.vectors import DOUBLES, TILE_ROWS, aligned, dot, mix, padded, product
 from bnnmix.kernel.simd import callee, compiled
 from bnnmix.model.likelihoods.base import Latent, Observations
-from bnnmix.model.likelihoods.gaussian import GaussianLikelihood, RowNoise
+from bnnmix.model.likelihoods.gaussian import GaussianLikelihood
 from bnnmix.model.network import feature_units, weight_count
-from bnnmix.model.noise import EXTRA_LOGIT
 from bnnmix.model.scales import ScaleTable, of_blocks
+from bnnmix.model.selection import NETWORK, VARIATION
 from bnnmix.predictive.gaussians import LOG_2PI
 from bnnmix.runtime.checks import Array
 
@@ -42,9 +43,8 @@ class Work(NamedTuple):
     known: Array  # (readouts, rows), the variance that is not inferred
     batch: Array  # (rows,); empty for none
     effects: Array  # (outputs, batches, q), flat, on the unscaled features
-    components: int  # 0 when no noise is inferred
-    limits: Array  # (readouts, 7), the fields of `NoiseLimits`
-    spread: float
+    maps: Maps
+    switches: Array  # (readouts, 3); see `model/selection.py`
     weight_std: float  # of the readout
     columns: Columns
     temperature: float
@@ -62,7 +62,7 @@ class Work(NamedTuple):
 def head(likelihood: GaussianLikelihood) -> Head:
     varies = likelihood.noise.varies if likelihood.noise else 0.0
     weight_std = varies / math.sqrt(likelihood.network.hidden[-1])
-    return Head(math.prod(likelihood.shape[1:]), weight_std, 1.0, False)
+    return Head(math.prod(likelihood.shape[1:]), weight_std, 0.0, False)
 
 
 def pack(likelihood: GaussianLikelihood, data: Observations, table: ScaleTable) -> Work:
@@ -79,9 +79,8 @@ def pack(likelihood: GaussianLikelihood, data: Observations, table: ScaleTable) 
         np.zeros((readouts, rows)) + data.row_noise + data.constant_noise[:, None],
         np.zeros(0, np.int64) if data.batch is None else data.batch.astype(np.int64),
         np.zeros(0),
-        noise.components if noise else 0,
-        np.array([data.noise_limits.of(s) for s in range(readouts)]),
-        noise.spread if noise else 1.0,
+        pack_maps(noise, data.noise_limits, readouts),
+        np.ones((readouts, 3)),
         float(feature_units(network)[0]),
         columns,
         float(data.temperature),
@@ -98,139 +97,47 @@ def pack(likelihood: GaussianLikelihood, data: Observations, table: ScaleTable) 
     )
 
 
-def given(work: Work, likelihood: GaussianLikelihood, latent: Latent) -> Work:
-    work.labels[:], work.z[:] = latent["labels"], latent.get("z", work.z)
+def given(work: Work, likelihood: GaussianLikelihood, data: Observations, latent: Latent) -> Work:
+    work.labels[:], work.z[:] = latent["labels"], latent.get("z", data.Y) - latent.get("terms", 0)
+    work.switches[:] = latent.get("switches", 1)
     if not likelihood.batches:
         return work
     return work._replace(effects=(latent["effects"] * feature_units(likelihood.network)).ravel())
 
 
-def gibbs(
-    work: Work,
-    net: Net,
-    likelihood: GaussianLikelihood,
-    data: Observations,
-    position: Array,
-    latent: Latent,
-    rng: np.random.Generator,
-) -> Latent | None:
-    """The likelihood's own step, after `forward`. None leaves it to NumPy, as batches need."""
-    if likelihood.batches:
-        return None
-    function = np.empty(work.z.shape)
-    noise = np.empty((3, likelihood.readouts, likelihood.components, net.rows))
-    for _ in range(likelihood.sweeps):
-        normals = rng.standard_normal(
-            (len(function), net.layers[-1, FAN_IN] + len(work.columns.stds))
-        )
-        _draw_function(given(work, likelihood, latent), net, position, normals, function, noise)
-        if not np.isfinite(function).all():  # NumPy's QR copes where the Gram matrix does not
-            return None
-        latent = latent | likelihood.draw_rows(function, RowNoise(*noise), data, rng)
-    return latent
-
-
 @implements(Work)
 def _add_log_l(work: Work, net: Net, position: Array, gradient: Array) -> float:
-    value = 0.0
+    value, maps = 0.0, work.maps
     for s in range(len(work.labels)):
-        size_at, unit = _place(work, position, s)
-        value += _gather(work, net, s, position[size_at])
-        shared, in_unit = _solve(work, net.layers[-1, FAN_IN], unit)
-        own, in_size = _scatter(work, net, s, position[size_at])
-        value += shared + own
+        rescale(work.columns, position, s)
+        size = place_biases(maps, position, s)
+        value += _gather(work, net, s, size) + maps.tilt * math.log(size / (1 + size))
+        shared, in_unit = _solve(work, net.layers[-1, FAN_IN], network_std(work, position, s))
+        value += shared + _scatter(work, net, s, size)
         gradient[work.drivers[s]] += work.load * in_unit
-        gradient[size_at] += in_size
+        maps.slopes[0] += maps.tilt / (1 + size)
+        for k in range(len(maps.spreads)):
+            gradient[first_bias(maps, position, s) + k] += maps.spreads[k] * maps.slopes[k]
         add_slopes(work.columns, gradient, s)
     return value
 
 
-@compiled()
-def _draw_function(
-    work: Work, net: Net, position: Array, normals: Array, function: Array, noise: Array
-) -> None:
-    """Write the rows' values under one draw of the readout, and `RowNoise` with log odds."""
-    H, G, F, ld, p = net.values, work.gram, work.factor, work.stride, net.layers[-1, FAN_IN]
-    outputs, extra = len(work.z) // len(work.labels), work.components - 1
-    X, stds = work.columns.values, work.columns.stds
-    t = len(stds)
-    for s in range(len(work.labels)):
-        size_at, unit = _place(work, position, s)
-        _gather(work, net, s, position[size_at])
-        _solve(work, p, unit)
-        for k in range(outputs):
-            for j in range(p + t):  # m + L⁻ᵀ z, for the unscaled features
-                normal, row = normals[s + k, j], (2 * j + 1) * ld
-                mix(G, k * ld, 1.0, G, k * ld, unit * normal, F, row, min(j + 1, p))
-                for c in range(p, j + 1):
-                    G[k * ld + c] += stds[c - p] * normal * F[row + c]
-            for i in range(net.rows):
-                h = net.layers[-1, IN] + i * net.layers[-1, LD_IN]
-                value = dot(H, h, G, k * ld, p) + dot(X, i * t, G, k * ld + p, t)
-                function[s + k, i] = value * math.sqrt(work.temperature)
-        size, shift = _size(work, position[size_at])
-        for i in range(net.rows):
-            at = net.layers[-1, OUT] + s * (3 * extra + 1) + i * net.layers[-1, LD_OUT]
-            for c in range(noise.shape[2]):
-                log_odds, offset, inferred = 0.0, 0.0, 0.0
-                if work.components:
-                    log_odds, offset, inferred = _component(
-                        H, at, extra, c, size, shift, work.limits, s
-                    )[:3]
-                noise[0, s, c, i], noise[1, s, c, i] = log_odds, offset
-                noise[2, s, c, i] = work.known[s, i] + inferred
-
-
-@callee()
-def _place(work: Work, position: Array, s: int) -> tuple[int, float]:
-    """Where the bias of readout s's main noise map is, and the deviation of its weights.
-
-    It also gives the columns that readout's scales.
-    """
-    rescale(work.columns, position, s)
-    maps = max(3 * work.components - 2, 0)
-    size_at = len(position) - (len(work.labels) - s) * maps if maps else 0
-    return size_at, work.weight_std * math.exp(work.load * position[work.drivers[s]])
-
-
 @compiled(inline="always")
-def _size(work: Work, size_normal: float) -> tuple[float, float]:
-    """The noise's typical size, and the part of its logarithm that the head leaves out."""
-    return work.limits[0, 0] * math.exp(work.spread * size_normal), (work.spread - 1) * size_normal
-
-
-@compiled(fastmath={"arcp", "contract"}, no_cpython_wrapper=True)
-def _component(
-    H: Array, at: int, extra: int, label: int, size: float, shift: float, limits: Array, s: int
-) -> tuple[float, float, float, float, float, float]:
-    """A component's log odds, offset and variance, from one row of the head.
-
-    Then the factors by which its variance, offset and contrast have levelled off.
-    """
-    scale, ceiling, log_contrast = limits[s, 0], limits[s, 1], limits[s, 2]
-    log_odds, offset, log_std, of_offset, of_contrast = 0.0, 0.0, H[at] + shift, 1.0, 1.0
-    if label:
-        log_odds = min(H[at + label] + EXTRA_LOGIT, 80.0)
-        if label == extra and limits[s, 6] > 0:
-            return log_odds, limits[s, 5], limits[s, 6] ** 2, 0.0, 0.0, 0.0
-        raw, relative = H[at + extra + label] * size, H[at + 2 * extra + label]
-        of_offset = 1 / math.sqrt(1 + (raw / limits[s, 4 if raw > 0 else 3]) ** 2)
-        of_contrast = 1 / math.sqrt(1 + (relative / log_contrast) ** 2)
-        offset, log_std = raw * of_offset, log_std + relative * of_contrast
-    ratio = math.exp(2 * min(max(log_std, -30.0), 11.0))
-    levelled = 1 / (1 + ratio / ceiling**2)
-    return log_odds, offset, scale**2 * ratio * levelled, levelled, of_offset, of_contrast
+def network_std(work: Work, position: Array, s: int) -> float:
+    """The prior deviation of readout s's weights on the last hidden layer."""
+    scale = math.exp(work.load * position[work.drivers[s]])
+    return work.switches[s, NETWORK] * work.weight_std * scale
 
 
 @callee(fastmath={"arcp", "contract"})
-def _gather(work: Work, net: Net, s: int, size_normal: float) -> float:
+def _gather(work: Work, net: Net, s: int, size: float) -> float:
     """Whiten the rows for readout s, add up their Gram matrix, and return their own log L."""
     H, D, A, G, notes, ld = net.values, net.slopes, work.white, work.gram, work.notes, work.stride
     p, ld_hidden, hidden = net.layers[-1, FAN_IN], net.layers[-1, LD_IN], net.layers[-1, IN]
-    outputs, extra = len(work.z) // len(work.labels), work.components - 1
+    outputs, extra = len(work.z) // len(work.labels), work.maps.components - 1
     head, ld_head = net.layers[-1, OUT] + s * (3 * extra + 1), net.layers[-1, LD_OUT]
     each_output, heat = len(work.effects) // len(work.z), 1 / work.temperature
-    size, shift = _size(work, size_normal)
+    biases, variation = work.maps.biases, work.switches[s, VARIATION]
     X, t = work.columns.values, len(work.columns.stds)
     q = p + t
     value = 0.0
@@ -241,15 +148,17 @@ def _gather(work: Work, net: Net, s: int, size_normal: float) -> float:
         for i in range(top, top + rows):
             label, seen, variance = work.labels[s, i], work.seen[s, i], work.known[s, i]
             at, offset, log_weight, total = head + i * ld_head, 0.0, 0.0, 1.0
-            if work.components:
+            if work.maps.components:
+                for k in range(len(biases)):
+                    H[at + k] = biases[k] + variation * H[at + k]
                 for k in range(at + 1, at + 1 + extra):
-                    odds = math.exp(min(max(H[k] + EXTRA_LOGIT, -30.0), 80.0))
+                    odds = math.exp(min(max(H[k], -30.0), 80.0))
                     D[k], D[k + extra], D[k + 2 * extra] = odds, 0.0, 0.0
                     total += odds
                 for k in range(at + 1, at + 1 + extra):
                     D[k] = seen * heat * ((k == at + label) - D[k] / total)
-                log_weight, offset, inferred, levelled, notes[i, 2], notes[i, 3] = _component(
-                    H, at, extra, np.int64(label), size, shift, work.limits, s
+                log_weight, offset, inferred, levelled, notes[i, 2], notes[i, 3] = component(
+                    H, at, extra, np.int64(label), size, work.maps.limits, s
                 )
                 variance += inferred
                 notes[i, 1] = inferred * levelled / variance  # ∂ log deviation / ∂ log_std
@@ -329,10 +238,10 @@ def _solve(work: Work, p: int, unit: float) -> tuple[float, float]:
 
 
 @callee(fastmath={"contract"})
-def _scatter(work: Work, net: Net, s: int, size_normal: float) -> tuple[float, float]:
+def _scatter(work: Work, net: Net, s: int, size: float) -> float:
     """Each row's slopes, from ∂/∂A = e mᵀ − A B⁻¹ and ∂/∂y = −e.
 
-    Returns the residuals' part of log L, and the slope in `size_normal` that bypasses the head.
+    Returns the residuals' part of log L. The slopes in the noise's biases are left with its maps.
     """
     H, D, A, R, notes, ld = net.values, net.slopes, work.white, work.block, work.notes, work.stride
     p, ld_hidden, means, direct = (
@@ -342,11 +251,13 @@ def _scatter(work: Work, net: Net, s: int, size_normal: float) -> tuple[float, f
         net.direct,
     )
     q = p + len(work.columns.stds)
-    outputs, extra = len(work.z) // len(work.labels), work.components - 1
+    outputs, extra = len(work.z) // len(work.labels), work.maps.components - 1
     head, ld_head = net.layers[-1, OUT] + s * (3 * extra + 1), net.layers[-1, LD_OUT]
     each_output, heat = len(work.effects) // len(work.z), 1 / work.temperature
-    size, cooled = _size(work, size_normal)[0], math.sqrt(heat)
-    spare, zeros, value, in_size = BLOCK * ld, (BLOCK + 1) * ld, 0.0, 0.0
+    in_biases, variation, cooled = work.maps.slopes, work.switches[s, VARIATION], math.sqrt(heat)
+    spare, zeros, value = BLOCK * ld, (BLOCK + 1) * ld, 0.0
+    for k in range(len(in_biases)):
+        in_biases[k] = 0.0
     plain = s == 0 and outputs == 1 and not each_output
     for top in range(0, net.rows, BLOCK):
         rows = min(BLOCK, net.rows - top)
@@ -371,15 +282,17 @@ def _scatter(work: Work, net: Net, s: int, size_normal: float) -> tuple[float, f
                     mix(R, spare, 1.0, R, spare, 1.0, direct, h, p)
                 mix(direct, h, 1.0, R, spare, 0.0, R, spare, p)
             value -= squares / 2
-            if work.components:
+            if work.maps.components:
                 at, label = head + i * ld_head, work.labels[s, i]
                 leverage = dot(R, row, A, i * ld, q)
                 in_std = (squares + outputs * (leverage - work.seen[s, i] * heat)) * notes[i, 1]
                 D[at] = in_std
-                in_size += (work.spread - 1) * in_std
                 if label:
                     in_offset = error * weight * cooled * size * notes[i, 2] ** 3
                     D[at + extra + label] = in_offset
                     D[at + 2 * extra + label] = in_std * notes[i, 3] ** 3
-                    in_size += work.spread * in_offset * H[at + extra + label]
-    return value, in_size
+                    in_biases[0] += in_offset * H[at + extra + label]
+                for k in range(len(in_biases)):
+                    in_biases[k] += D[at + k]
+                    D[at + k] *= variation
+    return value

@@ -43,7 +43,7 @@ def pack(likelihood: Softmax, data: Observations, table: ScaleTable) -> Work:
     )
 
 
-def given(work: Work, likelihood: Softmax, latent: Latent) -> Work:
+def given(work: Work, likelihood: Softmax, data: Observations, latent: Latent) -> Work:
     return work
 
 

@@ -15,6 +15,7 @@ from bnnmix.model.arrays import Tensor
 from bnnmix.model.network import Network
 from bnnmix.model.noise import NoiseLimits
 from bnnmix.model.readout import Readout
+from bnnmix.model.selection import TermPrior
 from bnnmix.runtime.checks import Array
 
 # What the Gibbs step samples. It stays fixed while the weights move.
@@ -35,6 +36,7 @@ class Observations(NamedTuple):
     temperature: Array
     ends: Array | None = None  # (2, outputs, rows), of each row's interval
     batch: Array | None = None  # (rows,), numbered from 0
+    term_prior: TermPrior | None = None  # if the candidates choose their terms
 
 
 class View(NamedTuple):

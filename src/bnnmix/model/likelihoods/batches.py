@@ -24,6 +24,15 @@ def offsets(effects: Array, view: View, data: Observations) -> Array:
     return (effects[:, data.batch] * view.features[None]).sum(axis=-1)
 
 
+def without_levels(rows: Array, weights: Array, batch: Array, level_std: float) -> Array:
+    """Rows that were multiplied by `weights`, whitened again for the batches' unknown levels."""
+    totals = np.bincount(batch, weights**2)
+    sums = np.zeros((len(totals), rows.shape[1]))
+    np.add.at(sums, batch, rows * weights[:, None])
+    shares = (1 - (1 + level_std**2 * totals) ** -0.5) / np.maximum(totals, 1e-300)
+    return np.asarray(rows - (weights * shares[batch])[:, None] * sums[batch])
+
+
 @functools.lru_cache
 def _kinds(network: Network) -> Array:
     """Each feature's deviation: 0 for the shape, 1 for the level, and then the terms'."""

@@ -1,7 +1,7 @@
 """Measured numbers, with noise that is Gaussian given each row's component.
 
 The readout is integrated out. The latent state is each row's component, `labels`, and with
-batches their `effects` and `batch_stds`.
+batches their `effects` and `batch_stds`. For the rest, see `model/selection.py`.
 """
 
 from dataclasses import dataclass
@@ -19,9 +19,10 @@ from bnnmix.model.likelihoods.base import (
     Observations,
     View,
 )
-from bnnmix.model.network import feature_count
+from bnnmix.model.network import feature_blocks, feature_count
 from bnnmix.model.noise import Noise, noise_components, noise_head
 from bnnmix.model.readout import Readout, Regression
+from bnnmix.model.selection import omitted_terms, switched
 from bnnmix.predictive.gaussians import LOG_2PI, log_sum_exp
 from bnnmix.runtime.checks import Array
 
@@ -75,31 +76,46 @@ class GaussianLikelihood(Likelihood):
 
     def _targets(self, view: View, data: Observations, latent: Latent) -> Array:
         """What the readout and the noise are left to explain."""
-        z = latent.get("z", data.Y)
+        z = latent.get("z", data.Y) - latent.get("terms", 0)
         return z - batches.offsets(latent["effects"], view, data) if self.batches else z
+
+    def _switched(self, view: View, latent: Latent, xp: ModuleType) -> View:
+        if "switches" not in latent:
+            return view
+        given = view.scales, view.normals, latent["switches"], self.network.hidden[-1]
+        scales, normals = switched(*given, xp)
+        return view._replace(scales=scales, normals=normals)
+
+    def _tilt(self, view: View, data: Observations, xp: ModuleType) -> Array | float:
+        if not (self.noise and self.noise.tilt):
+            return 0.0
+        sizes = data.noise_limits.scale * xp.exp(self.noise.spread * view.normals[-1, :, 0])
+        return self.noise.tilt * xp.log(sizes / (1 + sizes)).sum()
 
     def log_l(
         self, view: View, data: Observations, latent: Latent, xp: ModuleType, collapse: Collapse
     ) -> Array:
+        view = self._switched(view, latent, xp)
         own = self._noise(view, data, xp).of(latent["labels"], xp)
         weights = data.seen / xp.sqrt(own.variances)
         # Tempering divides Q by T and leaves log|B| alone, which is the same as dividing y by √T.
         white = (self._targets(view, data, latent) - own.offsets) * weights
         white = (white / xp.sqrt(data.temperature)).reshape(self.readouts, -1, len(data.X))
         each_row = data.seen * (own.log_weights - (xp.log(own.variances) + LOG_2PI) / 2)
-        return each_row.sum(dtype=float) / data.temperature + sum(
+        return each_row.sum(dtype=float) / data.temperature + self._tilt(view, data, xp) + sum(
             collapse(view.features, weights[i], view.scales[i], white[i])
             for i in range(self.readouts)
         )
 
     def _regression(
-        self, view: View, data: Observations, latent: Latent, own: RowNoise
+        self, view: View, data: Observations, targets: Array, own: RowNoise
     ) -> tuple[Regression, Readout]:
         weights = data.seen / np.sqrt(own.variances)
-        white = (self._targets(view, data, latent) - own.offsets) * weights
+        white = (targets - own.offsets) * weights
         regression = Regression(
             view.features * weights[: self.readouts, :, None] * view.scales[:, None],
             white.reshape(self.readouts, -1, len(data.X)).mT,
+            by_features=data.term_prior is not None,
         )
         mean, factor, _ = regression.readout()
         mean = (mean * view.scales[:, None]).reshape(self.outputs, -1)
@@ -133,23 +149,30 @@ class GaussianLikelihood(Likelihood):
         if self.batches:
             normals = np.zeros(self.explicit_size - self.outputs * feature_count(self.network))
             latent |= batches.from_normals(self.network, self.outputs, normals, data, np)
+        if data.term_prior is not None:
+            latent |= data.term_prior.first_latent(len(data.X))
         return latent
+
+    def draw_batches(
+        self, view: View, data: Observations, latent: Latent, rng: np.random.Generator
+    ) -> tuple[Array, Latent]:
+        """The readout and all that the batches have, given the rest of the latent state."""
+        view = self._switched(view, latent, np)
+        own = self._noise(view, data, np).of(latent["labels"], np)
+        weights = data.seen / np.sqrt(own.variances)
+        targets = latent.get("z", data.Y) - latent.get("terms", 0) - own.offsets
+        return batches.gibbs(self.network, view, data, weights, targets, latent["batch_stds"], rng)
 
     def gibbs(
         self, view: View, data: Observations, latent: Latent, rng: np.random.Generator
     ) -> Latent:
         noise = self._noise(view, data, np)
         for _ in range(self.sweeps):
-            own = noise.of(latent["labels"], np)
             if self.batches:
-                weights = data.seen / np.sqrt(own.variances)
-                targets = latent.get("z", data.Y) - own.offsets
-                stds = latent["batch_stds"]
-                readout, latent = batches.gibbs(
-                    self.network, view, data, weights, targets, stds, rng
-                )
+                readout, latent = self.draw_batches(view, data, latent, rng)
             else:
-                given = self._regression(view, data, latent, own)[1]
+                own = noise.of(latent["labels"], np)
+                given = self._regression(view, data, self._targets(view, data, latent), own)[1]
                 normals = rng.standard_normal(given.mean.shape)
                 readout = given.mean + given.deviations(normals[:, None])[:, 0]
             latent = latent | self.draw_rows(
@@ -185,7 +208,8 @@ class GaussianLikelihood(Likelihood):
         terms = self.row_terms(data, function[:, None] + noise.offsets, noise.variances, xp)
         scores = (noise.log_weights + terms) / data.temperature
         top = scores.max(axis=1)
-        return (data.seen * (top + xp.log(xp.exp(scores - top[:, None]).sum(axis=1)))).sum()
+        each_row = top + xp.log(xp.exp(scores - top[:, None]).sum(axis=1))
+        return (data.seen * each_row).sum() + self._tilt(view, data, xp)
 
     def latent_given(
         self, view: View, data: Observations, extra: Array, rng: np.random.Generator
@@ -198,9 +222,19 @@ class GaussianLikelihood(Likelihood):
     def condition(
         self, view: View, data: Observations, latent: Latent, probes: Array
     ) -> Conditioned:
-        noise = self._noise(view, data, np)
+        view, parts = self._switched(view, latent, np), {"noise_var": data.constant_noise}
+        noise, fixed = self._noise(view, data, np), view.features
         own = noise.of(latent["labels"], np)
-        regression, readout = self._regression(view, data, latent, own)
+        targets = self._targets(view, data, latent) + latent.get("terms", 0)
+        if data.term_prior is not None:  # the terms that are in join the readout
+            stds = data.term_prior.stds(latent)
+            chosen = np.flatnonzero(stds.any(axis=0))
+            parts["chosen"] = data.X.shape[1] - self.network.optional_terms + chosen
+            view = view._replace(
+                features=np.hstack([fixed, data.X[:, parts["chosen"]]]),
+                scales=np.hstack([view.scales, stds[:, chosen]]),
+            )
+        regression, readout = self._regression(view, data, targets, own)
         each_row = data.seen * (own.log_weights - np.log(own.variances) / 2)
         gaps = (1 - data.seen).sum() * LOG_2PI / 2
         log_l = regression.log_likelihood().sum() + gaps + each_row.sum()
@@ -219,11 +253,34 @@ class GaussianLikelihood(Likelihood):
         prediction = readout.mean @ view.features[probes].T + shift
         variance = scatter.sum(axis=1) + readout.variances(view.features[probes])
 
-        parts = {"noise_var": data.constant_noise}
         if (head := self._head(view, data, np)) is not None:
             parts["noise_head"] = head
         if self.batches:
             stds = batches.feature_stds(self.network, latent["batch_stds"], np)
             parts |= {"batch_effects": latent["effects"], "batch_stds": stds}
-            variance = variance + stds**2 @ (view.features[probes] ** 2).T
+            variance = variance + stds**2 @ (fixed[probes] ** 2).T
         return Conditioned(readout, parts, log_l, left_out, prediction, variance)
+
+    def survey(self, view: View, data: Observations, latent: Latent) -> Array:
+        """(outputs, 4, single terms): whether each is in, its chance, and `omitted_terms`."""
+        assert data.term_prior is not None
+        view, stds = self._switched(view, latent, np), data.term_prior.stds(latent)
+        own = self._noise(view, data, np).of(latent["labels"], np)
+        targets = self._targets(view, data, latent) + latent["terms"] - own.offsets
+        optional, singles = data.X[:, len(data.X.T) - len(stds.T) :], latent["sizes"].shape[1]
+        diffuse = np.r_[feature_blocks(self.network) == 0, np.arange(len(stds.T)) >= singles]
+        found = []
+        for s, weights in enumerate(data.seen / np.sqrt(own.variances)):
+            scales = np.r_[view.scales[s], stds[s]]
+            features = (np.hstack([view.features, optional]) * scales)[:, scales > 0]
+            rows = np.c_[features, optional[:, :singles], targets[s]]
+            if data.batch is not None:  # a term that is constant in a batch competes with its level
+                rows[:, -1] += latent["effects"][s, data.batch, -1] * view.features[:, -1]
+                level_std = latent["batch_stds"][s, 1]
+                rows = batches.without_levels(rows * weights[:, None], weights, data.batch, level_std)
+            else:
+                rows *= weights[:, None]
+            white, terms = np.split(rows[:, :-1], [features.shape[1]], axis=1)
+            omitted = omitted_terms(white, diffuse[scales > 0], terms, rows[:, -1])
+            found.append([latent["sizes"][s] > 0, latent["chances"][s], *omitted])
+        return np.array(found, np.float32)

@@ -26,9 +26,9 @@ function encode(columns, setting) {
 
 /** The standardised columns, and then the logarithms. */
 function placeOf(map, encoded) {
-  const [units, centres, scales] = map.log_shapes;
+  const [origins, units, , centres, scales] = map.log_shapes;
   const logs = map.log_columns.map(
-    (column, k) => (Math.asinh(encoded[column] / units[k]) - centres[k]) / scales[k],
+    (column, k) => (Math.asinh((encoded[column] - origins[k]) / units[k]) - centres[k]) / scales[k],
   );
   return [...standardise(map, encoded), ...logs];
 }
@@ -51,9 +51,17 @@ export function networkInputs(model, setting) {
     clamp((2 * (standard[column] - lows[k])) / (highs[k] - lows[k]) - 1, -1, 1),
   );
   const fourier = [...angles.map(Math.sin), ...angles.map(Math.cos)];
-  const given = model.map.trend ?? model.map.surface;
-  const terms = given ? trendColumns(given, encoded) : [];
-  return Float64Array.from([...standard, ...fourier, ...pieces, ...terms]);
+  const { trend, polynomial } = model.map;
+  const terms = trend ? trendColumns(trend, encoded) : [];
+  const optional = polynomial ? polynomialColumns(polynomial, standard) : [];
+  return Float64Array.from([...standard, ...fourier, ...pieces, ...terms, ...optional]);
+}
+
+/** The twin of fitting/terms/polynomial.py. */
+function polynomialColumns({ factors, centre, rotation, variances }, place) {
+  const singles = factors.map(([a, b], k) => place[a] * (b < 0 ? 1 : place[b]) - centre[k]);
+  const components = variances.map((_, j) => total(place.map((x, i) => x * rotation[i][j])));
+  return [...singles, ...components];
 }
 
 /** The positions of the inputs that put a setting outside the data, by reason. */

@@ -66,10 +66,12 @@ export class Networks {
     );
   }
 
-  /** Each draw's features: its last hidden layer, and then the terms' columns of `row`. */
+  /** Each draw's features: its last hidden layer, and then its terms' columns of `row`. */
   hidden(row) {
-    const [layers, terms] = [this.#lastLayers(row), this.termColumns.map((i) => row[i])];
-    return terms.length ? layers.map((values) => Float64Array.of(...values, ...terms)) : layers;
+    return this.#lastLayers(row).map((values, draw) => {
+      const terms = this.termColumns[draw].map((i) => (i < 0 ? 1 : row[i]));
+      return terms.length ? Float64Array.of(...values, ...terms) : values;
+    });
   }
 
   /** Along a curve few inputs change, so only those are added. */

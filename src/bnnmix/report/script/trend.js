@@ -1,4 +1,4 @@
-// The columns of a trend: the twin of fitting/inputs/trend.py.
+// The columns of a trend: the twin of fitting/terms/trend.py.
 import { clamp, total } from "./maths.js";
 
 const LARGEST_TERM = 1e6;

@@ -56,7 +56,6 @@ class Trend:
 
     Attributes:
         redundant: Which terms the training rows cannot tell from the earlier ones.
-        parents: In a response surface, the main effects that each term is made of.
     """
 
     names: list[str]
@@ -65,7 +64,6 @@ class Trend:
     unit: Array
     rotation: Array
     redundant: Array
-    parents: Sequence[Sequence[int]] = ()
 
     @staticmethod
     def fit(texts: Sequence[str], columns: Columns, encoder: Encoder, encoded: Array) -> "Trend":

@@ -1,0 +1,96 @@
+"""The prior over a polynomial's terms, on a standardised target.
+
+It is Box and Meyer's, with Chipman's heredity, except that how many terms are in, and how large
+they are, is inferred too. So a few large effects and many small ones are both within reach.
+"""
+
+import itertools
+
+import numpy as np
+from scipy import special
+
+from bnnmix.fitting.terms.polynomial import Polynomial
+from bnnmix.model.selection import TermPrior
+from bnnmix.runtime.checks import Array
+
+_DEVIATIONS = np.r_[0.0, np.geomspace(0.004, 3.0, 10)]
+# Each hyperparameter's values, with their prior weights.
+_MAIN_CHANCES = {0.1: 0.25, 0.3: 0.4, 0.6: 0.2, 0.9: 0.15}
+_MAIN_SIZES = {0.15: 0.15, 0.3: 0.35, 0.6: 0.5}
+# A product's or a square's chance, by how many of its parents are in; and its size over theirs.
+_SECOND_CHANCES = {(0.002, 0.02, 0.08): 0.3, (0.01, 0.08, 0.3): 0.55, (0.2, 0.5, 0.85): 0.15}
+_SECOND_SIZES = {0.15: 0.35, 0.5: 0.65}
+# Sizes follow a Student-t in logarithms, so that one small effect can stand beside large ones.
+_SIZE_SPREAD, _SIZE_FREEDOM = 0.6, 4.0
+# Beyond these counts, more terms on offer do not mean that more are expected to be in.
+_USUAL_MAINS, _USUAL_SECONDS = 8, 30
+
+# The kinds of term, each with a factor on its chance. What a trend's inputs do is the trend's to
+# say, unless the data insists. And under the log, a straight line along a skewed input grows
+# exponentially into that input's long tail, which only a true law does.
+_MAIN, _BESIDE_TREND, _EXPONENTIAL, _SECOND, _SECOND_BESIDE_TREND = range(5)
+_FACTORS = np.array([1.0, 0.03, 0.001, 1.0, 0.03])
+
+# The linear part's chance and its whole deviation. Its components' variances are the inputs' own
+# to a power: 1 is ridge regression, and 0 is Zellner's prior, which no collinearity weakens.
+_LINEAR_CHANCE, _LINEAR_SIZES, _LINEAR_POWERS = 0.3, (0.15, 0.3, 0.5, 0.8, 1.2), (0.0, 0.5, 1.0)
+_NETWORK_CHANCE = 0.5
+_VARIATIONS = {0.0: 0.5, 0.1: 0.15, 0.3: 0.2, 1.0: 0.15}
+
+
+def term_prior(
+    polynomial: Polynomial, owners: Array, skewed: Array, in_trend: Array, logged: Array
+) -> TermPrior:
+    """
+    Args:
+        owners: The input behind each place.
+        skewed, in_trend: Which places have a logarithm beside them, and which the trend reads.
+        logged: Which targets are modelled by their logarithm.
+    """
+    first, second = polynomial.factors.T
+    main = second < 0
+    beside_trend = in_trend[first] & (main | in_trend[second])
+    kinds = np.where(main, _MAIN, _SECOND) + beside_trend
+    kinds = np.where(logged[:, None] & main & skewed[first], _EXPONENTIAL, kinds)
+    inputs = np.c_[owners[first], np.where(main, -1, owners[second])]
+    block_stds, block_chances = _linear_part(polynomial.variances)
+    return TermPrior(
+        _DEVIATIONS,
+        *_settings(len(owners), int(np.sum(~main))),
+        kinds,
+        inputs,
+        block_stds,
+        block_chances.cumsum(),
+        _NETWORK_CHANCE,
+        np.array(list(_VARIATIONS)),
+        np.cumsum(list(_VARIATIONS.values())),
+    )
+
+
+def _settings(mains: int, seconds: int) -> tuple[Array, Array]:
+    """`TermPrior.log_chances` and `log_weights`."""
+    hyperparameters = _MAIN_CHANCES, _MAIN_SIZES, _SECOND_CHANCES, _SECOND_SIZES
+    combinations = list(itertools.product(*(choices.items() for choices in hyperparameters)))
+    main_chance, main_size, second_chances, ratio = (
+        np.array([combination[k][0] for combination in combinations]) for k in range(4)
+    )
+    weights = [np.prod([weight for _, weight in combination]) for combination in combinations]
+    main_chances = np.outer(main_chance * min(1, _USUAL_MAINS / mains), np.ones(3))
+    second_chances[:, :2] *= min(1, _USUAL_SECONDS / max(seconds, 1))
+    is_main = np.arange(len(_FACTORS)) < _SECOND
+    chances = np.where(is_main[:, None], main_chances[:, None], second_chances[:, None])
+    chances = (chances * _FACTORS[:, None])[..., None]
+    centres = main_size[:, None] * np.where(is_main, 1, ratio[:, None])
+    gaps = np.log(_DEVIATIONS[1:] / centres[..., None, None]) / _SIZE_SPREAD
+    sizes = special.log_softmax(-(_SIZE_FREEDOM + 1) / 2 * np.log1p(gaps**2 / _SIZE_FREEDOM), -1)
+    return np.concatenate([np.log1p(-chances), np.log(chances) + sizes], -1), np.log(weights)
+
+
+def _linear_part(variances: Array) -> tuple[Array, Array]:
+    """Each choice's deviations, and its chance."""
+    if not len(variances):
+        return np.zeros((1, 0)), np.ones(1)
+    shares = [variances**power / np.sum(variances**power) for power in _LINEAR_POWERS]
+    choices = [size * np.sqrt(share) for share in shares for size in _LINEAR_SIZES]
+    chances = np.r_[1 - _LINEAR_CHANCE, np.full(len(choices), _LINEAR_CHANCE / len(choices))]
+    return np.array([0 * variances, *choices]), chances

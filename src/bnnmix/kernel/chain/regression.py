@@ -1,0 +1,183 @@
+"""The readout's closed form on any list of features, for the Gibbs step.
+
+Features are numbered: the last hidden layer, the fixed terms, the constant, the optional terms.
+They are not scaled, so a prior enters as a precision on the diagonal. Matrices are flat, with the
+target in the column after the listed features, and only their upper triangles are kept.
+"""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from bnnmix.kernel.chain.network import BLOCK, FAN_IN, IN, LD_IN, Net
+from bnnmix.kernel.chain.vectors import DOUBLES, TILE_ROWS, aligned, dot, mix, padded, product
+from bnnmix.kernel.simd import callee, compiled
+from bnnmix.model.likelihoods.base import Observations
+from bnnmix.model.network import Network
+from bnnmix.runtime.checks import Array
+
+_STEP = max(TILE_ROWS, DOUBLES)
+
+
+class Regression(NamedTuple):
+    X: Array
+    sources: Array  # the column of X behind each feature after the hidden ones; −1 for the constant
+    stds: Array  # each feature's prior deviation, which is 0 if it is out
+    listed: Array
+    weights: Array  # (rows,), 1 over each one's noise
+    targets: Array
+    batch: Array  # (rows,); empty for none
+    levels: Array  # (batches,), as `draw` left them
+    level_precisions: Array  # their posterior's; the last entry is their prior's
+    batch_sums: Array  # (batches, stride): each feature's weighted sum over a batch's rows
+    block: Array  # (2·BLOCK, stride)
+    gram: Array
+    coefficients: Array  # of the listed features, as `draw` left them
+
+
+def pack_regression(network: Network, data: Observations, batches: int) -> Regression:
+    rows, columns = data.X.shape
+    sources = np.r_[network.term_columns, -1, columns - network.optional_terms : columns]
+    features = network.hidden[-1] + len(sources)
+    stride = padded(features + 1, DOUBLES)
+    return Regression(
+        np.ascontiguousarray(data.X),
+        sources,
+        np.zeros(features),
+        np.zeros(features, np.int64),
+        *np.zeros((2, rows)),
+        np.zeros(0, np.int64) if data.batch is None else data.batch.astype(np.int64),
+        np.zeros(batches),
+        np.ones(batches + 1),
+        np.zeros(batches * stride),
+        aligned(2 * BLOCK * stride, np.float64),
+        aligned(stride**2, np.float64),
+        np.zeros(stride),
+    )
+
+
+@compiled(no_cpython_wrapper=True)
+def stride_for(count: int) -> int:
+    return (count // _STEP + 1) * _STEP
+
+
+@callee()
+def _load_row(fit: Regression, net: Net, i: int, count: int, weight: float, at: int) -> None:
+    """Write a row's listed features and its target, times `weight`, to `block`."""
+    p, hidden = net.layers[-1, FAN_IN], net.layers[-1, IN] + i * net.layers[-1, LD_IN]
+    for j in range(count):
+        feature = fit.listed[j]
+        if feature < p:
+            fit.block[at + j] = weight * net.values[hidden + feature]
+        else:
+            source = fit.sources[feature - p]
+            fit.block[at + j] = weight if source < 0 else weight * fit.X[i, source]
+    fit.block[at + count] = weight * fit.targets[i]
+
+
+@callee()
+def _add_products(fit: Regression, count: int, rows: int, left: int) -> None:
+    G, A, ld = fit.gram, fit.block, stride_for(count)
+    for i in range(0, count + 1, _STEP):
+        g = i * ld + i
+        product(G, g, ld, G, g, ld, A, left + i, 1, ld, A, i, ld, _STEP, ld - i, rows)
+
+
+@callee()
+def gather(fit: Regression, net: Net, count: int) -> float:
+    """The Gram matrix of the first `count` listed features, with any batches' levels integrated out.
+
+    Returns what that integration adds to log L.
+    """
+    A, sums, precisions, ld = fit.block, fit.batch_sums, fit.level_precisions, stride_for(count)
+    batches, value = len(fit.levels), 0.0
+    for i in range(ld * ld):
+        fit.gram[i] = 0.0
+    for i in range(2 * BLOCK * ld):
+        A[i] = 0.0
+    for i in range(batches * ld):
+        sums[i] = 0.0
+    for g in range(batches):
+        precisions[g] = precisions[-1]
+    for top in range(0, net.rows, BLOCK):
+        rows = min(BLOCK, net.rows - top)
+        for i in range(top, top + rows):
+            weight, at = fit.weights[i], (i - top) * ld
+            _load_row(fit, net, i, count, weight, at)
+            if batches:
+                mix(sums, fit.batch[i] * ld, 1.0, sums, fit.batch[i] * ld, weight, A, at, ld)
+                precisions[fit.batch[i]] += weight**2
+        _add_products(fit, count, rows, 0)
+    for top in range(0, batches, BLOCK):
+        rows = min(BLOCK, batches - top)
+        for g in range(top, top + rows):
+            mix(A, (g - top) * ld, 1.0, sums, g * ld, 0.0, sums, g * ld, ld)
+            mix(A, (BLOCK + g - top) * ld, -1 / precisions[g], sums, g * ld, 0.0, sums, g * ld, ld)
+            value -= math.log(precisions[g] / precisions[-1]) / 2
+        _add_products(fit, count, rows, BLOCK * ld)
+    return value
+
+
+@callee()
+def eliminate(fit: Regression, count: int, start: int, stop: int) -> float:
+    """Integrate out the listed features from `start` to `stop`, whose rows are kept for `draw`.
+
+    Returns minus half the log determinant. It is NaN if rounding has spoilt the matrix.
+    """
+    G, ld, value = fit.gram, stride_for(count), 0.0
+    for i in range(start, stop):
+        variance = fit.stds[fit.listed[i]] ** 2
+        G[i * ld + i] += 1 / variance
+        pivot = G[i * ld + i]
+        value -= math.log(pivot * variance) / 2
+        for j in range(i + 1, count + 1):
+            first = j // DOUBLES * DOUBLES
+            row, factor = j * ld + first, -G[i * ld + j] / pivot
+            mix(G, row, 1.0, G, row, factor, G, i * ld + first, ld - first)
+    return value
+
+
+@callee()
+def list_included(fit: Regression) -> int:
+    count = 0
+    for feature in range(len(fit.stds)):
+        if fit.stds[feature] > 0:
+            fit.listed[count] = feature
+            count += 1
+    return count
+
+
+@callee()
+def log_evidence(fit: Regression, net: Net, count: int) -> float:
+    """Of the listed features, without the part that depends on the rows' weights alone."""
+    value = gather(fit, net, count) + eliminate(fit, count, 0, count)
+    return value - fit.gram[count * stride_for(count) + count] / 2
+
+
+@callee()
+def draw(
+    fit: Regression, net: Net, count: int, normals: Array, function: Array, terms: Array
+) -> None:
+    """After `log_evidence`, draw the coefficients and the batches' levels.
+
+    It writes their sum at each row to `function`, and the optional terms' part to `terms`.
+    """
+    G, w, ld = fit.gram, fit.coefficients, stride_for(count)
+    for i in range(count - 1, -1, -1):
+        pivot = G[i * ld + i]
+        known = dot(G, i * ld + i + 1, w, i + 1, count - i - 1)
+        w[i] = (G[i * ld + count] - known + math.sqrt(pivot) * normals[i]) / pivot
+    for g in range(len(fit.levels)):
+        left = fit.batch_sums[g * ld + count] - dot(fit.batch_sums, g * ld, w, 0, count)
+        precision = fit.level_precisions[g]
+        fit.levels[g] = (left + math.sqrt(precision) * normals[count + g]) / precision
+    fixed, p = count, net.layers[-1, FAN_IN]  # the constant is the last of the fixed features
+    while fixed and (fit.listed[fixed - 1] >= p and fit.sources[fit.listed[fixed - 1] - p] >= 0):
+        fixed -= 1
+    for i in range(net.rows):
+        _load_row(fit, net, i, count, 1.0, 0)
+        terms[i] = dot(fit.block, fixed, w, fixed, count - fixed)
+        function[i] = terms[i] + dot(fit.block, 0, w, 0, fixed)
+        if len(fit.levels):
+            function[i] += fit.levels[fit.batch[i]]
