@@ -134,7 +134,8 @@ def main() -> None:
     jobs = [
         delayed(score)(case, seed)
         for case in load_cases(options.data / "published")
-        if not options.only or {case.group, case.table, f"{case.group}/{case.table}"} & {*options.only}
+        if not options.only
+        or {case.group, case.table, f"{case.group}/{case.table}"} & {*options.only}
         for seed in range(_SEEDS[case.rows] if case.metric == "crps_grid" else 1)[: options.splits]
     ]
     print_report(pd.DataFrame(Parallel(-1)(jobs)))

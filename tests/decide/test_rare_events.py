@@ -60,7 +60,7 @@ def test_what_is_too_rare_gets_a_limit_and_what_is_outside_a_doubt(summed):
     risk = bm.propagate(summed, STANDARD, above=1e5 + 30, target="sum", noise=False)
     assert risk.interval == (0, 1e-9)
     assert "under 1e-09, which is as far as the simulation resolves" in risk.summary()
-    narrow = {"a": stats.norm(2, 0.8), "b": 0}
+    narrow = {"a": stats.norm(4, 0.4), "b": 0}
     risk = bm.propagate(summed, narrow, above=1e5 + 6.1, target="sum", noise=False)
     assert "failures lie outside the training data" in risk.doubts[0]
 

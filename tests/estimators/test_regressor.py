@@ -165,7 +165,7 @@ def test_the_chains_stop_when_they_have_settled_and_drop_what_they_do_not_use(rn
     rounds = [len(list((tmp_path / name).iterdir())) for name in ("easy", "fine")]
     assert rounds[0] <= 4 <= rounds[1]
     assert len(easy.posterior_.weights) == len(easy.posterior_.candidates)
-    assert easy.network_inputs(X).shape[1] < 2 + 2 * 18 + 24
+    assert easy.posterior_.network.inputs < 2 + 2 * 18 + 24
     new = rng.uniform(-1, 1, (200, 2))
     assert fine.score(new, np.sin(25 * new[:, 0]) * np.abs(new[:, 1])) > 0.9
     # A run that was cut off in its last round goes on to the same end, on any number of cores.

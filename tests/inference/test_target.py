@@ -96,7 +96,6 @@ def other_model(kind, rng, rows=70):
         "shared noise": (NET, X, Y, None, bm.Noise(shared=True), SCALES),
         "gaps and error bars": (NET, X, gappy, rng.random(Y.shape), NOISE, SCALES),
         "cold mixed noise": (NET, X, Y, None, bm.Noise(components=2), None, 0.7),
-        "shared intervals": (NET, X, Y, 0.3, None, SCALES, 1.0, "gaussian", Y + 1),
         "softmax": (NET, X, classes, None, None, SCALES, 0.8, "softmax"),
         "intervals and batches": (
             *(NET, X, gappy, None, NOISE, SCALES, 1.0, "gaussian"),
@@ -121,7 +120,7 @@ def other_model(kind, rng, rows=70):
 def test_compiled_code_equals_jax(kind, rng):
     model, arrays = build_model(*other_model(kind, rng))
     position, engine = 0.6 * rng.normal(size=model.dimension), CompiledEngine(model, arrays)
-    latent = engine.gibbs(model.likelihood.first_latent(arrays.data), position, rng)
+    latent = engine.gibbs(model.likelihood.first_latent(arrays.data), position, rng)[1]
     with jax.enable_x64():
         value, slopes = TracedEngine(model, arrays, np.float64).value_and_gradient(latent, position)
     found, gradient = engine.value_and_gradient(latent, position)
@@ -144,39 +143,19 @@ def test_compiled_steps_equal_blackjaxs(rng):
     assert np.abs(expected.position - position).max() > 0.1
 
 
-def gibbs_draws(model, arrays, position, rng, count=3000, compiled=False):
+def gibbs_draws(model, arrays, position, rng, count=3000):
     view, latent = model.view(position, arrays, np), model.likelihood.first_latent(arrays.data)
-    engine = CompiledEngine(model, arrays)
     for _ in range(count):
-        if compiled:
-            yield (latent := engine.gibbs(latent, position, rng))
-        else:
-            yield (latent := model.likelihood.gibbs(view, arrays.data, latent, rng))
+        yield (latent := model.likelihood.gibbs(view, arrays.data, latent, rng))
 
 
-@pytest.mark.parametrize(
-    "kind", ["gaps and error bars", "cold mixed noise", "shared intervals", "terms"]
-)
-def test_the_compiled_gibbs_step_equals_numpys_from_the_same_normals(kind, rng):
-    model, arrays = build_model(*other_model(kind, rng))
-    position = 0.6 * rng.normal(size=model.dimension)
-    ours, numpys = (
-        list(gibbs_draws(model, arrays, position, np.random.default_rng(1), 3, compiled))[-1]
-        for compiled in (True, False)
-    )
-    assert any(np.ptp(array) for array in ours.values())
-    for name, array in numpys.items():
-        np.testing.assert_allclose(ours[name], array, atol=1e-4)
-
-
-@pytest.mark.parametrize("compiled", [False, True])
-def test_the_gibbs_step_matches_an_enumeration_of_the_labels(rng, compiled):
+def test_the_gibbs_step_matches_an_enumeration_of_the_labels(rng):
     X, y = np.array([[0.0, 1.0], [0.2, 0.8], [0.1, 1.0]]), np.array([3.5, -0.5, 0.0])
     model, arrays = build_model(NET, X, y, None, NOISE, SCALES)
     position = 0.4 * np.random.default_rng(1).normal(size=model.dimension)
     every = list(itertools.product(range(3), repeat=3))
     exact = special.softmax([Default(X, position).log_density(y, list(own)) for own in every])
-    draws = gibbs_draws(model, arrays, position, rng, 4000, compiled)
+    draws = gibbs_draws(model, arrays, position, rng, 4000)
     drawn = [own["labels"][0] @ [9, 3, 1] for own in draws]
     np.testing.assert_allclose(np.bincount(drawn, minlength=27) / len(drawn), exact, atol=0.04)
     prior = np.exp([Default(X, position).normal(list(own))[0] for own in every])

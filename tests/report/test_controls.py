@@ -150,6 +150,7 @@ def test_the_search_finds_a_planted_window_and_respects_a_hold(visit, linked):
     model, page = linked[0], visit(linked[1])
     page.get_by_label("rise at least").fill("1.2")
     page.get_by_label("cost at most").fill("2")
+    page.get_by_text("3 more inputs").click()  # x5 does nothing, so it may rank anywhere
     set_to(page, {"x5": 0.42})
     page.get_by_label("Hold x5").check()
     page.get_by_role("button", name="Find the best setting").click()

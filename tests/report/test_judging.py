@@ -77,6 +77,35 @@ def test_many_rows_of_few_batches_are_little_evidence(planted):
     assert found.level == "care"
 
 
+def test_too_few_settings_give_one_cannot_tell_and_no_conclusion(planted):
+    _, y = planted
+    found = verdict(scored(y, 0 * y + 9, 12.0), scored(y, 0 * y, 1.05), np.arange(400) % 4)
+    assert [concern.count("cannot tell") for concern in found.concerns] == [1]
+    assert len(found.findings) == 1
+
+
+def test_a_few_odd_batches_do_not_condemn_a_model_that_plainly_predicts(rng):
+    signal, units = rng.normal(size=132), np.arange(132) % 12
+    y = signal + rng.normal(0, 0.25, 132) + 1.1 * (units < 2)
+    ours = scored(y, signal, 0.28)
+    found = verdict(ours, scored(y, 0 * y, 1.1), units)
+    assert scores.explained(ours) > 0.6
+    assert found.level == "care"
+    assert "predicts better than ignoring" in found.concerns[0]
+
+
+def test_run_outs_are_named_and_are_no_lives_in_a_deviation_or_r_squared(planted):
+    signal, z = planted
+    y, out = np.minimum(z, 0.0), z > 0
+    ours = scored(y, signal, 0.3, censored=out.astype(int))
+    assert scores.explained(ours) == scores.explained(ours[~out])
+    found = verdict(ours, scored(y, 0 * y, 1.05, censored=out.astype(int)))
+    assert found.level == "good"
+    assert f"In {out.sum()} of these rows the result is a run-out" in found.findings[1]
+    rows = rows_of(pd.DataFrame({"x": signal}), y, censored=out[:, None].astype(np.int8))
+    assert rows.deviations() == pytest.approx(z[~out].std())
+
+
 def test_summaries_agree_with_scikit_learn_and_scipy(planted):
     from sklearn.metrics import median_absolute_error, r2_score
 

@@ -12,7 +12,7 @@ from sklearn.utils import Tags
 from bnnmix.estimators.base import NetworkEstimator, Seed, target_frame
 from bnnmix.fitting.inputs.arrays import Inputs, check_same_order
 from bnnmix.fitting.monotone.directions import Signs
-from bnnmix.fitting.scores import least_errors
+from bnnmix.fitting.scores import best_constant, least_errors
 from bnnmix.fitting.settings import CLOSED_FORM, GIBBS, HIDDEN_FOR_NUMBERS
 from bnnmix.fitting.targets.measurements import from_records, read_targets
 from bnnmix.fitting.targets.supports import Bounds, Step
@@ -212,7 +212,7 @@ class BNNRegressor(RegressorMixin, NetworkEstimator):
                 values, own, weights = values[seen], own[seen], given[seen]
                 ours, blind = (
                     weights @ least_errors(predicted, values, own) ** 2
-                    for predicted in (mean[seen], np.average(values, weights=weights))
+                    for predicted in (mean[seen], best_constant(values, own, weights))
                 )
                 scores.append(1 - ours / blind if blind else float(not ours))
         return float(np.mean(scores))

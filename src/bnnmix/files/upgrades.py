@@ -119,13 +119,14 @@ def _from_format_3(state: State) -> State:
     if "network" in state:
         state["network"] = state["network"] | {"optional_terms": 0}
     if state["kind"] in _ESTIMATORS:
-        inputs = state["inputs"] = state["inputs"] | {"polynomial": None}
+        inputs = state["inputs"] = state["inputs"] | {"polynomial": None, "power_tails": None}
         if terms := inputs.pop("surface") or inputs["trend"]:
             inputs["trend"] = {name: part for name, part in terms.items() if name != "parents"}
+        state["readings"] = [reading | {"unexplained": 0.0} for reading in state["readings"]]
         encoder = state["encoder"] = dict(state["encoder"])
         encoder["inputs"] = [stored | {"pair": []} for stored in encoder["inputs"]]
         unit, centre, scale = inputs["log_shapes"]
-        inputs["log_shapes"] = np.array([0 * unit, unit, 0 * unit, centre, scale])
+        inputs["log_shapes"] = np.array([0 * unit, unit, centre, scale])
     return state
 
 

@@ -84,8 +84,13 @@ def _numbers(
         plan, posterior = _closed_form(plan, how, inputs, targets.points, known, grid**2)
     else:
         lower, upper = (targets.lower, targets.upper) if gibbs else (targets.points, None)
-        priors = {"noise": targets.noise(plan.noise_components), "term_prior": plan.term_prior(plan.readings)}
-        plan, posterior = _sample(plan, how, inputs, lower, known, upper=upper, batch=batch, **priors)
+        priors = {
+            "noise": targets.noise(plan.noise_components),
+            "term_prior": plan.term_prior(),
+        }
+        plan, posterior = _sample(
+            plan, how, inputs, lower, known, upper=upper, batch=batch, **priors
+        )
         fitted = replace(posterior.draws.fitted, most_latent_var=targets.most_latent_var())
         posterior = posterior.with_draws(replace(posterior.draws, fitted=fitted))
     if known is None:

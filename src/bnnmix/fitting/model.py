@@ -115,7 +115,7 @@ class FittedModel:
         """The deviation of each output over the training rows. A chance's counts as a half."""
         if self.classify:
             return np.full(len(self.output_names), 0.5)
-        return np.asarray(np.nanstd(self.training_rows("This").values, axis=0))
+        return self.training_rows("This").deviations()
 
     def with_settings(self, **changes: Any) -> "FittedModel":
         return replace(self, plan=replace(self.plan, settings=replace(self.settings, **changes)))

@@ -93,13 +93,12 @@ class Plan:
     def noise_components(self) -> int:
         return _NOISE_COMPONENTS if self.settings.method in GIBBS else 1
 
-    def term_prior(self, readings: Sequence[Reading]) -> TermPrior | None:
+    def term_prior(self) -> TermPrior | None:
         """None if the candidates do not choose their terms."""
         if (polynomial := self.input_map.polynomial) is None:
             return None
-        logged = np.array([reading.support.transform == "log" for reading in readings])
-        owners, skewed = self.encoder.owners[self.input_map.sources], self.input_map.skew > 0
-        return term_prior(polynomial, owners, skewed, self.input_map.in_trend, logged)
+        owners = self.encoder.owners[self.input_map.sources]
+        return term_prior(polynomial, owners, self.input_map.in_trend)
 
     def network(self) -> Network:
         # ReLU's limit has a closed form.

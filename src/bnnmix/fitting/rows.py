@@ -51,6 +51,11 @@ class Rows:
     def flags(self) -> Array:
         return np.zeros(self.y.shape, np.int8) if self.censored is None else self.censored
 
+    def deviations(self) -> Array:
+        """Of each target's measured values. Its limits stand in only if none of those differ."""
+        measured = self.y.where(self.flags == 0).std(ddof=0)
+        return np.asarray(measured.where(measured > 0, self.y.std(ddof=0)).to_numpy())
+
     def take(self, chosen: Array) -> "Rows":
         """By positions, or by a mask."""
         parts = {"y_std": self.y_std, "censored": self.censored, "groups": self.groups}

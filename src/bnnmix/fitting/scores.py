@@ -9,6 +9,7 @@ from bnnmix.runtime.notices import muted
 
 # A class that a model never trained on is scored as if given this probability.
 _LEAST_PROBABILITY = 1e-15
+_MOST_STEPS = 200
 
 
 def number_scores(dist: Mixture, actual: pd.Series, censored: Array, seed: int) -> pd.DataFrame:
@@ -45,6 +46,14 @@ def least_errors(predicted: Array, y: Array, censored: Array | None = None) -> A
     """predicted − y, but 0 where a censored row's true value could equal the prediction."""
     errors = predicted - y
     return errors if censored is None else np.where(errors * censored > 0, 0.0, errors)
+
+
+def best_constant(y: Array, censored: Array, weights: Array | None = None) -> float:
+    """The guess whose `least_errors` have the least squares. Without limits it is the mean."""
+    guess = np.average(y, weights=weights)
+    for _ in range(_MOST_STEPS * bool(np.any(censored))):
+        guess -= np.average(least_errors(guess, y, censored), weights=weights)
+    return float(guess)
 
 
 def errors(rows: pd.DataFrame, predicted: pd.Series | float) -> pd.Series:

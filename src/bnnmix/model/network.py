@@ -181,6 +181,7 @@ def layer_sizes(network: Network) -> list[int]:
     return [(fan_in + (bias > 0) + gated) * width for (fan_in, width), bias in layers]
 
 
+@functools.lru_cache
 def weight_count(network: Network) -> int:
     """How many standard normals make one candidate."""
     return sum(layer_sizes(network))

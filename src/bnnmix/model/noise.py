@@ -1,5 +1,6 @@
 """Noise that is inferred: its prior, and its value at any row."""
 
+import functools
 import math
 from dataclasses import dataclass
 from types import ModuleType
@@ -10,11 +11,8 @@ import numpy as np
 from bnnmix.runtime import checks
 from bnnmix.runtime.checks import Array
 
-# The prior centre and spread of a further component's logit, of its offset over the noise's size,
-# and of its log deviation over the main one's. The second component gives the noise its shape. Any
-# later one is rarer and reaches further, for a tail that few rows or none have shown.
-_SECOND = (-2.0, 1.0), (0.0, 1.0), (0.0, 1.0)
-_LATER = (-2.0, 1.0), (0.0, 1.0), (0.0, 1.0)
+# The further components start rare.
+_FURTHER = (((-2.0, 1.0), (0.0, 1.0), (0.0, 1.0)),)
 # The default ceiling, over `Noise.scale`.
 _CEILING = 20.0
 _UNLIMITED = 1e30
@@ -56,12 +54,16 @@ class Noise:
         contrast: No component is more than this many times wider or narrower than the main one.
             Without it, one that no row uses can set the predictive's deviation.
         rise: Upward offsets level off at this size instead, as the logarithm of a target needs.
+        fall: Likewise for downward offsets, which the logarithm of a Weibull life needs far more of.
         far_offset, far_std: Where the deviation is above 0, the last component is fixed at these,
             and only its weight is inferred. It holds rare values far beyond the other components.
         tilt: The prior of the deviation σ is multiplied by (σ / (1 + σ)) to this power. At 1, rows
             that a model could pass through are not enough to make σ tiny, but exact rows still are.
+        further: For each component after the main one, the prior (centre, spread) of its logit, of
+            its offset over the noise's size, and of its log deviation over the main one's. The last
+            entry serves any later components too.
 
-    `floor`, `ceiling` and the last three take one number, or one an output.
+    `floor`, `ceiling`, `rise`, `fall` and the far component's sizes take one number, or one an output.
     """
 
     scale: float = 0.22
@@ -76,6 +78,8 @@ class Noise:
     far_offset: EachOutput = 0.0
     far_std: EachOutput = 0.0
     tilt: float = 0.0
+    fall: EachOutput | None = None
+    further: tuple[tuple[tuple[float, float], ...], ...] = _FURTHER
 
     def __post_init__(self) -> None:
         vars(self).update(
@@ -87,7 +91,7 @@ class Noise:
         )
         for name, value in self._each_output().items():
             sizes = checks.finite(name, value)
-            if name in ("ceiling", "rise"):
+            if name in ("ceiling", "rise", "fall"):
                 checks.require(name, sizes, sizes > 0, "positive", "Correct that value.")
             elif name != "far_offset":
                 checks.require(name, sizes, sizes >= 0, "zero or more", "Correct that value.")
@@ -102,7 +106,7 @@ class Noise:
             raise ValueError(f"contrast is a ratio above 1, not {self.contrast}.")
 
     def _each_output(self) -> dict[str, EachOutput]:
-        names = ("floor", "ceiling", "rise", "far_offset", "far_std")
+        names = ("floor", "ceiling", "rise", "fall", "far_offset", "far_std")
         return {name: vars(self)[name] for name in names if vars(self)[name] is not None}
 
     def limits(self, outputs: int) -> NoiseLimits:
@@ -116,7 +120,7 @@ class Noise:
             self.scale,
             np.array(self.ceiling) / self.scale if self.ceiling else _CEILING,
             math.log(self.contrast) if self.contrast else _UNLIMITED,
-            reach,
+            np.array(self.fall) if self.fall else reach,
             np.array(self.rise) if self.rise else reach,
             np.array(self.far_offset),
             np.array(self.far_std),
@@ -125,12 +129,26 @@ class Noise:
     def structure(self) -> "Noise":
         """Without its sizes, so that one compiled program serves them all."""
         kept = self.spread, self.varies, self.components
-        return Noise(1.0, *kept, shared=self.shared, tilt=self.tilt)
+        return Noise(1.0, *kept, shared=self.shared, tilt=self.tilt, further=self.further)
 
     def bias_prior(self) -> Array:
         """(2, 3M − 2): the centres and the spreads of the biases of `noise_head`'s maps."""
-        further = np.reshape([_SECOND, *[_LATER] * self.components][: self.components - 1], (-1, 3, 2))
+        each = [*self.further, *self.further[-1:] * self.components][: self.components - 1]
+        further = np.reshape(each, (-1, 3, 2))
         return np.c_[[0.0, self.spread], further.T.reshape(2, -1)]
+
+
+@functools.lru_cache
+def _head_parts(noise: Noise, width: int) -> tuple[Array, Array, Array, Array]:
+    """The maps' prior centres and deviations, the head's rows as sums of maps, and its offsets."""
+    bias, count = np.eye(width + 1)[-1], noise.components
+    centres, spreads = noise.bias_prior()[..., None]
+    stds = spreads * bias + (1 - bias) * noise.varies / math.sqrt(width)
+    rows = np.zeros((3, count, 3 * count - 2))
+    rows[:, 1:, 1:] = np.eye(3 * count - 3).reshape(3, count - 1, 3 * count - 3)
+    rows[2, :, 0] = 1.0
+    offsets = np.repeat([False, True, False], count)[:, None]
+    return (centres * bias)[None], stds[None], rows.reshape(3 * count, -1), offsets[None]
 
 
 def noise_head(noise: Noise, normals: Array, width: int, scale: float, xp: ModuleType) -> Array:
@@ -138,15 +156,10 @@ def noise_head(noise: Noise, normals: Array, width: int, scale: float, xp: Modul
 
     The first map sets the size. The others' logits, offsets and deviations are relative to it.
     """
-    bias = np.eye(width + 1, dtype=normals.dtype)[None, -1:]
-    centres, spreads = noise.bias_prior().astype(normals.dtype)[:, None, :, None]
-    stds = spreads * bias + (1 - bias) * noise.varies / math.sqrt(width)
-    maps = xp.moveaxis(normals, 0, -1) * stds + centres * bias
-    main = maps[:, :1]
-    logits, offsets, log_stds = xp.split(maps[:, 1:], 3, axis=1)
-    size, zero = scale * xp.exp(main[..., -1:]), xp.zeros_like(main)
-    rows = [zero, logits, zero, offsets * size, main, main + log_stds]
-    return xp.concatenate(rows, axis=1)
+    *numbers, offsets = _head_parts(noise, width)
+    centres, stds, rows = (array.astype(normals.dtype, copy=False) for array in numbers)
+    maps = normals.transpose(1, 2, 0) * stds + centres
+    return rows @ maps * xp.where(offsets, scale * xp.exp(maps[:, :1, -1:]), 1)
 
 
 def noise_components(
@@ -163,9 +176,10 @@ def noise_components(
 
     linear = head[..., :-1] @ xp.swapaxes(hidden, -1, -2) + head[..., -1:]
     scale, ceiling, log_contrast, reach, rise, far_offset, far_std = (
-        xp.reshape(xp.asarray(size, linear.dtype), (-1, 1, 1)) for size in limits
+        xp.asarray(size, linear.dtype).reshape(-1, 1, 1) for size in limits
     )
-    logits, offsets, log_stds = xp.split(linear, 3, axis=-2)
+    count = linear.shape[-2] // 3
+    logits, offsets, log_stds = (linear[..., k * count : (k + 1) * count, :] for k in range(3))
     logits = logits - logits.max(axis=-2, keepdims=True)
     log_weights = logits - xp.log(xp.exp(logits).sum(axis=-2, keepdims=True))
     main = log_stds[..., :1, :]

@@ -34,7 +34,7 @@ class TermPrior(NamedTuple):
         deviations: Those that a single term's coefficient may have. The first is 0, for out.
         log_chances: (settings, kinds, 3, deviations), by how many of a term's parents are in.
         log_weights: The prior of each setting.
-        kinds: (outputs, single terms).
+        kinds: Each single term's.
         inputs: (single terms, 2). A product's or a square's parents; or a main effect's own input,
             and then −1. An input is in if a main effect of it is, or if the block is.
         block_stds: (choices, the block's columns). The first choice is all 0, for out.
@@ -54,13 +54,12 @@ class TermPrior(NamedTuple):
     variations: Array
     variation_levels: Array
 
-    def first_latent(self, rows: int) -> dict[str, Array]:
+    def first_latent(self, outputs: int, rows: int) -> dict[str, Array]:
         """A chain starts with the network alone."""
-        outputs = len(self.kinds)
         return {
-            "sizes": np.zeros(self.kinds.shape, np.int64),
+            "sizes": np.zeros((outputs, len(self.kinds)), np.int64),
             "switches": np.tile([1.0, 1.0, 0.0], (outputs, 1)),
-            "chances": np.zeros(self.kinds.shape),
+            "chances": np.zeros((outputs, len(self.kinds))),
             "terms": np.zeros((outputs, rows)),
         }
 
@@ -90,12 +89,12 @@ def omitted_terms(features: Array, diffuse: Array, terms: Array, targets: Array)
 
     Args:
         features: (rows, q), those that are in, under a prior of N(0, I).
-        diffuse: Which of those are the network's or the block's. As far as they already carry a
-            term, letting it in changes nothing.
+        diffuse: Which of those are the network's, a trend's or the block's. As far as they already
+            carry a term, letting it in changes nothing.
     """
     count, ordered = np.sum(~diffuse), features[:, np.argsort(diffuse, kind="stable")]
     lower = np.linalg.cholesky(ordered.T @ ordered + np.eye(len(diffuse)))
-    explained = np.linalg.solve(lower, ordered.T @ np.c_[terms, targets])
+    explained = np.linalg.inv(lower) @ (ordered.T @ np.column_stack([terms, targets]))
     squares, total = explained[:, :-1] ** 2, np.vecdot(terms.T, terms.T)
     # Each is the precision of a coefficient whose prior deviation is 1.
     beside_terms = 1 + np.maximum(total - squares[:count].sum(axis=0), 0)

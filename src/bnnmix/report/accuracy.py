@@ -32,7 +32,7 @@ def accuracy(
         (f"±{number(most, most / 10)}", "or closer, nine times in ten."),
         (percent(held(ours).mean()), "of results fell within its 90 % range."),
     ]
-    if len(ours) >= 10 and np.isfinite(explained := scores.explained(ours)):
+    if check.has_enough_units and np.isfinite(explained := scores.explained(ours)):
         figure = number(explained, min((1 - explained) / 3, 0.01)) if explained >= 0 else "below 0"
         tiles.append((f"R² {figure}", "where 1 is perfect, and 0 is no better than the average."))
     if private:
@@ -52,6 +52,8 @@ def _in_words(check: Check, private: bool) -> Iterator[str]:
     yield f"Misses are in the units of {check.target}" + (
         "." if private else f", which ran from {low} to {high}."
     )
+    if not check.has_enough_units:
+        yield "Each hidden setting or batch was a large part of the data, so these figures are rough."
     if NO_INPUTS in check.scores:
         blind = scores.misses(check.scores[NO_INPUTS])[0]
         yield f"A guess that ignores the inputs is typically off by {number(blind, blind / 10)}."
@@ -60,7 +62,7 @@ def _in_words(check: Check, private: bool) -> Iterator[str]:
     if limits := int((ours["censored"] != 0).sum()):
         yield (
             f"Only a limit is known for {counted(limits, 'result')}. Those are left out of the "
-            "misses, and count against R² only when the prediction is on the wrong side."
+            "misses, and of R²."
         )
     if check.has_intervals:
         yield "A result on the very edge of its range, or known only as a limit, counts in part."

@@ -14,7 +14,7 @@ from bnnmix.fitting.rows import Rows
 from bnnmix.report.baselines import quadratic_columns
 from bnnmix.report.pages import picture
 from bnnmix.report.parts import Part
-from bnnmix.report.writing import number, series
+from bnnmix.report.writing import number, percent, series
 
 _MISFIT = 0.05
 
@@ -24,11 +24,12 @@ def effects_part(table: pd.DataFrame, target: str, prefix: str) -> Part:
     ordered = table.iloc[np.argsort(-table["effect"].abs().to_numpy(), kind="stable")]
     effect, low, high = (ordered[key].map(lambda x: number(x, step)) for key in list(table)[:3])
     columns = {"effect": effect, "90 % interval": low + " to " + high}
+    columns["chance that it is in"] = ordered["chance"].map(percent)
     shown = pd.DataFrame(columns).join(ordered[["finding", "coding", "aliases"]]).reset_index()
     text = (
         f"An input's effect is the change in {target} from its low level to its high one. a:b is "
         "half the change in a's effect as b does the same, and a^2 is twice the height of the "
-        "ends above the middle."
+        "ends above the middle. Each interval is for the term's size if it is in the model at all."
     )
     if table["coding"].str.contains("Cox").any():
         text += (

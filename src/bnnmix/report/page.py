@@ -90,7 +90,7 @@ class _Report:
             self.trials, self.checks = held_out.hold_out(self.task, self.model)
         self.domain = replace(Domain.of(self.task.X), private=subject.private)
         self.functions, classify = self.model.draw(DRAWS), self.task.classify
-        spreads = np.full(1, 0.5) if classify else np.nanstd(self.task.values, axis=0)
+        spreads = np.full(1, 0.5) if classify else self.task.deviations()
         tables = importance(self.functions, self.domain, spreads, classify)
         self.importance = dict(zip(self.task.y, tables, strict=True))
         self.effects: dict[str, pd.DataFrame] = {}
@@ -121,6 +121,7 @@ class _Report:
                 [*self._hidden_faults(found), *doubts],
                 self.later.get(found.target),
                 self._next_runs(found.target),
+                self._law(found.target),
             )
             for found in self.checks
         ]
@@ -132,6 +133,14 @@ class _Report:
         if target in self.effects:
             return list(experiment.next_runs(self.task, self.effects[target]))
         return [] if self.model.is_design else None
+
+    def _law(self, target: str) -> list[str]:
+        """A departure from it is among the doubts."""
+        if (law := self.model.plan.law) is None or self.task.classify:
+            return []
+        output = self.model.target_names.index(target)
+        found = [law.sentences[output]] * (law.findings[output] != "departs")
+        return [f"It follows the trend that it was given: {law.equations[output]}.", *found]
 
     def _doubts(self) -> list[str]:
         """The sampler's never quote a cell. The estimator's may."""

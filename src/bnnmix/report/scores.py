@@ -5,12 +5,14 @@ from dataclasses import dataclass, field
 import numpy as np
 import pandas as pd
 
-from bnnmix.fitting.scores import errors, rmse
+from bnnmix.fitting.scores import best_constant, errors, rmse
 from bnnmix.predictive.mixture import Mixture
 from bnnmix.predictive.support import Support
 from bnnmix.runtime.checks import Array
 
 MODEL, LINEAR, QUADRATIC, NO_INPUTS = "This model", "Linear model", "Quadratic model", "No inputs"
+# With fewer settings or batches, each one that is hidden takes away a large part of the data.
+ENOUGH_UNITS = 10
 
 
 @dataclass(frozen=True)
@@ -33,6 +35,11 @@ class Check:
         return self.scores[MODEL]
 
     @property
+    def has_enough_units(self) -> bool:
+        """Whether the scores can say how well it predicts a new setting or batch."""
+        return len(set(self.units)) >= ENOUGH_UNITS
+
+    @property
     def has_intervals(self) -> bool:
         """Whether some result is only a limit, on a bound, or rounded."""
         lower, upper = self.support.intervals(*self.ours[["actual", "censored"]].to_numpy().T)
@@ -46,10 +53,18 @@ def misses(rows: pd.DataFrame) -> tuple[float, float]:
     return half, most
 
 
+def deviation(rows: pd.DataFrame) -> float:
+    """Of the results. It is 0 if some are run-outs, whose true values may lie anywhere above."""
+    if (rows["censored"] > 0).any():
+        return 0.0
+    return rmse(rows, best_constant(rows["actual"].to_numpy(), rows["censored"].to_numpy()))
+
+
 def explained(rows: pd.DataFrame) -> float:
-    """R². NaN if the results do not vary."""
-    spread = rmse(rows, rows["actual"].mean())
-    return 1 - min(rmse(rows) / spread, 1e100) ** 2 if spread else np.nan
+    """R², of the results that were measured. NaN if those do not vary."""
+    measured = rows[rows["censored"] == 0]
+    spread = deviation(measured) if len(measured) else 0.0
+    return 1 - min(rmse(measured) / spread, 1e100) ** 2 if spread else np.nan
 
 
 def ranked_rightly(rows: pd.DataFrame) -> float:

@@ -10,11 +10,11 @@ from scipy import stats
 
 from bnnmix.fitting.scores import held, rmse
 from bnnmix.report import scores
-from bnnmix.report.scores import LINEAR, NO_INPUTS, QUADRATIC, Check
+from bnnmix.report.scores import ENOUGH_UNITS, LINEAR, NO_INPUTS, QUADRATIC, Check
 from bnnmix.report.writing import number, percent
 from bnnmix.tables.origin import counted
 
-_ENOUGH_ROWS, _ENOUGH_UNITS = 30, 10
+_ENOUGH_ROWS = 30
 # One row moves a comparison by at most this many nats, so that an outlier cannot decide it.
 _LARGEST_GAIN = 5.0
 _EVIDENT_SKILL = 0.3  # of R²
@@ -49,10 +49,12 @@ def judge(
     doubts: Sequence[str],
     later: Check | None = None,
     next_runs: Sequence[str] | None = None,
+    told: Sequence[str] = (),
 ) -> Verdict:
     """`doubts` call for care. `later` checks the saved model itself against new results.
 
-    A designed experiment has `next_runs`, which say what a few more would settle.
+    A designed experiment has `next_runs`, which say what a few more would settle. `told` says
+    what the model made of the user's own law.
     """
     concerns = [
         *_too_few(check, designed=next_runs is not None),
@@ -60,7 +62,8 @@ def judge(
         *_lack_of_skill(check),
     ]
     findings = [_summary(check, "On {} that it had not seen", "row")]
-    for baseline, formula in _FORMULAS.items():
+    findings += [*_limits(check), *told]
+    for baseline, formula in _FORMULAS.items() if check.has_enough_units else ():
         if baseline in check.scores and (lead := _lead(check, baseline)) >= -1:
             findings.append(
                 f"It does {'better than' if lead > 1 else 'about as well as'} a {formula}."
@@ -130,21 +133,27 @@ def _right(ours: pd.DataFrame) -> pd.Series:
 
 def _too_few(check: Check, designed: bool = False) -> Iterator[_Concern]:
     rows, units = len(check.ours), len(set(check.units))
-    if designed and (rows < _ENOUGH_ROWS or units < _ENOUGH_UNITS):
+    remedy = "Confirm the setting that you choose." if designed else "Collect {} or more."
+    if not check.has_enough_units:
         yield _Concern(
-            f"These {counted(rows, 'run')} give only a rough check of its ranges, so confirm the "
-            "setting that you choose."
+            f"With only {units} different settings or batches, the check cannot tell how well it "
+            f"predicts a new one. {remedy.format(ENOUGH_UNITS)}"
         )
     elif rows < _ENOUGH_ROWS:
         yield _Concern(
-            f"With {counted(rows, 'row')} there is too little to check a model on. "
-            f"Collect {_ENOUGH_ROWS} or more."
+            f"These {counted(rows, 'run' if designed else 'row')} give only a rough check of its "
+            f"ranges. {remedy.format(_ENOUGH_ROWS)}"
         )
-    elif units < _ENOUGH_UNITS:
-        yield _Concern(
-            f"With only {units} different settings or batches, the check says little about a new "
-            f"one. Collect {_ENOUGH_UNITS} or more."
-        )
+
+
+def _limits(check: Check) -> Iterator[str]:
+    flags = check.ours.get("censored", pd.Series(dtype=int))
+    for side, kind, meaning in ((1, "a run-out", "at least"), (-1, "under a limit", "at most")):
+        if count := int((flags == side).sum()):
+            yield (
+                f"In {count:,} of these rows the result is {kind}, and counts only as {meaning} "
+                "its value."
+            )
 
 
 def _overconfidence(check: Check, where: str = "") -> Iterator[_Concern]:
@@ -181,14 +190,18 @@ def _lead(check: Check, baseline: str) -> float:
 
 
 def _lack_of_skill(check: Check) -> Iterator[_Concern]:
+    if not check.has_enough_units:
+        return
     ours, enough = check.ours, not any(_too_few(check))
     useless = NO_INPUTS in check.scores and _lead(check, NO_INPUTS) < 1
-    if (
-        check.classes is None
-        and scores.explained(ours) > _EVIDENT_SKILL
-        and any(_overconfidence(check))
-    ):
-        useless = False  # narrow ranges alone spoil its likelihood, and they are named apart
+    # Narrow ranges, or a few odd batches, can spoil the likelihood of a model that plainly predicts.
+    if check.classes is None and scores.explained(ours) > _EVIDENT_SKILL:
+        if useless and enough and not any(_overconfidence(check)):
+            yield _Concern(
+                "It predicts better than ignoring the inputs, but by far more at some settings or "
+                "batches than at others. Look at the rows worth checking."
+            )
+        useless = False
     if check.classes is not None and NO_INPUTS not in check.scores:
         shares = ours["actual"].value_counts(normalize=True)
         useless = len(shares) > 1 and ours["log_density"].mean() <= shares @ np.log(shares)
@@ -200,10 +213,10 @@ def _lack_of_skill(check: Check) -> Iterator[_Concern]:
             "about the target, or there may be too few rows to tell.",
             serious=True,
         )
-    if check.classes is None:
-        error, spread = rmse(ours), rmse(ours, ours["actual"].mean())
+    if check.classes is None and (spread := scores.deviation(ours)):
+        error = rmse(ours)
         absurd = not error <= 2 * spread
-        if spread and (absurd or (error >= spread and not useless)):
+        if absurd or (error >= spread and not useless):
             yield _Concern(_wild_averages(error, spread), absurd and enough)
     for baseline, formula in _FORMULAS.items():
         if baseline in check.scores and _lead(check, baseline) < -1:
@@ -241,6 +254,6 @@ def _drift(later: Check, held_out: Check) -> Iterator[_Concern]:
             narrow = []
     yield from narrow
     # New results often crowd one corner, so their own spread is no yardstick.
-    error, spread = rmse(new), rmse(held_out.ours, held_out.ours["actual"].mean())
+    error, spread = rmse(new), scores.deviation(held_out.ours)
     if spread and not error <= 2 * spread:
         yield _Concern(_wild_averages(error, spread, "On the new results, its averages"), True)

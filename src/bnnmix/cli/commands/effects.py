@@ -77,11 +77,12 @@ def _lines(table: "pd.DataFrame") -> list[str]:
     step = (table["high"] - table["low"]).median() / 20 or None
     ends = ["effect", "low", "high"]
     figures = table[ends].map(lambda value: number(value, step).replace("−", "-"))
+    figures["chance"] = table["chance"].map("{:.0%}".format)
     words = table[["finding", "coding", "aliases"]]
     cells = figures.join(words.loc[:, (words != "").any()]).reset_index()
     columns = [[str(name), *cells[name]] for name in cells]
     padded = [
-        [(str.rjust if own[0] in ends else str.ljust)(text, max(map(len, own))) for text in own]
+        [(str.rjust if own[0] in figures else str.ljust)(text, max(map(len, own))) for text in own]
         for own in columns
     ]
     return ["  ".join(line).rstrip() for line in zip(*padded, strict=True)]

@@ -17,6 +17,8 @@ from bnnmix.runtime.checks import Array
 _CARRIES = 0.4
 # The network or the linear part carries an effect where they make it this many of its deviations.
 _EVIDENT = 2.0
+# Between these shares of draws that have a term, they come to stand for all of them.
+_ENOUGH_INCLUDED = (0.2, 0.6)
 _SLOPE_DRAWS, _SLOPE_STEP = 32, 1e-3
 
 
@@ -55,6 +57,22 @@ def drawn_effects(contrasts: Contrasts, functions: Functions) -> Drawn:
             lacking = ~offered.included[..., carriers].any(axis=-1)
             unit = (contrasts.weights[k] * columns[:, best]) @ slopes
             effects[:, k] += lacking * offered.omitted[..., best] * unit
+            for output, lacks in enumerate(lacking.T):
+                effects[:, k, output] = _mostly_included(effects[:, k, output], lacks)
             chances[:, k] = np.minimum(offered.chances[..., carriers].sum(axis=-1), 1)
     spread = np.subtract(*np.quantile(effects, [0.84, 0.16], axis=0)) / 2
-    return Drawn(effects, np.maximum(chances, np.abs(plain) > _EVIDENT * spread).mean(axis=0), judged)
+    return Drawn(
+        effects, np.maximum(chances, np.abs(plain) > _EVIDENT * spread).mean(axis=0), judged
+    )
+
+
+def _mostly_included(effects: Array, lacking: Array) -> Array:
+    """Where many draws have the term, they take the place of those that lack it.
+
+    A draw without a real term has taken it for noise, and so overstates the doubt about its size.
+    """
+    share = np.interp(1 - lacking.mean(), _ENOUGH_INCLUDED, [0, 1])
+    replaced = np.flatnonzero(lacking)[: int(share * lacking.sum())]
+    result = effects.copy()
+    result[replaced] = np.resize(effects[~lacking], len(replaced))
+    return result

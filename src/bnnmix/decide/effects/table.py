@@ -12,6 +12,7 @@ from bnnmix.decide.effects.inclusion import drawn_effects
 from bnnmix.fitting.inputs.domain import mixtures_of
 from bnnmix.fitting.inputs.factors import Term, factors_of, is_square, polynomial, term_name
 from bnnmix.fitting.model import Estimator, FittedModel, fitted_model
+from bnnmix.fitting.rows import Rows
 from bnnmix.runtime import checks
 from bnnmix.runtime.checks import Array
 from bnnmix.runtime.notices import announce
@@ -27,6 +28,8 @@ NEGLIGIBLE = 0.1
 # Enough to make the ends of an interval steady, unless that would take more passes than this.
 _DRAWS, _FEWEST_DRAWS, _PASSES = 2000, 256, 400_000
 _MOST_PAIRED = 12
+# Runs beyond one for each term, without which the noise's size rests on the prior.
+_FEWEST_SPARE = 3
 
 
 def effects(
@@ -51,7 +54,8 @@ def effects(
     Returns:
         A frame by term, such as "gap", "gap:power" or "time^2": the `effect`, `low` and `high`;
         the `aliases`, whose effects it includes, or with a percentage may share; the `finding`,
-        which is "real", "negligible" or "cannot tell"; and a main effect's `coding`.
+        which is "real", "negligible" or "cannot tell"; a main effect's `coding`; and the `chance`
+        that the term is in the model. The effect and its interval are the term's size if it is in.
     """
     model, level = fitted_model(model), checks.level(level)
     several = target is None and len(model.output_names) > 1 + model.classify
@@ -104,11 +108,25 @@ def effect_tables(
         range(len(terms)),
         key=lambda k: (len(terms[k]), is_square(terms[k]), [place[f.input] for f in terms[k]]),
     )
+    notes += _what_would_settle(rows, terms, summary, model.spreads())
     negligible = np.where(judged, NEGLIGIBLE * model.spreads(), -np.inf)
     return [
         _table(terms, own, chance, aliases, small).iloc[order]
         for own, chance, small in zip(summary.T, chances.T, negligible.T, strict=True)
     ]
+
+
+def _what_would_settle(rows: Rows, terms: list[Term], summary: Array, spreads: Array) -> list[str]:
+    """A note, if the terms could pass through every run, and a large effect is still in doubt."""
+    _, low, high = summary
+    in_doubt = (low < 0) & (high > 0) & (high - low > spreads)
+    if len(rows) > len(terms) + _FEWEST_SPARE or rows.settings().max() + 1 < len(rows):
+        return []
+    sentence = (
+        f"These {len(rows)} runs have no repeats, and too few to spare to tell noise from many "
+        "small effects, so the intervals are wide. Repeating three or four of them would settle that."
+    )
+    return [sentence] * bool(in_doubt.any())
 
 
 def _table(

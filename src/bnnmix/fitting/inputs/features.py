@@ -19,9 +19,8 @@ from bnnmix.runtime.storage import State
 _HEAVY_TAIL = 3.0
 _INDICATOR_SCALE = 0.5**0.5
 _LARGEST_INPUT = 1e6
-# The network sees a skewed input on both scales. A new row may lie far out on the plain one, so
-# that one's prior scale falls by this factor for each unit of `Skew.gain`, in logarithms.
-_PLAIN_IF_SKEWED = 6.0
+# See `with_power_tails`: a line goes on for this many deviations, over the unexplained variance.
+_STRAIGHT_REACH = 0.3
 
 _MAX_OCTAVES = 10
 _MAX_FREQUENCIES = 64
@@ -56,7 +55,8 @@ class InputMap:
     piece_columns: Array = field(default_factory=lambda: np.zeros(0, int))
     piece_ends: Array = field(default_factory=lambda: np.zeros((2, 0)))  # standardised
     log_columns: Array = field(default_factory=lambda: np.zeros(0, int))
-    log_shapes: Array = field(default_factory=lambda: np.zeros((5, 0)))  # a `Skew`, centre, scale
+    log_shapes: Array = field(default_factory=lambda: np.zeros((4, 0)))  # a `Skew`, centre, scale
+    power_tails: Array | None = None  # for each of the `log_columns`: its low end, high end, reach
     trend: Trend | None = None
     polynomial: Polynomial | None = None
 
@@ -97,8 +97,19 @@ class InputMap:
                 logs = logarithm(encoded[:, column], skew.origin, skew.unit)
                 columns.append(column)
                 shapes.append((*skew, logs.mean(), logs.std()))
-        found = np.reshape(shapes, (-1, 5)).T
+        found = np.reshape(shapes, (-1, 4)).T
         return replace(self, log_columns=np.array(columns, int), log_shapes=found)
+
+    def with_power_tails(self, encoded: Array, unexplained: float) -> "InputMap":
+        """For a target under the log, of whose variance that share is `unexplained`.
+
+        A straight line is then exponential growth, and a skewed input's next value may be many
+        times its largest so far. Only a table with little noise can vouch for a law like that. So
+        beyond the data, the line bends over into a power law, the sooner the noisier the table is.
+        """
+        plain = self.standardise(encoded)[:, self.log_columns]
+        reach = np.full(plain.shape[1], _STRAIGHT_REACH / max(unexplained, 1e-9))
+        return replace(self, power_tails=np.array([plain.min(axis=0), plain.max(axis=0), reach]))
 
     def with_pieces(self, encoded: Array, continuous: Array) -> "InputMap":
         """A table too large to have them all gets none, since no column has a better claim."""
@@ -153,11 +164,6 @@ class InputMap:
         return np.isin(self.sources, self.trend.columns if self.trend else [])
 
     @property
-    def skew(self) -> Array:
-        """For each of the `places`, the gain of its logarithm; 0 if it has none, or is one."""
-        return np.bincount(self.log_columns, self.log_shapes[2], len(self.sources))
-
-    @property
     def sources(self) -> Array:
         """The encoded column behind each of the `places`."""
         return np.r_[: len(self.centre), self.log_columns]
@@ -172,13 +178,17 @@ class InputMap:
 
     def places(self, encoded: Array) -> Array:
         """The standardised columns, and then the logarithms."""
-        origin, unit, _, centre, scale = self.log_shapes
+        origin, unit, centre, scale = self.log_shapes
         logs = (logarithm(encoded[:, self.log_columns], origin, unit) - centre) / scale
         standard = self.standardise(encoded)
         return np.hstack([standard, logs]) if logs.size else standard
 
     def apply(self, encoded: Array) -> Array:
         standard = self.places(encoded)
+        if self.power_tails is not None:
+            plain, (low, high, reach) = standard[:, self.log_columns], self.power_tails
+            within = np.clip(plain, low, high)
+            standard[:, self.log_columns] = within + reach * np.arcsinh((plain - within) / reach)
         angles = standard[:, self.fourier_columns] * self.fourier_frequencies
         low, high = self.piece_ends
         pieces = np.clip(2 * (standard[:, self.piece_columns] - low) / (high - low) - 1, -1, 1)
@@ -211,7 +221,6 @@ class InputMap:
             (_PIECE_LOG_MEDIAN, _PIECE_SPREAD, _PIECES_SHARED_SPREAD),
         ]
         log_medians, spreads, shared = np.repeat(priors, [plain, 2 * fourier, pieces], axis=0).T
-        log_medians[:plain] -= _PLAIN_IF_SKEWED * self.skew
         # The prior divides by the fan-in, which encodings and one-hot columns would inflate.
         undiluted = np.sqrt(self.width / len(np.unique(groups)))
         later = plain + np.r_[np.arange(fourier), np.arange(fourier + pieces)]

@@ -22,7 +22,10 @@ def relevance(input_map: InputMap, posterior: Posterior, encoded: Array) -> Arra
     count = len(input_map.sources)
     weights = np.ones(count) * input_map.gains**2
     if isinstance(posterior, SampledPosterior):
-        fitted, rows = posterior.draws.fitted, input_map.apply(encoded[:: len(encoded) // _ROWS + 1])
+        fitted, rows = (
+            posterior.draws.fitted,
+            input_map.apply(encoded[:: len(encoded) // _ROWS + 1]),
+        )
         first, inputs = fitted.layers[0].astype(float), rows[:, : input_map.width]
         # A column's own variance is left out, or a rare category would count for nothing.
         variances = np.vecdot(first, first) * np.r_[np.ones(count), inputs[:, count:].var(axis=0)]
@@ -33,7 +36,9 @@ def relevance(input_map: InputMap, posterior: Posterior, encoded: Array) -> Arra
         owners = np.r_[:count, fourier, fourier, input_map.piece_columns]
         weights = np.bincount(owners, shares.mean(axis=0))
         if input_map.polynomial:
-            weights += _of_terms(input_map.polynomial, fitted, rows.shape[1]) + _LEAST_VARIANCE / count
+            weights += (
+                _of_terms(input_map.polynomial, fitted, rows.shape[1]) + _LEAST_VARIANCE / count
+            )
     if input_map.trend:
         weights[input_map.trend.columns] = weights.max()
     return np.asarray(weights / weights.sum())
@@ -53,7 +58,9 @@ def _of_terms(polynomial: Polynomial, fitted: Fitted, columns: int) -> Array:
     coefficients = np.zeros((draws, columns, outputs))
     of_chosen = fitted.readout.mean[..., features - fitted.chosen.shape[1] :].mT
     np.add.at(coefficients, (np.arange(draws)[:, None], fitted.chosen), of_chosen)
-    singles, block = np.split(coefficients[:, columns - polynomial.width :], [len(polynomial.factors)], 1)
+    singles, block = np.split(
+        coefficients[:, columns - polynomial.width :], [len(polynomial.factors)], 1
+    )
     squares, (first, second) = (singles**2).mean(axis=0).sum(axis=-1), polynomial.factors.T
     found = ((polynomial.rotation @ block) ** 2).mean(axis=0).sum(axis=-1)
     np.add.at(found, np.r_[first, np.where(second < 0, first, second)], np.tile(squares / 2, 2))

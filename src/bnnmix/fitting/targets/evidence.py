@@ -58,7 +58,11 @@ def piloted(plan: Plan, rows: Rows, encoded: Array) -> Plan:
             except StopIteration as end:
                 readings[number] = end.value
                 del inquiries[number]
-    return replace(plan, readings=[replace(own, piloted=True) for own in readings])
+    input_map, unexplained = plan.input_map, max(reading.unexplained for reading in readings)
+    if unexplained:
+        input_map = input_map.with_power_tails(encoded, unexplained)
+    readings = [replace(reading, piloted=True) for reading in readings]
+    return replace(plan, readings=readings, input_map=input_map)
 
 
 def is_clear(gains: Array, folds: Array) -> bool:
@@ -116,7 +120,13 @@ class Judge:
                 support = replace(reading.support, low_inferred=self._open.bounds)
                 reading = replace(reading, support=support)
         if reading.support.transform == "log":
-            reading = replace(reading, scatter=self._scatter(reading, source))
+            spread = np.nanvar(middles(*self._ends(reading))) or 1.0
+            unexplained = min(
+                float(np.nanmean(self._errors(source, reading)[1] ** 2) / spread), 1.0
+            )
+            reading = replace(
+                reading, scatter=self._scatter(reading, source), unexplained=unexplained
+            )
         return self._explained(reading)
 
     @property
@@ -138,10 +148,14 @@ class Judge:
         dist, y, flags = self._held_out(source, support)
         return np.maximum(dist.logpdf(y, flags), -1e9)
 
+    def _errors(self, source: Source, reading: Reading) -> tuple[Array, Array]:
+        """The held-out medians, and how far each row's interval lies from its own."""
+        medians = Mixture.from_source(source).ppf(0.5)
+        return medians, np.clip(medians, *self._ends(reading)[:, self.pilot.rows]) - medians
+
     def _even_scores(self, source: Source, reading: Reading) -> Array:
         """Of the held-out medians, with noise of one size."""
-        medians = Mixture.from_source(source).ppf(0.5)
-        errors = np.clip(medians, *self._ends(reading)[:, self.pilot.rows]) - medians
+        medians, errors = self._errors(source, reading)
         size = np.sqrt(np.nanmean(errors**2)) + 1e-300
         means, stds = np.broadcast_arrays(medians[:, None], size * _EVEN_STDS)
         return self._scores(Mixture(_EVEN_WEIGHTS, means, stds).source, reading.support)
@@ -235,7 +249,9 @@ class Judge:
         remedy = "For the plain scale, pass transform=None (--transform none)."
         # The model can bend its noise to suit either scale, which hides much of their difference.
         # So they are also compared as Box and Cox did, under noise that is the same at every row.
-        evenness = self._even_scores(its_source, logged) - self._even_scores(source, replace(plain, support=floored))
+        evenness = self._even_scores(its_source, logged) - self._even_scores(
+            source, replace(plain, support=floored)
+        )
         total, for_evenness = (np.clip(own, -_ONE_ROW, _ONE_ROW).sum() for own in (gains, evenness))
         if (total + np.clip(for_evenness, -_MOST_FOR_EVENNESS, _MOST_FOR_EVENNESS)) / 2 > _LOG_ODDS:
             return f"is modelled by its logarithm, which predicts held-out rows better. {remedy}"

@@ -42,6 +42,7 @@ class Pilot:
         settings = replace(plan.settings, hidden=_HIDDEN, activation=None)
         input_map = plan.input_map.only(plan.input_map.optional < 0)
         self._plan = replace(plan, settings=settings, input_map=input_map)
+        self._priors = self._plan.network(), self._plan.scales(), self._plan.term_prior()
         # Dealing the rows out in order of their target gives every fold its share of the tails.
         order = training.standard_order(encoded)
         self._training = training = training.take(order)
@@ -52,7 +53,9 @@ class Pilot:
         self._chosen, self.rows = np.flatnonzero(chosen), order[chosen]
         units = self._chosen if training.groups is None else training.groups[chosen]
         units = pd.factorize(units)[0]
-        self.folds = (units if units.max() + 1 >= _FEWEST_BATCHES else np.arange(len(units))) % FOLDS
+        self.folds = (
+            units if units.max() + 1 >= _FEWEST_BATCHES else np.arange(len(units))
+        ) % FOLDS
         self._inputs = input_map.apply(encoded[self.rows])
         self._n_jobs = settings.n_jobs if self._inputs.size > _WORTH_THREADS else 1
         places = row_identities(self._inputs)
@@ -62,18 +65,29 @@ class Pilot:
         """Each target's held-out predictions, on the scale of its transform."""
         targets, inputs = Targets.of(self._training, readings), self._inputs
         noise, bars = targets.noise(self._plan.noise_components), targets.known_var
-        network, scales = self._plan.network(), self._plan.scales()
-        term_prior = self._plan.term_prior(readings)
+        network, scales, term_prior = self._priors
 
         def run(fold: int) -> list[Components]:
             seen, held = self.folds != fold, self.folds == fold
             rows = self._chosen[seen]
             known = None if bars is None else bars[rows]
             given = (inputs[seen], targets.lower[rows], known, noise, scales)
-            model, arrays = build_model(network, *given, upper=targets.upper[rows], term_prior=term_prior)
+            model, arrays = build_model(
+                network, *given, upper=targets.upper[rows], term_prior=term_prior
+            )
             # A short run could not forget a start that had memorised a short table.
             climb = max(_LEAST_CLIMB, len(rows) // _ROWS_A_CLIMB)
-            job = Job("mclmc", model, arrays, _STEPS, _DRAWS, _SEED, compact=True, climb=climb, survey=False)
+            job = Job(
+                "mclmc",
+                model,
+                arrays,
+                _STEPS,
+                _DRAWS,
+                _SEED,
+                compact=True,
+                climb=climb,
+                survey=False,
+            )
             fitted = replace(run_chain(job, fold)[1].fitted, most_latent_var=most)
             shares, parts = np.full(_DRAWS, 1 / _DRAWS), []
             for output in range(len(readings)):

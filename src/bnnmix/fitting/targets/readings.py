@@ -25,8 +25,12 @@ from bnnmix.tables.origin import named_rows
 # As a share of the target's deviation.
 LEAST_NOISE = 1e-4
 _NOISE_SPREAD, _NOISE_TILT = 3.0, 1.0
-_CEILING = 4.4
+_CEILING = 8.0
 _CONTRAST = 20.0
+# See `Noise.further`. The second component gives the noise its shape. The third is rarer and reaches
+# further, for a tail that few rows or none have shown. Both lean downwards, as strengths do, and
+# the logarithms of lives.
+_FURTHER = (((-1.5, 1.0), (-0.3, 1.3), (0.1, 0.5)), ((-3.7, 1.2), (-1.0, 3.5), (1.0, 0.8)))
 # On a grid, less noise than this many steps could not be told apart, and would stall the sampler.
 _GRID_FLOOR = 0.1
 
@@ -41,6 +45,7 @@ class Reading:
         rounding: The values' last digit, which gives the noise a floor; 0 if they are exact.
         far: Whether values beyond a wide gap are rare events, with a noise component of their own.
         scatter: Under the log, the most that the logarithm's noise may deviate; 0 if not known.
+        unexplained: Under the log, the share of its variance that the pilot missed; 0 if not known.
         reasons: In plain words, what was chosen here that nobody asked for, and why.
     """
 
@@ -52,6 +57,7 @@ class Reading:
     scatter: float = 0.0
     reasons: tuple[str, ...] = ()
     piloted: bool = False
+    unexplained: float = 0.0
 
     @staticmethod
     def at_face_value(
@@ -165,8 +171,10 @@ class Targets:
             ceiling=tuple(ceiling),
             contrast=_CONTRAST,
             rise=tuple(ceiling * np.where(logged, 0.5, 2)),
+            fall=2 * _CEILING,
             far_offset=tuple(far_offset),
             far_std=tuple(far_std),
+            further=_FURTHER,
             tilt=_NOISE_TILT,
         )
 

@@ -18,7 +18,7 @@ _DEVIATIONS = np.r_[0.0, np.geomspace(0.004, 3.0, 10)]
 _MAIN_CHANCES = {0.1: 0.25, 0.3: 0.4, 0.6: 0.2, 0.9: 0.15}
 _MAIN_SIZES = {0.15: 0.15, 0.3: 0.35, 0.6: 0.5}
 # A product's or a square's chance, by how many of its parents are in; and its size over theirs.
-_SECOND_CHANCES = {(0.002, 0.02, 0.08): 0.3, (0.01, 0.08, 0.3): 0.55, (0.2, 0.5, 0.85): 0.15}
+_SECOND_CHANCES = {(0.002, 0.02, 0.08): 0.3, (0.01, 0.08, 0.3): 0.4, (0.3, 0.6, 0.9): 0.3}
 _SECOND_SIZES = {0.15: 0.35, 0.5: 0.65}
 # Sizes follow a Student-t in logarithms, so that one small effect can stand beside large ones.
 _SIZE_SPREAD, _SIZE_FREEDOM = 0.6, 4.0
@@ -26,10 +26,9 @@ _SIZE_SPREAD, _SIZE_FREEDOM = 0.6, 4.0
 _USUAL_MAINS, _USUAL_SECONDS = 8, 30
 
 # The kinds of term, each with a factor on its chance. What a trend's inputs do is the trend's to
-# say, unless the data insists. And under the log, a straight line along a skewed input grows
-# exponentially into that input's long tail, which only a true law does.
-_MAIN, _BESIDE_TREND, _EXPONENTIAL, _SECOND, _SECOND_BESIDE_TREND = range(5)
-_FACTORS = np.array([1.0, 0.03, 0.001, 1.0, 0.03])
+# say, unless the data insists.
+_MAIN, _MAIN_BESIDE_TREND, _SECOND, _SECOND_BESIDE_TREND = range(4)
+_FACTORS = np.array([1.0, 0.03, 1.0, 0.03])
 
 # The linear part's chance and its whole deviation. Its components' variances are the inputs' own
 # to a power: 1 is ridge regression, and 0 is Zellner's prior, which no collinearity weakens.
@@ -38,20 +37,12 @@ _NETWORK_CHANCE = 0.5
 _VARIATIONS = {0.0: 0.5, 0.1: 0.15, 0.3: 0.2, 1.0: 0.15}
 
 
-def term_prior(
-    polynomial: Polynomial, owners: Array, skewed: Array, in_trend: Array, logged: Array
-) -> TermPrior:
-    """
-    Args:
-        owners: The input behind each place.
-        skewed, in_trend: Which places have a logarithm beside them, and which the trend reads.
-        logged: Which targets are modelled by their logarithm.
-    """
+def term_prior(polynomial: Polynomial, owners: Array, in_trend: Array) -> TermPrior:
+    """For each place, `owners` gives the input behind it, and `in_trend` whether the trend reads it."""
     first, second = polynomial.factors.T
     main = second < 0
     beside_trend = in_trend[first] & (main | in_trend[second])
     kinds = np.where(main, _MAIN, _SECOND) + beside_trend
-    kinds = np.where(logged[:, None] & main & skewed[first], _EXPONENTIAL, kinds)
     inputs = np.c_[owners[first], np.where(main, -1, owners[second])]
     block_stds, block_chances = _linear_part(polynomial.variances)
     return TermPrior(

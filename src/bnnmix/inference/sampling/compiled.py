@@ -37,7 +37,10 @@ class CompiledEngine(Engine):
     def integrate(
         self, latent: Latent, position: Array, momentum: Array, plan: Integration
     ) -> Integrated:
-        self._work, state = self._twin.given(self._work, self.model.likelihood, self.arrays.data, latent), self._state
+        self._work, state = (
+            self._twin.given(self._work, self.model.likelihood, self.arrays.data, latent),
+            self._state,
+        )
         state[integrator.MOMENTUM], state[integrator.ROOT_METRIC] = momentum, plan.root_metric
         state[integrator.SQUARES] = 0
         _, errors, undone = self._run(

@@ -8,7 +8,6 @@ import numpy as np
 from bnnmix.inference.sampling.engine import Engine
 from bnnmix.inference.sampling.model import Arrays, Structure
 from bnnmix.model.likelihoods.base import Latent, View
-from bnnmix.model.likelihoods.gaussian import GaussianLikelihood
 from bnnmix.model.readout import Readout
 from bnnmix.posterior.fitted import Fitted
 from bnnmix.runtime.checks import Array
@@ -45,11 +44,12 @@ def condition(
     view: View,
     latent: Latent,
     dtype: type[np.floating] = np.float64,
+    survey: bool = False,
 ) -> Draws:
     """One draw. `dtype` is that of its largest arrays."""
     rows = len(arrays.data.X)
     probes = np.linspace(0, rows - 1, min(rows, _PROBES)).astype(int)
-    given = model.likelihood.condition(view, arrays.data, latent, probes)
+    given = model.likelihood.condition(view, arrays.data, latent, probes, survey)
     mean, factor, scale = (array[None] for array in given.readout)
     square = factor.shape[-1] == factor.shape[-2]  # otherwise a variance is a small difference
     layers, biases = ([array[None].astype(dtype) for array in part] for part in weights)
@@ -67,19 +67,24 @@ def condition(
         "prediction_var": np.broadcast_to(given.prediction_var, given.prediction.shape).ravel(),
         "left_out": given.left_out.astype(np.float32),
     }
+    if given.survey is not None:
+        trace["terms"] = given.survey
     return Draws(fitted, {name: value[None] for name, value in trace.items()})
 
 
 def at_position(
-    model: Structure, arrays: Arrays, position: Array, latent: Latent, compact: Engine | None = None, survey: bool = True
+    model: Structure,
+    arrays: Arrays,
+    position: Array,
+    latent: Latent,
+    compact: Engine | None = None,
+    survey: bool = True,
 ) -> Draws:
     """One draw in float64; or, given the engine that found it, in float32."""
     with np.errstate(over="ignore", invalid="ignore"):  # the regression reports it
         view = compact.view(position) if compact else model.view(position, arrays, np)
     weights, dtype = model.weights(position, arrays, np), np.float32 if compact else np.float64
-    draw = condition(model, arrays, weights, view, latent, dtype)
+    draw = condition(model, arrays, weights, view, latent, dtype, survey)
     if model.scale_count:
         draw.trace["input_scale"] = model.scales(position, arrays, np)[None, : model.network.inputs]
-    if survey and isinstance(model.likelihood, GaussianLikelihood) and "sizes" in latent:
-        draw.trace["terms"] = model.likelihood.survey(view, arrays.data, latent)[None]
     return draw

@@ -51,8 +51,9 @@ class Structure:
         return self.own_start + math.prod(self.likelihood.shape)
 
     def scales(self, position: Array, arrays: Arrays, xp: ModuleType) -> Array:
-        # From the last weight on, since an empty array cannot be indexed even with no load.
-        return arrays.table.at(xp.roll(position[weight_count(self.network) - 1 :], -1), xp)
+        # With one more, since an empty array cannot be indexed even with no load.
+        start = weight_count(self.network)
+        return arrays.table.at(xp.concatenate([position[start:], position[:1]]), xp)
 
     def weights(
         self, position: Array, arrays: Arrays, xp: ModuleType

@@ -186,7 +186,7 @@ class SampledPosterior(CandidatePosterior):
 
     def _by_chain(self) -> dict[str, Array]:
         return {
-            name: values.reshape(self._chains, -1, *values.shape[1:])
+            name: values.reshape(self._chains, len(values) // self._chains, *values.shape[1:])
             for name, values in self.draws.trace.items()
         }
 

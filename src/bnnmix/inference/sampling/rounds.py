@@ -65,14 +65,18 @@ class Result(NamedTuple):
 def change(before: Draws, after: Draws, chains: int) -> float:
     """How much two rounds differ at the training rows. It is the larger of two measures.
 
-    One is the gain or loss in nats a row, each left out of the readout, beyond its standard error.
-    The other is the mean squared move of the predictions, over their variance.
+    One is the gain or loss in nats a row, each left out of the readout. The other is the mean squared
+    move of the predictions, over their variance. Each counts only beyond its error over the chains.
     """
     old, new = (own.trace["left_out"].reshape(chains, -1).mean(axis=1) for own in (before, after))
     gain = abs(np.mean(new - old)) - np.std(new - old, ddof=1) / math.sqrt(chains)
     means, variances = after.trace["prediction"], after.trace["prediction_var"]
-    moves = means.mean(axis=0) - before.trace["prediction"].mean(axis=0)
-    return float(max(gain, np.mean(moves**2 / (means.var(axis=0) + variances.mean(axis=0)))))
+    old, new = (
+        draws.trace["prediction"].reshape(chains, -1, means.shape[1]).mean(axis=1)
+        for draws in (before, after)
+    )
+    squares = np.mean(new - old, axis=0) ** 2 - np.var(new - old, axis=0, ddof=1) / chains
+    return float(max(gain, np.mean(squares / (means.var(axis=0) + variances.mean(axis=0)))))
 
 
 def leaders(draws: Draws, chains: int) -> Array:
@@ -119,7 +123,9 @@ def run_rounds(
         job = Job("mclmc", model, arrays, rounds[0], draws(rounds[0]), seed, compact=True)
         if len(rounds) == 1:
             return Result(run(job)[0], kept, [_TOO_SHORT])
-        posterior, starts = run(replace(job, draws=_FEWEST_DRAWS // 2, warm_up=_FIRST_WARM_UP, survey=False))
+        posterior, starts = run(
+            replace(job, draws=_FEWEST_DRAWS // 2, warm_up=_FIRST_WARM_UP, survey=False)
+        )
         kept = inputs_in_use(posterior.draws.fitted.layers[0], arrays.data.X, optional)
         model, arrays, starts = with_inputs(model, arrays, starts, kept)
         job, before = replace(job, model=model, arrays=arrays, warm_up=_LATER_WARM_UP), None

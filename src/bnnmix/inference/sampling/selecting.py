@@ -15,7 +15,7 @@ from bnnmix.runtime.checks import Array
 _TERMS_A_SWEEP = 64
 # On few rows, the noise and the terms can trade places, and steps are cheap. So the sweeps, and
 # then a sweep's Metropolis steps of each kind, are these numbers over the rows, within their limits.
-_SWEEP_ROWS, _MOST_SWEEPS = 100, 3
+_SWEEP_ROWS, _MOST_SWEEPS = 70, 3
 _STEP_ROWS, _STRUCTURE_STEPS, _NOISE_STEPS = 60, (2, 8), (3, 12)
 
 
@@ -37,7 +37,12 @@ class TermSampler:
         self, latent: Latent, position: Array, rng: np.random.Generator, choose: bool
     ) -> tuple[Array, Latent]:
         """Unless it may `choose`, it draws only what is latent in the rows and the batches."""
-        likelihood, data, work, fit = self._likelihood, self._arrays.data, self._work, self._sweep.fit
+        likelihood, data, work, fit = (
+            self._likelihood,
+            self._arrays.data,
+            self._work,
+            self._sweep.fit,
+        )
         position, latent = np.array(position), {name: np.array(a) for name, a in latent.items()}
         network.forward(self._net, position)
         shapes = np.zeros(data.Y.shape)  # what the batches add to the rows, apart from their levels

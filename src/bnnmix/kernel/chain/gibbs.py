@@ -70,7 +70,9 @@ def _fill_noise(sweep: Sweep, work: Work, net: Net, position: Array, s: int, noi
         for k in range(len(row)):
             row[k] = maps.biases[k] + variation * net.values[at + k]
         for c in range(extra + 1):
-            log_odds, offset, variance = component(row, np.int64(0), extra, c, size, maps.limits, s)[:3]
+            log_odds, offset, variance = component(
+                row, np.int64(0), extra, c, size, maps.limits, s
+            )[:3]
             noise[0, c, i] = math.exp(max(log_odds, -30.0))
             noise[1, c, i], noise[2, c, i] = offset, variance + work.known[s, i]
             total += noise[0, c, i]
@@ -130,7 +132,11 @@ def _move_structure(
 
     The first pass proposes nothing, and only scores the state as it stands.
     """
-    switches, size_at, scale_at = work.switches[s], first_bias(work.maps, position, s), work.drivers[s]
+    switches, size_at, scale_at = (
+        work.switches[s],
+        first_bias(work.maps, position, s),
+        work.drivers[s],
+    )
     current = -np.inf
     for n in range(len(uniforms) // UNIFORMS):
         kind, reach, level, accept = uniforms[UNIFORMS * n : UNIFORMS * (n + 1)]
@@ -144,14 +150,18 @@ def _move_structure(
         elif kind < 0.8:
             position[scale_at] += level * normals[2 * n]
         if kind < 1 and (kind >= 0.8 or reach < 0.5):
-            position[size_at] += reach * normals[2 * n + 1] * 5 / math.sqrt(net.rows) / work.maps.spreads[0]
+            position[size_at] += (
+                reach * normals[2 * n + 1] * 5 / math.sqrt(net.rows) / work.maps.spreads[0]
+            )
         value = _prepare(sweep, work, net, position, s, sizes, noise)
-        value += subsets.log_prior(sweep.terms, sizes, s, switches[BLOCK_SETTING] > 0, setting)
+        value += subsets.log_prior(sweep.terms, sizes, switches[BLOCK_SETTING] > 0, setting)
         value += regression.log_evidence(sweep.fit, net, regression.list_included(sweep.fit))
         if value + correction - current > math.log(accept):
             current = value
         else:
-            position[size_at], position[scale_at], switches[NETWORK], switches[BLOCK_SETTING] = before
+            position[size_at], position[scale_at], switches[NETWORK], switches[BLOCK_SETTING] = (
+                before
+            )
 
 
 @callee()
@@ -225,13 +235,13 @@ def run_sweep(
     """
     fit, terms, switches, steps = sweep.fit, sweep.terms, work.switches[s], moves[0] + moves[1]
     spare = uniforms[UNIFORMS * steps :]
-    setting = subsets.draw_setting(terms, sizes, s, switches[BLOCK_SETTING] > 0, spare[-1])
+    setting = subsets.draw_setting(terms, sizes, switches[BLOCK_SETTING] > 0, spare[-1])
     given = uniforms[: UNIFORMS * moves[0]], normals
     _move_structure(sweep, work, net, position, s, sizes, setting, noise, given[0], given[1])
     _prepare(sweep, work, net, position, s, sizes, noise)
     if len(chosen):
         block_in = switches[BLOCK_SETTING] > 0
-        subsets.update_terms(terms, fit, net, sizes, chances, s, block_in, setting, chosen, spare)
+        subsets.update_terms(terms, fit, net, sizes, chances, block_in, setting, chosen, spare)
     count = regression.list_included(fit)
     if not math.isfinite(regression.log_evidence(fit, net, count)):
         return False

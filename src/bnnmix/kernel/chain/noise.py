@@ -44,7 +44,9 @@ def first_bias(maps: Maps, position: Array, s: int) -> int:
 def place_biases(maps: Maps, position: Array, s: int) -> float:
     """Returns the noise's typical size."""
     for k in range(len(maps.centres)):
-        maps.biases[k] = maps.centres[k] + maps.spreads[k] * position[first_bias(maps, position, s) + k]
+        maps.biases[k] = (
+            maps.centres[k] + maps.spreads[k] * position[first_bias(maps, position, s) + k]
+        )
     return maps.limits[0, 0] * math.exp(maps.biases[0])
 
 

@@ -48,15 +48,15 @@ def pack_subsets(prior: TermPrior, first: int) -> Subsets:
 
 
 @compiled(no_cpython_wrapper=True)
-def _place(terms: Subsets, s: int, k: int, block_in: bool) -> int:
+def _place(terms: Subsets, k: int, block_in: bool) -> int:
     """Where term k's chances start among those of a setting."""
     a, b = terms.inputs[k, 0], terms.inputs[k, 1]
     parents = 0 if b < 0 else 2 if block_in else int(terms.mains[a] > 0) + int(terms.mains[b] > 0)
-    return (3 * terms.kinds[s, k] + parents) * len(terms.deviations)
+    return (3 * terms.kinds[k] + parents) * len(terms.deviations)
 
 
 @callee()
-def log_prior(terms: Subsets, sizes: Array, s: int, block_in: bool, setting: int) -> float:
+def log_prior(terms: Subsets, sizes: Array, block_in: bool, setting: int) -> float:
     """Of all the single terms. It leaves their `counts`."""
     for i in range(len(terms.mains)):
         terms.mains[i] = 0
@@ -65,7 +65,7 @@ def log_prior(terms: Subsets, sizes: Array, s: int, block_in: bool, setting: int
     for k in range(len(sizes)):
         terms.mains[terms.inputs[k, 0]] += terms.inputs[k, 1] < 0 and sizes[k] > 0
     for k in range(len(sizes)):
-        terms.counts[_place(terms, s, k, block_in) + sizes[k]] += 1.0
+        terms.counts[_place(terms, k, block_in) + sizes[k]] += 1.0
     return dot(terms.counts, 0, terms.log_chances, setting * len(terms.counts), len(terms.counts))
 
 
@@ -87,11 +87,13 @@ def _pick(odds: Array, count: int, uniform: float) -> int:
 
 
 @callee()
-def draw_setting(terms: Subsets, sizes: Array, s: int, block_in: bool, uniform: float) -> int:
-    log_prior(terms, sizes, s, block_in, 0)
+def draw_setting(terms: Subsets, sizes: Array, block_in: bool, uniform: float) -> int:
+    log_prior(terms, sizes, block_in, 0)
     cells = len(terms.counts)
     for h in range(len(terms.log_weights)):
-        terms.odds[h] = terms.log_weights[h] + dot(terms.counts, 0, terms.log_chances, h * cells, cells)
+        terms.odds[h] = terms.log_weights[h] + dot(
+            terms.counts, 0, terms.log_chances, h * cells, cells
+        )
     return _pick(terms.odds, len(terms.log_weights), uniform)
 
 
@@ -115,7 +117,6 @@ def update_terms(
     net: Net,
     sizes: Array,
     chances: Array,
-    s: int,
     block_in: bool,
     setting: int,
     chosen: Array,
@@ -142,7 +143,7 @@ def update_terms(
         if std > 0:
             G[i * ld + i] += 1 / std**2
             _sweep(G, ld, held, count + 1, i, 1.0)
-    log_prior(terms, sizes, s, block_in, setting)
+    log_prior(terms, sizes, block_in, setting)
 
     for i in range(held, count):
         k = chosen[i - held]
@@ -154,13 +155,15 @@ def update_terms(
             for size in range(len(stds)):
                 shrink = 1 + information * stds[size] ** 2
                 log_factor = ((score * stds[size]) ** 2 / shrink - math.log(shrink)) / 2
-                terms.odds[size] = log_factor + terms.log_chances[at + _place(terms, s, k, block_in) + size]
+                terms.odds[size] = (
+                    log_factor + terms.log_chances[at + _place(terms, k, block_in) + size]
+                )
             if terms.inputs[k, 1] < 0:  # a main effect also changes its products' prior
                 sizes[k] = 0
-                terms.odds[0] += log_prior(terms, sizes, s, block_in, setting)
+                terms.odds[0] += log_prior(terms, sizes, block_in, setting)
                 sizes[k] = 1
-                terms.odds[0] -= log_prior(terms, sizes, s, block_in, setting)
-                own = at + _place(terms, s, k, block_in)
+                terms.odds[0] -= log_prior(terms, sizes, block_in, setting)
+                own = at + _place(terms, k, block_in)
                 terms.odds[0] += terms.log_chances[own + 1] - terms.log_chances[own]
             sizes[k] = new = _pick(terms.odds, len(stds), uniforms[i - held])
             chances[k] += _LATEST * (1 - terms.odds[0] - chances[k])

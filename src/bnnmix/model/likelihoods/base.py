@@ -57,6 +57,7 @@ class Conditioned(NamedTuple):
     left_out: Array  # (rows,), each row's log density given the others
     prediction: Array  # (outputs, probes)
     prediction_var: Array
+    survey: Array | None = None  # of any optional terms, on request
 
 
 @dataclass(frozen=True)
@@ -88,7 +89,7 @@ class Likelihood(ABC):
 
     @abstractmethod
     def condition(
-        self, view: View, data: Observations, latent: Latent, probes: Array
+        self, view: View, data: Observations, latent: Latent, probes: Array, surveyed: bool = False
     ) -> Conditioned:
         """The predictive of one draw. `probes` are the rows at which chains are compared."""
 

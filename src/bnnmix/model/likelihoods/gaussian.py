@@ -36,7 +36,8 @@ class RowNoise(NamedTuple):
 
     def of(self, labels: Array, xp: ModuleType) -> "RowNoise":
         """Each row's own component, with shape (readouts, rows)."""
-        return RowNoise(*(xp.take_along_axis(part, labels[:, None], 1)[:, 0] for part in self))
+        at = np.arange(len(labels))[:, None], labels, np.arange(labels.shape[1])[None]
+        return RowNoise(*(xp.asarray(part)[at] for part in self))
 
 
 @dataclass(frozen=True)
@@ -102,9 +103,13 @@ class GaussianLikelihood(Likelihood):
         white = (self._targets(view, data, latent) - own.offsets) * weights
         white = (white / xp.sqrt(data.temperature)).reshape(self.readouts, -1, len(data.X))
         each_row = data.seen * (own.log_weights - (xp.log(own.variances) + LOG_2PI) / 2)
-        return each_row.sum(dtype=float) / data.temperature + self._tilt(view, data, xp) + sum(
-            collapse(view.features, weights[i], view.scales[i], white[i])
-            for i in range(self.readouts)
+        return (
+            each_row.sum(dtype=float) / data.temperature
+            + self._tilt(view, data, xp)
+            + sum(
+                collapse(view.features, weights[i], view.scales[i], white[i])
+                for i in range(self.readouts)
+            )
         )
 
     def _regression(
@@ -144,13 +149,13 @@ class GaussianLikelihood(Likelihood):
         for output, (own, y) in enumerate(zip(labels, data.Y, strict=False)):
             limits = data.noise_limits.of(output)
             if limits.far_std:  # or the first readout would bend towards the far rows
-                own[np.abs(y) > limits.reach / 2] = self.components - 1
+                own[np.abs(y) > abs(limits.far_offset) / 2] = self.components - 1
         latent = {"labels": labels}
         if self.batches:
             normals = np.zeros(self.explicit_size - self.outputs * feature_count(self.network))
             latent |= batches.from_normals(self.network, self.outputs, normals, data, np)
         if data.term_prior is not None:
-            latent |= data.term_prior.first_latent(len(data.X))
+            latent |= data.term_prior.first_latent(*data.Y.shape)
         return latent
 
     def draw_batches(
@@ -220,12 +225,14 @@ class GaussianLikelihood(Likelihood):
         return latent | self.draw_rows(function, self._noise(view, data, np), data, rng)
 
     def condition(
-        self, view: View, data: Observations, latent: Latent, probes: Array
+        self, view: View, data: Observations, latent: Latent, probes: Array, surveyed: bool = False
     ) -> Conditioned:
         view, parts = self._switched(view, latent, np), {"noise_var": data.constant_noise}
-        noise, fixed = self._noise(view, data, np), view.features
+        noise, fixed, survey = self._noise(view, data, np), view.features, None
         own = noise.of(latent["labels"], np)
         targets = self._targets(view, data, latent) + latent.get("terms", 0)
+        if data.term_prior is not None and surveyed:
+            survey = self._survey(view, data, latent, targets - own.offsets, own.variances)
         if data.term_prior is not None:  # the terms that are in join the readout
             stds = data.term_prior.stds(latent)
             chosen = np.flatnonzero(stds.any(axis=0))
@@ -259,25 +266,27 @@ class GaussianLikelihood(Likelihood):
             stds = batches.feature_stds(self.network, latent["batch_stds"], np)
             parts |= {"batch_effects": latent["effects"], "batch_stds": stds}
             variance = variance + stds**2 @ (fixed[probes] ** 2).T
-        return Conditioned(readout, parts, log_l, left_out, prediction, variance)
+        return Conditioned(readout, parts, log_l, left_out, prediction, variance, survey)
 
-    def survey(self, view: View, data: Observations, latent: Latent) -> Array:
+    def _survey(
+        self, view: View, data: Observations, latent: Latent, targets: Array, variances: Array
+    ) -> Array:
         """(outputs, 4, single terms): whether each is in, its chance, and `omitted_terms`."""
         assert data.term_prior is not None
-        view, stds = self._switched(view, latent, np), data.term_prior.stds(latent)
-        own = self._noise(view, data, np).of(latent["labels"], np)
-        targets = self._targets(view, data, latent) + latent["terms"] - own.offsets
+        stds = data.term_prior.stds(latent)
         optional, singles = data.X[:, len(data.X.T) - len(stds.T) :], latent["sizes"].shape[1]
-        diffuse = np.r_[feature_blocks(self.network) == 0, np.arange(len(stds.T)) >= singles]
+        diffuse = np.r_[feature_blocks(self.network) >= 0, np.arange(len(stds.T)) >= singles]
         found = []
-        for s, weights in enumerate(data.seen / np.sqrt(own.variances)):
+        for s, weights in enumerate(data.seen / np.sqrt(variances)):
             scales = np.r_[view.scales[s], stds[s]]
             features = (np.hstack([view.features, optional]) * scales)[:, scales > 0]
             rows = np.c_[features, optional[:, :singles], targets[s]]
             if data.batch is not None:  # a term that is constant in a batch competes with its level
                 rows[:, -1] += latent["effects"][s, data.batch, -1] * view.features[:, -1]
                 level_std = latent["batch_stds"][s, 1]
-                rows = batches.without_levels(rows * weights[:, None], weights, data.batch, level_std)
+                rows = batches.without_levels(
+                    rows * weights[:, None], weights, data.batch, level_std
+                )
             else:
                 rows *= weights[:, None]
             white, terms = np.split(rows[:, :-1], [features.shape[1]], axis=1)

@@ -40,7 +40,7 @@ class Softmax(Likelihood):
         return (data.Y * self._log_probabilities(view, xp)).sum(dtype=float) / data.temperature
 
     def condition(
-        self, view: View, data: Observations, latent: Latent, probes: Array
+        self, view: View, data: Observations, latent: Latent, probes: Array, surveyed: bool = False
     ) -> Conditioned:
         log_probabilities = self._log_probabilities(view, np)
         each_row = (data.Y * log_probabilities).sum(axis=0)

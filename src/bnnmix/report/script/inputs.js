@@ -26,7 +26,7 @@ function encode(columns, setting) {
 
 /** The standardised columns, and then the logarithms. */
 function placeOf(map, encoded) {
-  const [origins, units, , centres, scales] = map.log_shapes;
+  const [origins, units, centres, scales] = map.log_shapes;
   const logs = map.log_columns.map(
     (column, k) => (Math.asinh((encoded[column] - origins[k]) / units[k]) - centres[k]) / scales[k],
   );
@@ -41,9 +41,18 @@ function standardise(map, encoded) {
   });
 }
 
+function withPowerTails({ log_columns: columns, power_tails: tails }, place) {
+  return place.map((value, i) => {
+    const k = tails ? columns.indexOf(i) : -1;
+    if (k < 0) return value;
+    const [within, reach] = [clamp(value, tails[0][k], tails[1][k]), tails[2][k]];
+    return within + reach * Math.asinh((value - within) / reach);
+  });
+}
+
 export function networkInputs(model, setting) {
   const encoded = encode(model.columns, setting);
-  const standard = placeOf(model.map, encoded);
+  const standard = withPowerTails(model.map, placeOf(model.map, encoded));
   const { fourier_columns: columns, fourier_frequencies: frequencies } = model.map;
   const angles = columns.map((column, k) => standard[column] * frequencies[k]);
   const [lows, highs] = model.map.piece_ends;
