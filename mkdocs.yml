@@ -24,7 +24,7 @@ plugins:
               - "!^_"
               # Shared between our own modules. What the page shows is promised once it is released.
               - "!_state$|_data$|^(at|by|training)_rows$|^(check_inputs|components|draw_functions|draws|each_row)$"
-              - "!^(from_source|halves|latent_moments|members|misses|mixtures|scanner|source|weights_at|with_check|with_draws|of|fitted_model|limits|structure)$"
+              - "!^(from_source|halves|latent_moments|members|misses|mixtures|scanner|source|weights_at|with_check|with_draws|of|fitted_model|limits|structure|bias_prior)$"
             heading_level: 3
             members_order: source
             merge_init_into_class: true

@@ -8,7 +8,8 @@ or one of the sets density-50, density-500, arena-numbers and arena-classes.
 - density: the first 50 or 500 rows, split 3 to 1 by scikit-learn, under 50 or 5 seeds. The CRPS is
   taken on 200 points over the training range ± 5 %, and any mass beyond those is dropped. Since
   that hides a wild tail, the plain CRPS is given too, as a ratio to that of least squares.
-- arena: one split, marked by `test`. The loss is the RMSE, 1 − AUC for two classes, or else log loss.
+- arena: one split, marked by `test`. The loss is the RMSE, 1 − AUC for two classes, or else log
+  loss.
 """
 
 from pathlib import Path

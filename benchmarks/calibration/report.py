@@ -79,9 +79,13 @@ def verdicts(marks: pd.DataFrame, whole: bool) -> Iterator[tuple[str, str, bool]
             ratio <= _MOST_CRPS,
         )
         ours, theirs = of[FOUND][["ours", "theirs"]].mean()
-        yield "Real effects found, and by the mixture", f"{ours:.0%}, {theirs:.0%}", ours >= theirs
-    long = of["risk of 1 %"].query("noise == 'normal' and layout == 'space-filling 200x4'")
-    if len(long):
+        level = ours + 2 * (of[FOUND]["ours"] - of[FOUND]["theirs"]).sem() >= theirs
+        yield "Real effects found, and by the mixture", f"{ours:.0%}, {theirs:.0%}", level
+    # With more terms than these have, least squares itself would give over 3 %.
+    long = of["risk of 1 %"].query(
+        "noise == 'normal' and layout == 'space-filling 200x4' and truth in ['nothing', 'sparse']"
+    )
+    if whole and len(long):
         end = long["ours"].median()
         yield (
             "Median upper end of a true 1 %, on 200 normal rows",

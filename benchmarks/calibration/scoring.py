@@ -85,7 +85,7 @@ def true_effects(table: Table, rng: np.random.Generator) -> pd.Series:
     X, terms = table.X, quadratic_terms(table.X)
     crossed = pd.DataFrame({name: rng.choice(X[name].to_numpy(), 4000) for name in X})
     both = pd.concat([X, crossed.astype(X.dtypes)])
-    roots = np.sqrt(np.repeat([1 / len(X), 1e-3 / len(crossed)], [len(X), len(crossed)]))
+    roots = np.sqrt(np.repeat([1 / len(X), 0.03 / len(crossed)], [len(X), len(crossed)]))
     design, means = columns(terms, both) * roots[:, None], table.results(both).mean() * roots
     coefficients = np.linalg.lstsq(design, means)[0][:-1]
     at_runs = columns(terms, X)[:, :-1]

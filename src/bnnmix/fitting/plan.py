@@ -9,7 +9,6 @@ import pandas as pd
 from bnnmix.fitting import wording
 from bnnmix.fitting.inputs.encoding import Encoder
 from bnnmix.fitting.inputs.features import InputMap
-from bnnmix.fitting.terms.trend import Trend
 from bnnmix.fitting.inputs.unknowns import Unknowns
 from bnnmix.fitting.law import Law
 from bnnmix.fitting.monotone.directions import Direction, directions, read_signs
@@ -21,9 +20,10 @@ from bnnmix.fitting.targets.readings import Reading
 from bnnmix.fitting.targets.supports import for_each_target, given_support
 from bnnmix.fitting.terms.polynomial import Polynomial
 from bnnmix.fitting.terms.prior import term_prior
-from bnnmix.model.selection import TermPrior
+from bnnmix.fitting.terms.trend import Trend
 from bnnmix.model.network import Network
 from bnnmix.model.scales import Scales
+from bnnmix.model.selection import TermPrior
 from bnnmix.model.terms import Linear
 from bnnmix.runtime import checks
 from bnnmix.runtime.checks import Array

@@ -42,9 +42,9 @@ def class_scores(probabilities: Array, actual: pd.Series) -> pd.DataFrame:
     return pd.DataFrame(columns, actual.index)
 
 
-def least_errors(predicted: Array, y: Array, censored: Array | None = None) -> Array:
+def least_errors(predicted: Array | float, y: Array, censored: Array | None = None) -> Array:
     """predicted − y, but 0 where a censored row's true value could equal the prediction."""
-    errors = predicted - y
+    errors = np.asarray(predicted - y)
     return errors if censored is None else np.where(errors * censored > 0, 0.0, errors)
 
 

@@ -7,11 +7,11 @@ import numpy as np
 
 from bnnmix.fitting.inputs.encoding import Encoder
 from bnnmix.fitting.inputs.features import InputMap
-from bnnmix.fitting.terms.trend import Trend
 from bnnmix.fitting.law import Law
 from bnnmix.fitting.monotone.directions import Direction
 from bnnmix.fitting.settings import GIBBS, Settings
 from bnnmix.fitting.targets.readings import Reading
+from bnnmix.fitting.terms.trend import Trend
 from bnnmix.model.network import Network
 from bnnmix.runtime.checks import Array
 from bnnmix.tables.origin import counted, listed

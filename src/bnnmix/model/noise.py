@@ -54,7 +54,8 @@ class Noise:
         contrast: No component is more than this many times wider or narrower than the main one.
             Without it, one that no row uses can set the predictive's deviation.
         rise: Upward offsets level off at this size instead, as the logarithm of a target needs.
-        fall: Likewise for downward offsets, which the logarithm of a Weibull life needs far more of.
+        fall: Likewise for downward offsets, which the logarithm of a Weibull life needs far more
+            of.
         far_offset, far_std: Where the deviation is above 0, the last component is fixed at these,
             and only its weight is inferred. It holds rare values far beyond the other components.
         tilt: The prior of the deviation σ is multiplied by (σ / (1 + σ)) to this power. At 1, rows
@@ -63,7 +64,8 @@ class Noise:
             its offset over the noise's size, and of its log deviation over the main one's. The last
             entry serves any later components too.
 
-    `floor`, `ceiling`, `rise`, `fall` and the far component's sizes take one number, or one an output.
+    `floor`, `ceiling`, `rise`, `fall` and the far component's sizes take one number, or one an
+    output.
     """
 
     scale: float = 0.22

@@ -53,7 +53,7 @@ def _in_words(check: Check, private: bool) -> Iterator[str]:
         "." if private else f", which ran from {low} to {high}."
     )
     if not check.has_enough_units:
-        yield "Each hidden setting or batch was a large part of the data, so these figures are rough."
+        yield "Each hidden setting or batch was much of the data, so these figures are rough."
     if NO_INPUTS in check.scores:
         blind = scores.misses(check.scores[NO_INPUTS])[0]
         yield f"A guess that ignores the inputs is typically off by {number(blind, blind / 10)}."

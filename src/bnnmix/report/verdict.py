@@ -194,7 +194,8 @@ def _lack_of_skill(check: Check) -> Iterator[_Concern]:
         return
     ours, enough = check.ours, not any(_too_few(check))
     useless = NO_INPUTS in check.scores and _lead(check, NO_INPUTS) < 1
-    # Narrow ranges, or a few odd batches, can spoil the likelihood of a model that plainly predicts.
+    # Narrow ranges, or a few odd batches, can spoil the likelihood of a model that plainly
+    # predicts.
     if check.classes is None and scores.explained(ours) > _EVIDENT_SKILL:
         if useless and enough and not any(_overconfidence(check)):
             yield _Concern(

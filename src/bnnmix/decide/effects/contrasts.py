@@ -12,7 +12,7 @@ from bnnmix.runtime.checks import Array
 _MOST_ROWS, _FEWEST_CROSSED = 1000, 128
 # What the table's rows leave open is settled by rows whose inputs are crossed at random. Together
 # those have this share of the weight.
-_CROSSED_WEIGHT = 1e-3
+_CROSSED_WEIGHT = 0.03
 
 
 class Contrasts(NamedTuple):

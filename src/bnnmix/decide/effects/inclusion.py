@@ -54,7 +54,7 @@ def drawn_effects(contrasts: Contrasts, functions: Functions) -> Drawn:
                 judged[k] = np.mean(np.abs(plain[:, k]) < 1e-9 * values.std(axis=1), axis=0) < 0.05
                 continue
             best, carriers = matches.argmax(), sizes[k] >= _CARRIES * matches.max()
-            lacking = ~offered.included[..., carriers].any(axis=-1)
+            lacking = offered.included[..., carriers].sum(axis=-1) == 0
             unit = (contrasts.weights[k] * columns[:, best]) @ slopes
             effects[:, k] += lacking * offered.omitted[..., best] * unit
             for output, lacks in enumerate(lacking.T):

@@ -124,7 +124,8 @@ def _what_would_settle(rows: Rows, terms: list[Term], summary: Array, spreads: A
         return []
     sentence = (
         f"These {len(rows)} runs have no repeats, and too few to spare to tell noise from many "
-        "small effects, so the intervals are wide. Repeating three or four of them would settle that."
+        "small effects, so the intervals are wide. Repeating three or four of them would settle "
+        "that."
     )
     return [sentence] * bool(in_doubt.any())
 

@@ -36,7 +36,7 @@ def relevance(input_map: InputMap, posterior: Posterior, encoded: Array) -> Arra
         owners = np.r_[:count, fourier, fourier, input_map.piece_columns]
         weights = np.bincount(owners, shares.mean(axis=0))
         if input_map.polynomial:
-            weights += (
+            weights = weights + (
                 _of_terms(input_map.polynomial, fitted, rows.shape[1]) + _LEAST_VARIANCE / count
             )
     if input_map.trend:

@@ -2,7 +2,8 @@
 
 It starts from the reading that rules out least: the numbers as they stand, on the plain scale.
 A bound or a rare event must gain clearly in held-out log probability, and no one row can decide
-that. The log needs less, since the model on either scale can imitate the other where they are close.
+that. The log needs less, since the model on either scale can imitate the other where they are
+close.
 """
 
 import math

@@ -25,12 +25,12 @@ from bnnmix.tables.origin import named_rows
 # As a share of the target's deviation.
 LEAST_NOISE = 1e-4
 _NOISE_SPREAD, _NOISE_TILT = 3.0, 1.0
-_CEILING = 8.0
+_CEILING = 12.0
 _CONTRAST = 20.0
-# See `Noise.further`. The second component gives the noise its shape. The third is rarer and reaches
-# further, for a tail that few rows or none have shown. Both lean downwards, as strengths do, and
-# the logarithms of lives.
-_FURTHER = (((-1.5, 1.0), (-0.3, 1.3), (0.1, 0.5)), ((-3.7, 1.2), (-1.0, 3.5), (1.0, 0.8)))
+# See `Noise.further`. The second component gives the noise its shape. The third is rarer and
+# reaches further, for a tail that few rows or none have shown. Both lean downwards, as strengths
+# do, and the logarithms of lives.
+_FURTHER = (((-2.8, 1.5), (-0.2, 1.1), (0.1, 0.5)), ((-4.6, 1.3), (-0.5, 4.5), (1.4, 0.8)))
 # On a grid, less noise than this many steps could not be told apart, and would stall the sampler.
 _GRID_FLOOR = 0.1
 

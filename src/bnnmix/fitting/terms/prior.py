@@ -16,7 +16,7 @@ from bnnmix.runtime.checks import Array
 _DEVIATIONS = np.r_[0.0, np.geomspace(0.004, 3.0, 10)]
 # Each hyperparameter's values, with their prior weights.
 _MAIN_CHANCES = {0.1: 0.25, 0.3: 0.4, 0.6: 0.2, 0.9: 0.15}
-_MAIN_SIZES = {0.15: 0.15, 0.3: 0.35, 0.6: 0.5}
+_MAIN_SIZES = {0.2: 0.15, 0.4: 0.35, 0.8: 0.5}
 # A product's or a square's chance, by how many of its parents are in; and its size over theirs.
 _SECOND_CHANCES = {(0.002, 0.02, 0.08): 0.3, (0.01, 0.08, 0.3): 0.4, (0.3, 0.6, 0.9): 0.3}
 _SECOND_SIZES = {0.15: 0.35, 0.5: 0.65}
@@ -34,11 +34,11 @@ _FACTORS = np.array([1.0, 0.03, 1.0, 0.03])
 # to a power: 1 is ridge regression, and 0 is Zellner's prior, which no collinearity weakens.
 _LINEAR_CHANCE, _LINEAR_SIZES, _LINEAR_POWERS = 0.3, (0.15, 0.3, 0.5, 0.8, 1.2), (0.0, 0.5, 1.0)
 _NETWORK_CHANCE = 0.5
-_VARIATIONS = {0.0: 0.5, 0.1: 0.15, 0.3: 0.2, 1.0: 0.15}
+_VARIATIONS = {0.0: 0.75, 0.1: 0.07, 0.3: 0.1, 1.0: 0.08}
 
 
 def term_prior(polynomial: Polynomial, owners: Array, in_trend: Array) -> TermPrior:
-    """For each place, `owners` gives the input behind it, and `in_trend` whether the trend reads it."""
+    """`owners` gives the input behind each place, and `in_trend` whether the trend reads it."""
     first, second = polynomial.factors.T
     main = second < 0
     beside_trend = in_trend[first] & (main | in_trend[second])

@@ -210,8 +210,8 @@ def find_problems(
         fate = "diverged" if method == "nuts" else "went wrong and were undone"
         problems.append(
             f"{failed / total:.0%} of the steps {fate}, so part of the posterior may be missing. "
-            "Check that another seed predicts the same. If not, try a smoother model: an activation "
-            "other than ReLU, smooth=True in an estimator, or more noise in sample."
+            "Check that another seed predicts the same. If not, try a smoother model: an "
+            "activation other than ReLU, smooth=True in an estimator, or more noise in sample."
         )
     if evidence_error is not None and evidence_error > 1:
         problems.append(

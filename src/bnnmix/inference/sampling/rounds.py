@@ -65,8 +65,9 @@ class Result(NamedTuple):
 def change(before: Draws, after: Draws, chains: int) -> float:
     """How much two rounds differ at the training rows. It is the larger of two measures.
 
-    One is the gain or loss in nats a row, each left out of the readout. The other is the mean squared
-    move of the predictions, over their variance. Each counts only beyond its error over the chains.
+    One is the gain or loss in nats a row, each left out of the readout. The other is the mean
+    squared move of the predictions, over their variance. Each counts only beyond its error over the
+    chains.
     """
     old, new = (own.trace["left_out"].reshape(chains, -1).mean(axis=1) for own in (before, after))
     gain = abs(np.mean(new - old)) - np.std(new - old, ddof=1) / math.sqrt(chains)

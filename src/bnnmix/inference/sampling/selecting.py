@@ -14,9 +14,10 @@ from bnnmix.runtime.checks import Array
 # A sweep updates this many of the single terms, chosen at random.
 _TERMS_A_SWEEP = 64
 # On few rows, the noise and the terms can trade places, and steps are cheap. So the sweeps, and
-# then a sweep's Metropolis steps of each kind, are these numbers over the rows, within their limits.
+# then a sweep's Metropolis steps of each kind, are these numbers over the rows, within their
+# limits.
 _SWEEP_ROWS, _MOST_SWEEPS = 70, 3
-_STEP_ROWS, _STRUCTURE_STEPS, _NOISE_STEPS = 60, (2, 8), (3, 12)
+_STEP_ROWS, _STRUCTURE_STEPS, _NOISE_STEPS = 250, (2, 8), (3, 12)
 
 
 class TermSampler:

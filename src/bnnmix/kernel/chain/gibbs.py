@@ -26,6 +26,8 @@ from bnnmix.runtime.checks import Array
 
 # Each Metropolis proposal takes this many uniforms, and two normals.
 UNIFORMS = 4
+# The share of the noise's steps that propose another variation.
+_OF_VARIATION = 0.25
 
 
 class Sweep(NamedTuple):
@@ -128,7 +130,7 @@ def _move_structure(
     uniforms: Array,
     normals: Array,
 ) -> None:
-    """Metropolis steps on the noise's size, the network and the block, with the readout integrated out.
+    """Metropolis steps on the noise's size, the network and the block, without a readout.
 
     The first pass proposes nothing, and only scores the state as it stands.
     """
@@ -183,10 +185,10 @@ def _move_noise(
         mean += net.values[net.layers[-1, OUT] + s * len(sweep.row) + i * net.layers[-1, LD_OUT]]
     for n in range(len(uniforms) // UNIFORMS):
         which, share, level, accept = uniforms[UNIFORMS * n : UNIFORMS * (n + 1)]
-        kind = int(which * (len(sweep.row) + 1))
-        at = first + kind % len(sweep.row)
+        kind = int(which / (1 - _OF_VARIATION) * len(sweep.row))
+        at = first + kind * (kind < len(sweep.row))
         before = position[at], switches[VARIATION]
-        if n and kind == len(sweep.row):  # the bias makes up for it, so the typical size stays
+        if n and kind >= len(sweep.row):  # the bias makes up for it, so the typical size stays
             switches[VARIATION] = sweep.variations[_first_above(sweep.variation_levels, level)]
             position[at] -= (switches[VARIATION] - before[1]) * mean / net.rows / maps.spreads[0]
         elif n:

@@ -46,7 +46,8 @@ def pack_regression(network: Network, data: Observations, batches: int) -> Regre
         sources,
         np.zeros(features),
         np.zeros(features, np.int64),
-        *np.zeros((2, rows)),
+        np.zeros(rows),
+        np.zeros(rows),
         np.zeros(0, np.int64) if data.batch is None else data.batch.astype(np.int64),
         np.zeros(batches),
         np.ones(batches + 1),
@@ -86,7 +87,7 @@ def _add_products(fit: Regression, count: int, rows: int, left: int) -> None:
 
 @callee()
 def gather(fit: Regression, net: Net, count: int) -> float:
-    """The Gram matrix of the first `count` listed features, with any batches' levels integrated out.
+    """The Gram matrix of the first `count` listed features, with batches' levels integrated out.
 
     Returns what that integration adds to log L.
     """

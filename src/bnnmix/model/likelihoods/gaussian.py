@@ -149,7 +149,7 @@ class GaussianLikelihood(Likelihood):
         for output, (own, y) in enumerate(zip(labels, data.Y, strict=False)):
             limits = data.noise_limits.of(output)
             if limits.far_std:  # or the first readout would bend towards the far rows
-                own[np.abs(y) > abs(limits.far_offset) / 2] = self.components - 1
+                own[2 * np.abs(y) > np.abs(limits.far_offset)] = self.components - 1
         latent = {"labels": labels}
         if self.batches:
             normals = np.zeros(self.explicit_size - self.outputs * feature_count(self.network))
