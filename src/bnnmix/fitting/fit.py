@@ -166,12 +166,8 @@ def _sample(
         return plan, run_chains(built, arrays, settings.method, *run, how, compact=True)
     # More chains foresee a classifier's rare mistakes better than longer ones.
     chains = _CHAINS * (2 if plan.classes is not None and work >= 1 else 1)
-    budget, optional = (
-        Budget(chains, settings.effort, work / settings.effort),
-        plan.input_map.optional,
-    )
-    posterior, kept, doubts = run_rounds(
-        built, arrays, settings.random_state, budget, how, optional
-    )
+    budget = Budget(chains, settings.effort, work / settings.effort)
+    inputs_are = plan.input_map.optional, plan.input_map.encodings(plan.encoder)
+    posterior, kept, doubts = run_rounds(built, arrays, settings.random_state, budget, how, *inputs_are)
     input_map = plan.input_map.only(kept)
     return replace(plan, input_map=input_map, doubts=[*plan.doubts, *doubts]), posterior

@@ -11,6 +11,7 @@ from bnnmix.fitting.inputs.extremes import far_values
 from bnnmix.fitting.inputs.skew import find_skew, logarithm
 from bnnmix.fitting.terms.polynomial import Polynomial
 from bnnmix.fitting.terms.trend import Trend
+from bnnmix.model.lookups import Encodings
 from bnnmix.model.scales import Scales
 from bnnmix.runtime.checks import Array
 from bnnmix.runtime.storage import State
@@ -135,6 +136,14 @@ class InputMap:
         """For each input: −1 if it is one of the `places`, or else a number for its encoding."""
         frequencies, pieces = len(self.fourier_columns), len(self.piece_columns)
         return np.r_[[-1] * len(self.sources), :frequencies, : frequencies + pieces].astype(int)
+
+    def encodings(self, encoder: Encoder) -> Encodings:
+        fourier, pieces = self.fourier_columns, self.piece_columns
+        columns = np.r_[self.sources, fourier, fourier, pieces]
+        # A date's cycles have ramps of their own, so only a category's columns go together.
+        firsts = np.array([own.start for own in encoder.inputs] or [0])[encoder.owners]
+        sources = np.where(encoder.continuous, np.arange(len(firsts)), firsts)
+        return Encodings(sources[columns], np.arange(self.width) >= self.width - len(pieces))
 
     def only(self, kept: Array) -> "InputMap":
         """With these of its inputs, which include all the `places`."""

@@ -10,16 +10,18 @@ from bnnmix.inference.sampling.model import Arrays, Structure
 from bnnmix.inference.sampling.selecting import TermSampler
 from bnnmix.kernel.chain import integrator, network
 from bnnmix.model.likelihoods.base import Latent, View
+from bnnmix.model.lookups import plan_lookups
 from bnnmix.runtime.checks import Array
 
 
 class CompiledEngine(Engine):
     def __init__(self, model: Structure, arrays: Arrays) -> None:
         super().__init__(model, arrays)
-        likelihood, (data, table, _) = model.likelihood, arrays
+        likelihood, data, table = model.likelihood, arrays.data, arrays.table
+        lookups = arrays.lookups or plan_lookups(data.X, model.network.inputs, None)
         self._twin = importlib.import_module(f"bnnmix.kernel.chain.{likelihood.twin}")
         head = self._twin.head(likelihood)
-        self._net = network.pack(model.network, table, model.own_start, head, data.X)
+        self._net = network.pack(model.network, table, model.own_start, head, data.X, lookups)
         self._work = self._twin.pack(likelihood, data, table)
         self._state = np.zeros((integrator.STATE_ROWS, model.dimension))
         self._no_kicks = np.zeros((1, 1), np.float32)

@@ -26,7 +26,7 @@ class Job:
     survey: bool = True  # whether the draws will be asked for effects
     climb: int = 200  # the most steps that Adam takes towards a start
     warm_up: float = 1 / 3  # MCLMC's share of the steps
-    round: int = 0  # each has its own random numbers
+    round: int = 0  # each has its own random numbers; −1 is a warm-up on some of the rows
     initial: Array | None = None  # normals of the inner weights, in place of a prior draw
     starts: Sequence[State] = ()  # where an earlier round left each chain
 

@@ -29,8 +29,12 @@ _BLOCK = 20
 _FEW_KICKS = 1000
 # Warm-up begins with this many times that variance, to travel far and shake off the start.
 _BOLD = 100.0
-# The share of the first warm-up in which no term comes in, and nothing is switched off.
-_BEFORE_CHOOSING = 0.25
+# At first no term comes in, and nothing is switched off. That lasts for the rows over this number
+# of the first warm-up, within these limits: a long table's network needs time to show what it can
+# do, and terms that took its place meanwhile would be slow to leave.
+_ROWS_BEFORE_CHOOSING, _BEFORE_CHOOSING = 400, (0.25, 2.0)
+# Rows that have just joined get this many Gibbs sweeps before the weights move.
+_NEW_ROW_SWEEPS = 2
 
 
 def start_share(job: Job) -> float:
@@ -80,6 +84,8 @@ def _is_idle(job: Job, latent: Latent) -> bool:
 def advance(job: Job, engine: Engine, chain: Chain, rng: np.random.Generator) -> float:
     state, warm_up = chain.state, math.ceil(job.steps * job.warm_up / _BLOCK)
     keep = keeping(job.draws, max(job.steps // _BLOCK - warm_up, job.draws))
+    for _ in range(_NEW_ROW_SWEEPS * state.pop("new_rows", False)):
+        state["latent"] = engine.gibbs(state["latent"], state["position"], rng, False)[1]
     warming, position = chain.rounds < warm_up, state["position"]
     if _is_idle(job, state["latent"]):
         # Its posterior is then its prior, so a fresh draw is exact. Only the noise's biases stay.
@@ -88,8 +94,8 @@ def advance(job: Job, engine: Engine, chain: Chain, rng: np.random.Generator) ->
     else:
         boldness = _BOLD ** min(1, max(0, 2 - 2 * chain.rounds / warm_up))
         position = _integrate(job, engine, chain, boldness, warming, rng)
-    # The network first shows what it can do alone.
-    choose = bool(job.round) or chain.rounds >= _BEFORE_CHOOSING * warm_up
+    alone = np.clip(len(job.arrays.data.X) / _ROWS_BEFORE_CHOOSING, *_BEFORE_CHOOSING)
+    choose = bool(job.round > 0 or chain.rounds >= alone * warm_up)
     state["position"], state["latent"] = engine.gibbs(state["latent"], position, rng, choose)
     if not warming:
         chain.keep(state["position"], state["latent"], keep[chain.rounds - warm_up])

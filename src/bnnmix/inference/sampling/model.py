@@ -11,6 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from bnnmix.model.likelihoods.base import Likelihood, Observations, View
+from bnnmix.model.lookups import Lookups
 from bnnmix.model.network import (
     Network,
     feature_blocks,
@@ -29,6 +30,7 @@ class Arrays(NamedTuple):
     data: Observations
     table: ScaleTable
     frozen: tuple[Array, ...] = ()  # a mask over the inner weights, and the values that they keep
+    lookups: Lookups | None = None  # for the compiled first layer, if they have been planned
 
 
 @dataclass(frozen=True)

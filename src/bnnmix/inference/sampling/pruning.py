@@ -8,6 +8,7 @@ import numpy as np
 from bnnmix.inference.sampling.model import Arrays, Structure
 from bnnmix.model.network import Network, weight_count
 from bnnmix.model.scales import ScaleTable
+from bnnmix.posterior.fitted import Fitted
 from bnnmix.runtime.checks import Array
 from bnnmix.runtime.storage import State
 
@@ -16,8 +17,9 @@ from bnnmix.runtime.storage import State
 _OF_VARIANCE = 0.005
 
 
-def inputs_in_use(first_layers: Array, X: Array, groups: Array) -> Array:
-    """From (draws, inputs, width) weights. Inputs go in their `groups`; those of −1 always stay."""
+def inputs_in_use(fitted: Fitted, X: Array, groups: Array) -> Array:
+    """Inputs go in their `groups`, and those of −1 always stay."""
+    first_layers = fitted.layers[0]
     variances = np.vecdot(first_layers, first_layers) * X[:: len(X) // 2000 + 1, : len(groups)].var(
         0
     )

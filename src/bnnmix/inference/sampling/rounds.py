@@ -16,6 +16,8 @@ from bnnmix.inference.sampling.model import Arrays, Structure
 from bnnmix.inference.sampling.posterior import SampledPosterior
 from bnnmix.inference.sampling.pruning import inputs_in_use, with_inputs
 from bnnmix.inference.sampling.sample import run_job
+from bnnmix.inference.sampling.subset import on_all_rows, some_rows
+from bnnmix.model.lookups import Encodings, plan_lookups
 from bnnmix.runtime.checks import Array
 from bnnmix.runtime.execution import Execution
 from bnnmix.runtime.progress import progress_bar
@@ -24,6 +26,8 @@ from bnnmix.runtime.storage import State
 # For four chains at effort 1. The first round is warm-up, after which unused inputs are dropped.
 _STEPS = (400, 300, 500, 900, 1350, 2000)
 _FIRST_WARM_UP, _LATER_WARM_UP = 0.8, 0.13
+# The share of the first round that is still needed after a warm-up on some of the rows.
+_AFTER_SOME_ROWS = 0.4
 # Less effort than this buys one round, of this many steps at effort 1.
 _LEAST_EFFORT, _ONE_ROUND = 0.15, 3000
 # A chain's draws are so alike that more would slow prediction, and barely improve it.
@@ -101,7 +105,7 @@ def leaders(draws: Draws, chains: int) -> Array:
 
 
 def run_rounds(
-    model: Structure, arrays: Arrays, seed: int, budget: Budget, how: Execution, optional: Array
+    model: Structure, arrays: Arrays, seed: int, budget: Budget, how: Execution, optional: Array, encodings: Encodings
 ) -> Result:
     """`optional` groups the inputs that may be dropped, with −1 for the others."""
     chains, rounds, kept = budget.chains, budget.rounds(), np.ones(len(optional), bool)
@@ -109,13 +113,17 @@ def run_rounds(
 
     def run(job: Job) -> tuple[SampledPosterior, list[State]]:
         folder = how.checkpoint and Path(how.checkpoint) / f"round-{job.round}"
-        done = sum(rounds[: job.round])
+        done, share = sum(rounds[: max(job.round, 0)]), (job.round >= 0) * job.steps / chains
         return run_job(
             job,
             chains,
             replace(how, checkpoint=folder),
-            lambda own: advance(done + own / chains * job.steps),
+            lambda own: advance(done + own * share),
         )
+
+    def with_lookups(arrays: Arrays) -> Arrays:
+        in_use = Encodings(*(part[kept] for part in encodings))
+        return arrays._replace(lookups=plan_lookups(arrays.data.X, int(kept.sum()), in_use))
 
     def draws(steps: int) -> int:
         return int(np.clip(steps // _STEPS_A_DRAW, _FEWEST_DRAWS, _MOST_DRAWS))
@@ -123,13 +131,17 @@ def run_rounds(
     with progress_bar("Sampling", sum(rounds), how.progress) as advance:
         job = Job("mclmc", model, arrays, rounds[0], draws(rounds[0]), seed, compact=True)
         if len(rounds) == 1:
-            return Result(run(job)[0], kept, [_TOO_SHORT])
-        posterior, starts = run(
-            replace(job, draws=_FEWEST_DRAWS // 2, warm_up=_FIRST_WARM_UP, survey=False)
-        )
-        kept = inputs_in_use(posterior.draws.fitted.layers[0], arrays.data.X, optional)
+            return Result(run(replace(job, arrays=with_lookups(arrays)))[0], kept, [_TOO_SHORT])
+        job = replace(job, draws=_FEWEST_DRAWS // 2, warm_up=_FIRST_WARM_UP, survey=False)
+        if some := some_rows(arrays):
+            early = replace(job, arrays=with_lookups(some), steps=_STEPS[0], draws=1, round=-1)
+            starts = on_all_rows(model, some, arrays, run(early)[1])
+            job = replace(job, steps=math.ceil(_AFTER_SOME_ROWS * job.steps), starts=starts)
+        posterior, starts = run(replace(job, arrays=with_lookups(arrays)))
+        kept = inputs_in_use(posterior.draws.fitted, arrays.data.X, optional)
         model, arrays, starts = with_inputs(model, arrays, starts, kept)
-        job, before = replace(job, model=model, arrays=arrays, warm_up=_LATER_WARM_UP), None
+        arrays = with_lookups(arrays)
+        job, before = replace(job, model=model, arrays=arrays, warm_up=_LATER_WARM_UP, survey=True), None
         for number, steps in enumerate(rounds[1:], 1):
             job = replace(job, steps=steps, draws=draws(steps), round=number, starts=starts)
             posterior, starts = run(job)

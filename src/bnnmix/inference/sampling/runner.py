@@ -70,7 +70,7 @@ def run_chain(
 
 def chain_generator(job: Job, number: int) -> np.random.Generator:
     return np.random.default_rng(
-        SeedSequence(job.seed, spawn_key=(number, job.round)[: 1 + bool(job.round)])
+        SeedSequence(job.seed, spawn_key=(number, job.round % 2**16)[: 1 + bool(job.round)])
     )
 
 

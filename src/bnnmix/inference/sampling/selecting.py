@@ -18,6 +18,8 @@ _TERMS_A_SWEEP = 64
 # limits.
 _SWEEP_ROWS, _MOST_SWEEPS = 70, 3
 _STEP_ROWS, _STRUCTURE_STEPS, _NOISE_STEPS = 250, (2, 8), (3, 12)
+# A long table leaves little doubt about its terms, so only this share of its steps choose them.
+_CHOOSING_ROWS, _LEAST_CHOOSING = 1000, 0.25
 
 
 class TermSampler:
@@ -29,6 +31,7 @@ class TermSampler:
         self._net, self._work = net, work
         self._sweep, rows = gibbs.pack_sweep(model.likelihood, arrays.data, work), net.rows
         self._sweeps = max(min(round(_SWEEP_ROWS / rows), _MOST_SWEEPS), model.likelihood.sweeps)
+        self._choosing = max(_CHOOSING_ROWS / rows, _LEAST_CHOOSING)
         self._moves = tuple(
             int(np.clip(most * _STEP_ROWS // rows, least, most))
             for least, most in (_STRUCTURE_STEPS, _NOISE_STEPS)
@@ -44,6 +47,7 @@ class TermSampler:
             self._work,
             self._sweep.fit,
         )
+        choose = choose and rng.random() < self._choosing
         position, latent = np.array(position), {name: np.array(a) for name, a in latent.items()}
         network.forward(self._net, position)
         shapes = np.zeros(data.Y.shape)  # what the batches add to the rows, apart from their levels

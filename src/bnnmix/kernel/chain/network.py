@@ -4,7 +4,7 @@ After the hidden layers comes a linear head, which belongs to the likelihood.
 """
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -13,6 +13,7 @@ from numba import extending, types
 from bnnmix.kernel.chain.vectors import (
     ACTIVATIONS,
     activate,
+    add_scaled,
     aligned,
     chain_rule,
     dot,
@@ -22,6 +23,7 @@ from bnnmix.kernel.chain.vectors import (
 )
 from bnnmix.kernel.linking import Separately
 from bnnmix.kernel.simd import OPTIONS, callee, compiled
+from bnnmix.model.lookups import Lookups
 from bnnmix.model.network import Network, prior_stds, weight_count
 from bnnmix.model.scales import ScaleTable
 from bnnmix.runtime.checks import Array
@@ -31,6 +33,8 @@ BLOCK = 32
 # The columns of `Net.layers`: the inputs, their stride and offset; then the outputs' stride and
 # offset; and the offset of the weights, whose biases follow them as one more row.
 FAN_IN, LD_IN, IN, LD_OUT, OUT, WEIGHTS = range(6)
+# The columns of `Net.tables` are the counts of a table's entries and columns, and its values'
+# stride; then where it starts among the values, the weights and, last, the sums.
 
 
 class Head(NamedTuple):
@@ -59,44 +63,45 @@ class Net(NamedTuple):
     values: Array  # a block of scratch, each layer's outputs, then the head's
     slopes: Array  # laid out as `values`
     direct: Array  # the likelihood's own slope in the last hidden layer
+    tables: Array  # see `model/lookups.py`. The first layer's own inputs are the dense ones.
+    table_values: Array
+    sums: Array  # the first layer's, at each table's entries; `backward` leaves their slopes here
+    lookups: Array  # (rows, lookups), offsets into `sums`
+    shares: Array
 
 
-def pack(network: Network, table: ScaleTable, head_start: int, head: Head, X: Array) -> Net:
+def pack(
+    network: Network, table: ScaleTable, head_start: int, head: Head, X: Array, lookups: Lookups
+) -> Net:
     """The position holds the weights, the table's normals, and from `head_start` on the head's."""
-    rows, layers, runs, run_scales = padded(len(X)), [], [], []
-    shapes = [*network.shapes, (network.hidden[-1], head.maps)]
-    stds = [*prior_stds(network), (head.weight_std, head.bias_std)]
-    inner = weight_count(network)
-    start = value = weight = scale = 0
-    for layer, ((fan_in, width), (weight_std, bias_std)) in enumerate(
-        zip(shapes, stds, strict=True)
-    ):
-        ld_in, ld_out, is_head = padded(fan_in), padded(width), layer == len(network.hidden)
-        out = value + rows * ld_in if layer else BLOCK * padded(max(network.hidden))
+    rows, widths = padded(len(X)), [*network.hidden, head.maps]
+    layers, value, weight = [], 0, 0
+    for fan_in, width in zip([len(lookups.dense), *network.hidden], widths, strict=True):
+        ld_in, ld_out = padded(fan_in), padded(width)
+        out = value + rows * ld_in if layers else BLOCK * padded(max(network.hidden))
         layers.append((fan_in, ld_in, value, ld_out, out, weight))
-        start = head_start if is_head else start
-        entries = [(row, weight_std) for row in range(fan_in)] + [(ld_in, bias_std)]
-        for row, std in entries if width else ():
-            if not std:
-                continue
-            start += head.skipped * (is_head and row == ld_in)
-            k = scale if is_head else scale + row
-            scaled = row < fan_in and (head.scaled or not is_head)
-            drivers, loads = (table.drivers[k], table.loads[k]) if scaled else (np.zeros(3),) * 2
-            runs.append((start, weight + row * ld_out, width, *np.where(loads, inner + drivers, 0)))
-            run_scales.append((math.log(std) + (table.log_median[k] if scaled else 0), *loads, 0))
-            start += width
-        value, weight, scale = out, weight + (ld_in + 1) * ld_out, scale + fan_in
-    size = value + rows * padded(head.maps)
+        value, weight = out, weight + (ld_in + 1) * ld_out
+    size, ld = value + rows * padded(head.maps), layers[0][LD_OUT]
+
+    first_places = np.zeros(network.inputs, int)
+    first_places[lookups.dense] = ld * np.arange(len(lookups.dense))
+    tables, values, sums = np.zeros((len(lookups.tables), 6), np.int64), [np.zeros(0)], 0
+    for row, columns, entries in zip(tables, lookups.columns, lookups.tables, strict=True):
+        whole = np.zeros([padded(count, 1) for count in entries.shape])
+        whole[: len(entries), : len(columns)] = entries
+        row[:] = *entries.shape, whole.shape[1], sum(map(len, values)), weight, sums
+        first_places[columns] = weight + ld * np.arange(len(columns))
+        weight, sums = weight + ld * whole.shape[1], sums + ld * len(whole)
+        values.append(whole.ravel())
+
     inputs = aligned(rows * layers[0][LD_IN], np.float32)
-    inputs.reshape(rows, -1)[: len(X), : network.inputs] = X[:, : network.inputs]
+    inputs.reshape(rows, layers[0][LD_IN])[: len(X), : len(lookups.dense)] = X[:, lookups.dense]
     return Net(
         len(X),
         rows,
         list(ACTIVATIONS).index(network.activation),
         np.array(layers, np.int64),
-        np.array(runs, np.int64),
-        np.array(run_scales, float),
+        *_runs(network, table, head_start, head, layers, first_places),
         aligned(weight, np.float32),
         aligned(weight, np.float32),
         aligned(weight, np.float32),
@@ -104,7 +109,45 @@ def pack(network: Network, table: ScaleTable, head_start: int, head: Head, X: Ar
         aligned(size, np.float32),
         aligned(size, np.float32),
         aligned(rows * layers[-1][LD_IN], np.float32),
+        tables,
+        np.concatenate(values, dtype=np.float32),
+        aligned(sums, np.float32),
+        np.ascontiguousarray(lookups.entries * ld + tables[lookups.table_of, -1], np.uint32),
+        np.ascontiguousarray(lookups.shares),
     )
+
+
+def _runs(
+    network: Network,
+    table: ScaleTable,
+    head_start: int,
+    head: Head,
+    layers: Sequence[tuple[int, ...]],
+    first_places: Array,
+) -> tuple[Array, Array]:
+    """`Net.runs` and `Net.run_scales`. `first_places` are those of the first layer's rows."""
+    shapes = [*network.shapes, (network.hidden[-1], head.maps)]
+    stds = [*prior_stds(network), (head.weight_std, head.bias_std)]
+    runs, run_scales, start, scale = [], [], 0, 0
+    for depth, ((fan_in, width), (weight_std, bias_std)) in enumerate(zip(shapes, stds, strict=True)):
+        _, ld_in, _, ld_out, _, weight = layers[depth]
+        is_head, rows = depth == len(network.hidden), np.arange(fan_in)
+        start = head_start if is_head else start
+        if weight_std and width:
+            scales = scale + rows * (not is_head)
+            log_medians, drivers, loads = (a[scales] * (head.scaled or not is_head) for a in table)
+            places = weight + rows * ld_out if depth else first_places
+            drivers = np.where(loads, weight_count(network) + drivers, 0)
+            runs.append(np.c_[start + rows * width, places, np.full(fan_in, width), drivers])
+            run_scales.append(np.c_[math.log(weight_std) + log_medians, loads, np.zeros(fan_in)])
+            start += fan_in * width
+        if bias_std and width:
+            start += head.skipped * is_head
+            runs.append(np.array([[start, weight + ld_in * ld_out, width, 0, 0, 0]]))
+            run_scales.append(np.array([[math.log(bias_std), 0, 0, 0, 0]]))
+            start += width
+        scale += fan_in
+    return np.vstack(runs).astype(np.int64, order="C"), np.vstack(run_scales).copy(order="C")
 
 
 def last_hidden(net: Net) -> Array:
@@ -150,6 +193,13 @@ def run_forward(net: Net, position: Array) -> None:
         scales[r, 4] = math.exp(log_scale)
         start = runs[r, 0]
         mix(W, runs[r, 1], scales[r, 4], position, start, 0.0, position, start, runs[r, 2])
+    # The first layer's place in `transposed` is never written, and serves as a row of zeros.
+    zeros, ld, first = net.transposed, layers[0, LD_OUT], layers[0, OUT]
+    lookups, shares, sums = net.lookups, net.shares, net.sums
+    for t in range(len(net.tables)):
+        entries, columns, stride, at, w, out = net.tables[t]
+        E = net.table_values
+        product(sums, out, ld, zeros, 0, 0, E, at, stride, 1, W, w, ld, entries, ld, columns)
     for top in range(0, net.rows, BLOCK):
         rows = min(BLOCK, net.padded_rows - top)
         for n in range(len(layers)):
@@ -158,6 +208,11 @@ def run_forward(net: Net, position: Array) -> None:
             bias, depth = w + ld_in * ld, layers[n, FAN_IN]
             below = H if n else net.inputs
             product(H, out, ld, W, bias, 0, below, source, ld_in, 1, W, w, ld, rows, ld, depth)
+            # Rows come innermost, so that no sum waits for the one before it.
+            for k in range(lookups.shape[1] if n == 0 else 0):
+                for i in range(top, min(top + rows, net.rows)):
+                    cell = np.uint64(i), np.uint64(k)
+                    add_scaled(H, first + i * ld, shares[cell], sums, lookups[cell], ld)
             if n < len(layers) - 1:
                 activate(H, out, net.slopes, out, rows * ld, net.activation)
 
@@ -169,6 +224,9 @@ def backward(net: Net, gradient: Array) -> None:
     W, G, T, head = net.weights, net.weight_slopes, net.transposed, len(net.layers) - 1
     for i in range(len(G)):
         G[i] = 0
+    lookups, shares, sums = net.lookups, net.shares, net.sums
+    for i in range(len(sums)):
+        sums[i] = 0
     for n in range(1, head + 1):
         ld_in, ld, w = layers[n, LD_IN], layers[n, LD_OUT], layers[n, WEIGHTS]
         for i in range(ld_in):
@@ -192,6 +250,14 @@ def backward(net: Net, gradient: Array) -> None:
                     H, 0, ld_in, start, first, stride, D, out, ld, 1, T, w, ld_in, rows, ld_in, ld
                 )
                 chain_rule(D, source, H, 0, G, w - ld_in, rows, ld_in)
+            for i in range(top, min(top + rows, net.rows) if n == 0 else 0):
+                for k in range(lookups.shape[1]):
+                    cell = np.uint64(i), np.uint64(k)
+                    add_scaled(sums, lookups[cell], shares[cell], D, out + (i - top) * ld, ld)
+    for t in range(len(net.tables)):
+        entries, columns, stride, at, w, out = net.tables[t]
+        E, ld = net.table_values, layers[0, LD_OUT]
+        product(G, w, ld, G, w, ld, E, at, 1, stride, sums, out, ld, columns, ld, entries)
     for r in range(len(runs)):
         at, place, count = runs[r, 0], runs[r, 1], runs[r, 2]
         mix(gradient, at, 1.0, gradient, at, scales[r, 4], G, place, count)

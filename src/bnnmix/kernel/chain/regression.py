@@ -64,17 +64,21 @@ def stride_for(count: int) -> int:
 
 
 @callee()
-def _load_row(fit: Regression, net: Net, i: int, count: int, weight: float, at: int) -> None:
-    """Write a row's listed features and its target, times `weight`, to `block`."""
-    p, hidden = net.layers[-1, FAN_IN], net.layers[-1, IN] + i * net.layers[-1, LD_IN]
-    for j in range(count):
-        feature = fit.listed[j]
-        if feature < p:
-            fit.block[at + j] = weight * net.values[hidden + feature]
-        else:
-            source = fit.sources[feature - p]
-            fit.block[at + j] = weight if source < 0 else weight * fit.X[i, source]
-    fit.block[at + count] = weight * fit.targets[i]
+def _load_rows(fit: Regression, net: Net, top: int, rows: int, count: int) -> None:
+    """Write some rows' listed features and then their targets to `block`.
+
+    The network comes and goes as a whole, and is listed first.
+    """
+    A, X, H, ld, p = fit.block, fit.X, net.values, stride_for(count), net.layers[-1, FAN_IN]
+    hidden, ld_hidden = p * (fit.listed[0] == 0), net.layers[-1, LD_IN]
+    for i in range(rows):
+        h = net.layers[-1, IN] + (top + i) * ld_hidden
+        mix(A, i * ld, 1.0, H, h, 0.0, H, h, hidden)
+        A[i * ld + count] = fit.targets[top + i]
+    for j in range(hidden, count):
+        source = fit.sources[fit.listed[j] - p]
+        for i in range(rows):
+            A[np.uint64(i * ld + j)] = 1.0 if source < 0 else X[np.uint64(top + i), np.uint64(source)]
 
 
 @callee()
@@ -103,9 +107,10 @@ def gather(fit: Regression, net: Net, count: int) -> float:
         precisions[g] = precisions[-1]
     for top in range(0, net.rows, BLOCK):
         rows = min(BLOCK, net.rows - top)
+        _load_rows(fit, net, top, rows, count)
         for i in range(top, top + rows):
             weight, at = fit.weights[i], (i - top) * ld
-            _load_row(fit, net, i, count, weight, at)
+            mix(A, at, weight, A, at, 0.0, A, at, ld)
             if batches:
                 mix(sums, fit.batch[i] * ld, 1.0, sums, fit.batch[i] * ld, weight, A, at, ld)
                 precisions[fit.batch[i]] += weight**2
@@ -177,8 +182,9 @@ def draw(
     while fixed and (fit.listed[fixed - 1] >= p and fit.sources[fit.listed[fixed - 1] - p] >= 0):
         fixed -= 1
     for i in range(net.rows):
-        _load_row(fit, net, i, count, 1.0, 0)
-        terms[i] = dot(fit.block, fixed, w, fixed, count - fixed)
-        function[i] = terms[i] + dot(fit.block, 0, w, 0, fixed)
+        if i % BLOCK == 0:
+            _load_rows(fit, net, i, min(BLOCK, net.rows - i), count)
+        terms[i] = dot(fit.block, i % BLOCK * ld + fixed, w, fixed, count - fixed)
+        function[i] = terms[i] + dot(fit.block, i % BLOCK * ld, w, 0, fixed)
         if len(fit.levels):
             function[i] += fit.levels[fit.batch[i]]

@@ -257,3 +257,17 @@ def chain_rule(context, slopes, i, above, j, sums, k, rows, columns):  # type: i
     """slopes ← slopes ∘ above, and add its rows to `sums`."""
     pair = (slopes, types.intp)
     return types.void(*pair * 3, types.intp, types.intp), _generator(_write_chain_rule)
+
+
+def _write_add_scaled(code: _Code) -> None:
+    share = Lanes.repeat(code.builder, code.values[2], SINGLES)
+    with code.loop(0, code.values[5], SINGLES) as (j, _):
+        total = share.call("fmuladd", code.load(3, SINGLES, j), code.load(0, SINGLES, j))
+        total.store(code.place(0, j))
+
+
+@intrinsic
+def add_scaled(context, out, o, share, x, i, count):  # type: ignore[no-untyped-def]
+    """out ← out + share · x, for whole vectors in float32."""
+    index = types.intp
+    return types.void(out, index, types.float32, x, index, index), _generator(_write_add_scaled)
