@@ -51,7 +51,7 @@ def weighted_prior_draws(rng, count=300_000):
 
     setting, block = rng.choice(2, count, p=[0.6, 0.4]), rng.choice(3, count, p=[0.7, 0.15, 0.15])
     mains = rng.random((count, 2)) < CHANCES[setting, 0, :1]
-    parents = np.where(block > 0, 2, mains.sum(axis=1))
+    parents = np.maximum(block > 0, mains.sum(axis=1))
     included = np.c_[mains, rng.random(count) < CHANCES[setting, 1, parents]]
     stds = np.c_[
         included * DEVIATIONS[1 + (rng.random((count, 3)) < LARGE[setting, 0])], BLOCKS[block]

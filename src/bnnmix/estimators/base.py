@@ -104,7 +104,8 @@ class NetworkEstimator(BaseEstimator):
         Args:
             data: False leaves the training rows out, for a model that is to be shared. It then
                 predicts the same, but gives no suggestions or report, and `unusual` knows only
-                the inputs' ranges and linear relations.
+                the inputs' ranges and linear relations. A classifier that remembers settings that
+                recur forgets them, and warns of that.
         """
         self.fitted_model().save(path, data)
 

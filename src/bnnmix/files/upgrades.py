@@ -115,11 +115,14 @@ def _from_format_3(state: State) -> State:
             state[nested] = _from_format_3(state[nested])
     if "fitted" in state:
         network = state["fitted"]["network"] | {"optional_terms": 0}
-        state["fitted"] = state["fitted"] | {"network": network, "chosen": None}
+        state["fitted"] = state["fitted"] | {"network": network}
+        state["fitted"] |= dict.fromkeys(("chosen", "level_shifts", "level_stds"))
     if "network" in state:
         state["network"] = state["network"] | {"optional_terms": 0}
     if state["kind"] in _ESTIMATORS:
-        inputs = state["inputs"] = state["inputs"] | {"polynomial": None, "power_tails": None}
+        inputs = state["inputs"] = state["inputs"] | dict.fromkeys(
+            ("polynomial", "power_tails", "settings")
+        )
         if terms := inputs.pop("surface") or inputs["trend"]:
             inputs["trend"] = {name: part for name, part in terms.items() if name != "parents"}
         state["readings"] = [reading | {"unexplained": 0.0} for reading in state["readings"]]

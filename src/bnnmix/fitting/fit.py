@@ -16,6 +16,7 @@ from bnnmix.fitting.rows import Rows
 from bnnmix.fitting.settings import CLOSED_FORM, GIBBS, Settings
 from bnnmix.fitting.targets.evidence import piloted
 from bnnmix.fitting.targets.readings import Targets
+from bnnmix.fitting.terms.recurring import find_settings
 from bnnmix.inference.sampling.arguments import build_model
 from bnnmix.inference.sampling.posterior import SampledPosterior
 from bnnmix.inference.sampling.rounds import Budget, run_rounds
@@ -109,9 +110,9 @@ def _classes(
     inputs, labels = plan.input_map.apply(encoded), np.unique(rows.values, return_inverse=True)[1]
     labels = labels.ravel()
     if plan.softmax:
-        return *_sample(
-            plan, how, inputs, np.eye(labels.max() + 1)[labels], likelihood="softmax"
-        ), {}
+        settings, one_hot = plan.input_map.settings, np.eye(labels.max() + 1)[labels]
+        levels = [] if settings is None else [find_settings(settings, encoded)]
+        return *_sample(plan, how, inputs, one_hot, likelihood="softmax", levels=levels), {}
     from bnnmix.fitting.calibration import leave_one_out_scale
 
     codes = code_labels(labels)[1].reshape(len(labels), -1)
@@ -168,6 +169,8 @@ def _sample(
     chains = _CHAINS * (2 if plan.classes is not None and work >= 1 else 1)
     budget = Budget(chains, settings.effort, work / settings.effort)
     inputs_are = plan.input_map.optional, plan.input_map.encodings(plan.encoder)
-    posterior, kept, doubts = run_rounds(built, arrays, settings.random_state, budget, how, *inputs_are)
+    posterior, kept, doubts = run_rounds(
+        built, arrays, settings.random_state, budget, how, *inputs_are
+    )
     input_map = plan.input_map.only(kept)
     return replace(plan, input_map=input_map, doubts=[*plan.doubts, *doubts]), posterior

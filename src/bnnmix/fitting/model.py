@@ -29,7 +29,7 @@ from bnnmix.predictive.support import Support
 from bnnmix.runtime import storage
 from bnnmix.runtime.atomic import PathLike
 from bnnmix.runtime.checks import Array
-from bnnmix.runtime.notices import muted
+from bnnmix.runtime.notices import DataWarning, muted, warn
 from bnnmix.runtime.storage import State
 from bnnmix.tables.batches import batch_labels, batch_numbers
 from bnnmix.tables.categories import level_finder
@@ -179,7 +179,7 @@ class FittedModel:
         return self.plan.input_map.standardise(self.plan.encoder.matrix(self.typed(X)))
 
     def network_inputs(self, X: Inputs) -> Array:
-        return self._unknowns(X).inputs
+        return self._unknowns(X).inputs[:, : self.posterior.network.columns]
 
     def unusual(self, X: Inputs) -> Array:
         """For each row, whether it lies outside the training domain."""
@@ -316,6 +316,14 @@ class FittedModel:
 
     def save(self, path: PathLike, data: bool = True) -> None:
         storage.write(path, self.to_state(data))
+        if not data and self.rows and (settings := self.plan.input_map.settings) is not None:
+            repeats = 1 - len(settings) / len(self.rows)
+            warn(
+                f"{repeats:.0%} of the training rows repeat another's inputs, and the model "
+                "remembers the classes of such settings. That would give rows away, so the file "
+                "leaves it out, and predicts a setting that was seen less sharply, as it does a new one.",
+                DataWarning,
+            )
 
     def to_state(self, data: bool) -> State:
         domain = self.domain if data else replace(self.domain, landmarks=self.domain.landmarks[:0])
@@ -323,7 +331,7 @@ class FittedModel:
             "kind": "classifier" if self.classify else "regressor",
             "schema": self.schema.to_json(),
             "domain": vars(domain),
-            "posterior": self.posterior.tagged_state(data),
+            "posterior": self._posterior_state(data),
             "training": self.rows.to_state() if data and self.rows else None,
             "doubts": self.doubts,
             "notes": self.notes if data else [],  # they can quote values
@@ -334,6 +342,12 @@ class FittedModel:
             "error_var": self.error_var,
             "logit_scale": self.logit_scale,
         }
+
+    def _posterior_state(self, data: bool) -> State:
+        state = self.posterior.tagged_state(data)
+        if not data and self.plan.input_map.settings is not None:
+            state["fitted"]["level_shifts"] = state["fitted"]["level_shifts"][..., :0]
+        return state
 
     @staticmethod
     def from_state(state: State) -> "FittedModel":

@@ -20,6 +20,7 @@ from bnnmix.fitting.targets.readings import Reading
 from bnnmix.fitting.targets.supports import for_each_target, given_support
 from bnnmix.fitting.terms.polynomial import Polynomial
 from bnnmix.fitting.terms.prior import term_prior
+from bnnmix.fitting.terms.recurring import recurring_settings
 from bnnmix.fitting.terms.trend import Trend
 from bnnmix.model.network import Network
 from bnnmix.model.scales import Scales
@@ -128,10 +129,13 @@ class Plan:
     def to_state(self, data: bool) -> State:
         """Without `data`, nothing that names or quotes a row."""
         readings = self.readings if data else [replace(r, lone=None) for r in self.readings]
+        input_map = self.input_map
+        if not data and input_map.settings is not None:
+            input_map = replace(input_map, settings=input_map.settings[:0])
         return {
             "settings": (self.settings if data else replace(self.settings, keep=None)).to_state(),
             "encoder": self.encoder.to_json(),
-            "inputs": self.input_map.to_state(),
+            "inputs": input_map.to_state(),
             "target_names": self.target_names,
             "classes": None if self.classes is None else self.classes.tolist(),
             "class_type": None if self.classes is None else self.classes.dtype.str,
@@ -219,6 +223,11 @@ def _input_map(
     if settings.method in GIBBS and not rows.classify:
         given = input_map.places(encoded), input_map.sources, encoder, rows.values
         input_map = replace(input_map, polynomial=Polynomial.fit(*given, input_map.in_trend))
+    # A law or a direction is a promise about every row, which a setting's own shift would break.
+    if rows.classify and not (settings.coded or settings.terms or signs):
+        input_map = replace(
+            input_map, settings=recurring_settings(encoded, rows.y.nunique().item())
+        )
     return input_map
 
 

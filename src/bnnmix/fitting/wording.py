@@ -101,6 +101,8 @@ def model(
             f"  each draw also chooses among {len(terms.factors)} main effects, products and "
             "squares, a linear part in all the inputs, and whether to use the network at all"
         )
+    if map_.settings is not None:
+        yield "  each setting has a shift of its own, since many rows recur"
     if classify:
         yield f"  likelihood: {'regression on coded labels' if settings.coded else 'softmax'}"
     elif noise > 1:

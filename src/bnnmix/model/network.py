@@ -125,9 +125,13 @@ class Network:
         """The position in X of each of the terms' columns, term after term."""
         return np.array([column for term in self.terms for column in term.columns], int)
 
+    @property
+    def columns(self) -> int:
+        """How many X has."""
+        return max(self.inputs, int(self.term_columns.max(initial=0)) + 1) + self.optional_terms
+
     def check_inputs(self, X: ArrayLike, name: str = "X") -> Array:
-        fixed = max(self.inputs, int(self.term_columns.max(initial=0)) + 1)
-        return checks.inputs(X, fixed + self.optional_terms, name)
+        return checks.inputs(X, self.columns, name)
 
     def at_rows(self, forward: Callable[[Tensor], Tensor], X: Tensor, xp: ModuleType) -> Tensor:
         return forward(X)

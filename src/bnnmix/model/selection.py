@@ -36,7 +36,7 @@ class TermPrior(NamedTuple):
         log_weights: The prior of each setting.
         kinds: Each single term's.
         inputs: (single terms, 2). A product's or a square's parents; or a main effect's own input,
-            and then −1. An input is in if a main effect of it is, or if the block is.
+            and then −1. An input is in if a main effect of it is. The block stands for one parent.
         block_stds: (choices, the block's columns). The first choice is all 0, for out.
         block_levels: The choices' cumulative prior.
         network_chance: The prior chance that the network is in.

@@ -42,7 +42,10 @@ def _stacked(*arrays: Array) -> Array:
 
 @dataclass(frozen=True)
 class Fitted:
-    """Every array has a leading axis over C candidates; `outputs` may be 1 where they share."""
+    """Every array has a leading axis over C candidates; `outputs` may be 1 where they share.
+
+    X may have one more column for each grouping, with each row's level, or −1 for a new one.
+    """
 
     network: Network
     layers: Sequence[Array]
@@ -55,6 +58,8 @@ class Fitted:
     batch_stds: Array | None = None  # (C, outputs, q), of a new batch's effect
     most_latent_var: Array | None = None  # (outputs,); see `damping`
     chosen: Array | None = None  # (C, a), the columns of X that each has after its other features
+    level_shifts: Array | None = None  # (C, outputs, the levels of all the groupings)
+    level_stds: Array | None = None  # (C, outputs, groupings)
 
     def __len__(self) -> int:
         return len(self.noise_var)
@@ -84,6 +89,8 @@ class Fitted:
             apply_once("batch_stds"),
             self.most_latent_var,
             apply_once("chosen"),
+            apply_once("level_shifts"),
+            apply_once("level_stds"),
         )
 
     def __getitem__(self, index: Array | slice) -> "Fitted":
@@ -127,7 +134,7 @@ class Fitted:
         features = self._features(hidden, X)
         means = (features @ self.readout_of(output).mean[..., None])[..., 0]
         shift, noise = self._noise(hidden, output)
-        return features, means + shift, noise
+        return features, self._with_levels((means + shift)[..., None], X, [output])[..., 0], noise
 
     def evaluate_all(self, X: Array) -> tuple[Array, Array]:
         """Features, and every output's means, (C, rows, outputs)."""
@@ -136,7 +143,24 @@ class Fitted:
         means = features @ self.readout.mean.mT
         for output in range(means.shape[2] if self.noise_head is not None else 0):
             means[..., output] += self._noise(hidden, output)[0]
-        return features, means
+        return features, self._with_levels(means, X, range(means.shape[2]))
+
+    def _with_levels(self, means: Array, X: Array, outputs: Sequence[int]) -> Array:
+        """(C, rows, outputs) logits, shifted by each row's levels.
+
+        A new level's shift is unknown. Averaging over it flattens the logits, as in the probit's
+        approximation to the logistic.
+        """
+        if self.level_shifts is None or self.level_stds is None:
+            return means
+        levels = X[:, self.network.columns :].astype(int)
+        levels = levels if levels.size else np.full((len(X), self.level_stds.shape[2]), -1)
+        # The zero at the end is what −1 finds.
+        shifts = np.pad(self.level_shifts[:, outputs], [(0, 0), (0, 0), (0, 1)])
+        unknown = (levels < 0) @ self.level_stds.mT**2
+        return np.asarray(
+            (means + shifts[..., levels].sum(axis=-1).mT) / np.sqrt(1 + np.pi / 4 * unknown)
+        )
 
     def _noise(self, hidden: Array, output: int) -> tuple[Array, tuple[Array, Array, Array]]:
         """What the noise would add to the mean, and the noise without that."""
@@ -223,6 +247,8 @@ class Fitted:
             "batch_stds": self.batch_stds,
             "most_latent_var": self.most_latent_var,
             "chosen": self.chosen,
+            "level_shifts": self.level_shifts,
+            "level_stds": self.level_stds,
         }
 
     @staticmethod
@@ -240,4 +266,6 @@ class Fitted:
             state["batch_stds"],
             state["most_latent_var"],
             state["chosen"],
+            state["level_shifts"],
+            state["level_stds"],
         )

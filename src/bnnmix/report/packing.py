@@ -105,6 +105,7 @@ def _rounded(
         "fixedFeatures": np.flatnonzero(fixed_features(network)).tolist(),
         "means": _Rounded.of(fitted.readout.mean.mT * scales, 32).to_json(),
         "outputs": outputs,
+        "levels": _levels(fitted),
     }
     readout = fitted.readout
     if factors:
@@ -112,6 +113,13 @@ def _rounded(
     matrices = [layer.weights for layer in layers]
     weights, biases = [m[:, :-1] for m in matrices], [m[:, -1] for m in matrices]
     return packed, replace(fitted, layers=weights, biases=biases, readout=readout)
+
+
+def _levels(fitted: Fitted) -> Json | None:
+    if fitted.level_shifts is None or fitted.level_stds is None:
+        return None
+    shifts = _Rounded.of(fitted.level_shifts.mT, 16).to_json()
+    return {"shifts": shifts, "variances": (fitted.level_stds**2).sum(axis=2)[:, 0].tolist()}
 
 
 def _term_columns(fitted: Fitted) -> Array:

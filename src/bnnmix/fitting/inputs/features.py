@@ -10,6 +10,7 @@ from bnnmix.fitting.inputs.encoding import Encoder
 from bnnmix.fitting.inputs.extremes import far_values
 from bnnmix.fitting.inputs.skew import find_skew, logarithm
 from bnnmix.fitting.terms.polynomial import Polynomial
+from bnnmix.fitting.terms.recurring import find_settings
 from bnnmix.fitting.terms.trend import Trend
 from bnnmix.model.lookups import Encodings
 from bnnmix.model.scales import Scales
@@ -60,6 +61,7 @@ class InputMap:
     power_tails: Array | None = None  # for each of the `log_columns`: its low end, high end, reach
     trend: Trend | None = None
     polynomial: Polynomial | None = None
+    settings: Array | None = None  # encoded rows that each have a shift; see `terms/recurring.py`
 
     @staticmethod
     def fit(encoded: Array, continuous: Array, fourier: Array | bool) -> "InputMap":
@@ -206,6 +208,12 @@ class InputMap:
         inputs = np.hstack([standard, np.sin(angles), np.cos(angles), pieces, *terms])
         inputs *= self.gains
         return inputs
+
+    def with_levels(self, encoded: Array) -> Array:
+        """As `apply`, and then each row's position among any `settings`."""
+        if self.settings is None:
+            return self.apply(encoded)
+        return np.column_stack([self.apply(encoded), find_settings(self.settings, encoded)])
 
     def scales(
         self,

@@ -31,7 +31,7 @@ class Unknowns:
 
     def __init__(self, encoder: Encoder, input_map: InputMap, typed: pd.DataFrame) -> None:
         self.encoded = encoded = encoder.matrix(typed)
-        self.inputs, self._map = input_map.apply(encoded), input_map
+        self.inputs, self._map = input_map.with_levels(encoded), input_map
         self._columns: list[tuple[Input, Array, Values]] = []
         self._unknown = np.zeros(len(encoded), bool)
         for input_, values, _ in encoder.each(typed):
@@ -44,7 +44,7 @@ class Unknowns:
         other = Unknowns.__new__(Unknowns)
         columns = [(own, unknown[rows], values[rows]) for own, unknown, values in self._columns]
         vars(other).update(_map=self._map, _columns=columns, _unknown=self._unknown[rows])
-        other.encoded, other.inputs = encoded, self._map.apply(encoded)
+        other.encoded, other.inputs = encoded, self._map.with_levels(encoded)
         return other
 
     def mixtures(
@@ -132,7 +132,7 @@ class Unknowns:
                 place = _places(count, seed or 0, f"{input_.name}={label}")[stand_in]
                 cells = np.ix_(unknown[rows] & (codes == code), input_.columns)
                 encoded[cells] = input_.stand_in(place, gap=code < 0)
-        return self._map.apply(encoded)
+        return self._map.with_levels(encoded)
 
 
 @functools.lru_cache(1024)

@@ -30,7 +30,7 @@ _CONTRAST = 20.0
 # See `Noise.further`. The second component gives the noise its shape. The third is rarer and
 # reaches further, for a tail that few rows or none have shown. Both lean downwards, as strengths
 # do, and the logarithms of lives.
-_FURTHER = (((-2.8, 1.5), (-0.2, 1.1), (0.1, 0.5)), ((-4.6, 1.3), (-0.5, 4.5), (1.4, 0.8)))
+_FURTHER = (((-2.8, 1.5), (-0.2, 1.1), (0.1, 0.7)), ((-4.6, 1.3), (-0.5, 4.5), (1.4, 0.8)))
 # On a grid, less noise than this many steps could not be told apart, and would stall the sampler.
 _GRID_FLOOR = 0.1
 

@@ -30,12 +30,14 @@ class Polynomial:
         centre: Each single term's mean over the training rows.
         rotation: (places, components), to components of unit variance.
         variances: The places' variance along each component.
+        versions: For each component, 0 if it takes skewed inputs by their logarithms, or else 1.
     """
 
     factors: Array
     centre: Array
     rotation: Array
     variances: Array
+    versions: Array
 
     @staticmethod
     def fit(
@@ -44,7 +46,7 @@ class Polynomial:
         """
         Args:
             sources: The encoded column behind each place. A skewed one has a second place, on a
-                log scale, which stands for it in products and in the linear part.
+                log scale, which stands for it in products.
             targets: (rows, targets), with NaN in a gap. They only rank a wide table's columns.
             in_trend: Which places the user's trend reads. The linear part leaves those to it.
         """
@@ -64,8 +66,15 @@ class Polynomial:
             if owners[a] != owners[b] or (a == b and encoder.continuous[sources[a]]):
                 factors.append((a, b))
         pairs = np.array(factors, int).reshape(-1, 2)
-        rotation, variances = _components(places[rows] * (even & varies & ~in_trend))
-        return Polynomial(pairs, _products(places, pairs).mean(axis=0), rotation, variances)
+        plain = np.array([source not in sources[:k] for k, source in enumerate(sources)])
+        choices = [even, plain][: 1 + bool((even != plain).any())]
+        rotations, variances = zip(
+            *(_components(places[rows] * (used & varies & ~in_trend)) for used in choices),
+            strict=True,
+        )
+        versions = np.repeat(range(len(choices)), list(map(len, variances)))
+        centre = _products(places, pairs).mean(axis=0)
+        return Polynomial(pairs, centre, np.hstack(rotations), np.hstack(variances), versions)
 
     @property
     def width(self) -> int:

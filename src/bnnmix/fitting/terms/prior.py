@@ -30,10 +30,12 @@ _USUAL_MAINS, _USUAL_SECONDS = 8, 30
 _MAIN, _MAIN_BESIDE_TREND, _SECOND, _SECOND_BESIDE_TREND = range(4)
 _FACTORS = np.array([1.0, 0.03, 1.0, 0.03])
 
-# The linear part's chance and its whole deviation. Its components' variances are the inputs' own
-# to a power: 1 is ridge regression, and 0 is Zellner's prior, which no collinearity weakens.
-_LINEAR_CHANCE, _LINEAR_SIZES, _LINEAR_POWERS = 0.3, (0.15, 0.3, 0.5, 0.8, 1.2), (0.0, 0.5, 1.0)
-_NETWORK_CHANCE = 0.5
+# The linear part's chance among collinear inputs, and among orthogonal ones, which single terms
+# serve as well. Then its whole deviation. Its components' variances are the inputs' own to a power:
+# 1 is ridge regression, and 0 is Zellner's prior, which no collinearity weakens.
+_LINEAR_CHANCES = (0.75, 0.25)
+_LINEAR_SIZES, _LINEAR_POWERS = (0.15, 0.3, 0.5, 0.8, 1.2), (0.0, 0.5, 1.0)
+_NETWORK_CHANCE = 0.7
 _VARIATIONS = {0.0: 0.75, 0.1: 0.07, 0.3: 0.1, 1.0: 0.08}
 
 
@@ -44,7 +46,7 @@ def term_prior(polynomial: Polynomial, owners: Array, in_trend: Array) -> TermPr
     beside_trend = in_trend[first] & (main | in_trend[second])
     kinds = np.where(main, _MAIN, _SECOND) + beside_trend
     inputs = np.c_[owners[first], np.where(main, -1, owners[second])]
-    block_stds, block_chances = _linear_part(polynomial.variances)
+    block_stds, block_chances = _linear_part(polynomial.variances, polynomial.versions)
     return TermPrior(
         _DEVIATIONS,
         *_settings(len(owners), int(np.sum(~main))),
@@ -77,11 +79,16 @@ def _settings(mains: int, seconds: int) -> tuple[Array, Array]:
     return np.concatenate([np.log1p(-chances), np.log(chances) + sizes], -1), np.log(weights)
 
 
-def _linear_part(variances: Array) -> tuple[Array, Array]:
+def _linear_part(variances: Array, versions: Array) -> tuple[Array, Array]:
     """Each choice's deviations, and its chance."""
     if not len(variances):
         return np.zeros((1, 0)), np.ones(1)
-    shares = [variances**power / np.sum(variances**power) for power in _LINEAR_POWERS]
-    choices = [size * np.sqrt(share) for share in shares for size in _LINEAR_SIZES]
-    chances = np.r_[1 - _LINEAR_CHANCE, np.full(len(choices), _LINEAR_CHANCE / len(choices))]
+    weights = [
+        variances**power * (versions == k) for k in set(versions) for power in _LINEAR_POWERS
+    ]
+    choices = [size * np.sqrt(own / own.sum()) for own in weights for size in _LINEAR_SIZES]
+    # The ratio of the geometric mean to the mean is 1 for orthogonal inputs, and falls towards 0.
+    first = variances[versions == 0]
+    chance = np.interp(np.exp(np.log(first).mean()) / first.mean(), [0.5, 1], _LINEAR_CHANCES)
+    chances = np.r_[1 - chance, np.full(len(choices), chance / len(choices))]
     return np.array([0 * variances, *choices]), chances

@@ -1,6 +1,7 @@
 """From the arguments that `sample`, `log_density` and `from_draws` share, to a model."""
 
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -89,8 +90,12 @@ def build_model(
     upper: ArrayLike | None = None,
     batch: Array | None = None,
     term_prior: TermPrior | None = None,
+    levels: Sequence[Array] = (),
 ) -> tuple[Structure, Arrays]:
-    """With `upper`, y holds the lower ends of intervals. `batch` numbers the rows' batches."""
+    """With `upper`, y holds the lower ends of intervals. `batch` numbers the rows' batches.
+
+    For each of some groupings that only shift the function, `levels` numbers the rows' levels.
+    """
     checks.instance("network", network, Network)
     for name, value, kind in (("noise", noise, Noise), ("scales", scales, Scales)):
         if value is not None:
@@ -114,6 +119,10 @@ def build_model(
         term_prior=term_prior,
     )
     chosen, data = build(network, data, noise_var, noise)
+    if len(levels):
+        counts = [int(numbers.max()) + 1 for numbers in levels]
+        chosen = replace(chosen, levels=tuple(counts))
+        data = data._replace(levels=np.array(levels) + np.cumsum([0, *counts[:-1]])[:, None])
     table = scale_table(scales or _NO_SCALES, network, chosen.readouts)
     count = int(table.drivers.max()) + 1 if table.loads.any() else 0
     return Structure(chosen, count), Arrays(data, table)

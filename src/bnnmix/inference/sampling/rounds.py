@@ -105,7 +105,13 @@ def leaders(draws: Draws, chains: int) -> Array:
 
 
 def run_rounds(
-    model: Structure, arrays: Arrays, seed: int, budget: Budget, how: Execution, optional: Array, encodings: Encodings
+    model: Structure,
+    arrays: Arrays,
+    seed: int,
+    budget: Budget,
+    how: Execution,
+    optional: Array,
+    encodings: Encodings,
 ) -> Result:
     """`optional` groups the inputs that may be dropped, with −1 for the others."""
     chains, rounds, kept = budget.chains, budget.rounds(), np.ones(len(optional), bool)
@@ -141,7 +147,10 @@ def run_rounds(
         kept = inputs_in_use(posterior.draws.fitted, arrays.data.X, optional)
         model, arrays, starts = with_inputs(model, arrays, starts, kept)
         arrays = with_lookups(arrays)
-        job, before = replace(job, model=model, arrays=arrays, warm_up=_LATER_WARM_UP, survey=True), None
+        job, before = (
+            replace(job, model=model, arrays=arrays, warm_up=_LATER_WARM_UP, survey=True),
+            None,
+        )
         for number, steps in enumerate(rounds[1:], 1):
             job = replace(job, steps=steps, draws=draws(steps), round=number, starts=starts)
             posterior, starts = run(job)

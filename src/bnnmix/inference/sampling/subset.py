@@ -20,7 +20,13 @@ def some_rows(arrays: Arrays) -> Arrays | None:
     if rows < _WORTHWHILE * count or data.batch is not None:  # a batch could be missed whole
         return None
     chosen = np.sort(np.lexsort(data.Y)[np.linspace(0, rows - 1, count).round().astype(int)])
-    by_row = {"Y": data.Y, "seen": data.seen, "row_noise": data.row_noise, "ends": data.ends}
+    by_row = {
+        "Y": data.Y,
+        "seen": data.seen,
+        "row_noise": data.row_noise,
+        "ends": data.ends,
+        "levels": data.levels,
+    }
     taken: State = {name: None if a is None else a[..., chosen] for name, a in by_row.items()}
     return arrays._replace(data=data._replace(X=data.X[chosen], **taken))
 

@@ -45,6 +45,7 @@ class Head(NamedTuple):
     bias_std: float  # 0 for no biases
     scaled: bool  # whether its weights have the first readout's scale
     skipped: int = 0  # normals between its weights and its biases, which the likelihood applies
+    leading: int = 0  # likewise, before its weights
 
 
 class Net(NamedTuple):
@@ -129,10 +130,12 @@ def _runs(
     shapes = [*network.shapes, (network.hidden[-1], head.maps)]
     stds = [*prior_stds(network), (head.weight_std, head.bias_std)]
     runs, run_scales, start, scale = [], [], 0, 0
-    for depth, ((fan_in, width), (weight_std, bias_std)) in enumerate(zip(shapes, stds, strict=True)):
+    for depth, ((fan_in, width), (weight_std, bias_std)) in enumerate(
+        zip(shapes, stds, strict=True)
+    ):
         _, ld_in, _, ld_out, _, weight = layers[depth]
         is_head, rows = depth == len(network.hidden), np.arange(fan_in)
-        start = head_start if is_head else start
+        start = head_start + head.leading if is_head else start
         if weight_std and width:
             scales = scale + rows * (not is_head)
             log_medians, drivers, loads = (a[scales] * (head.scaled or not is_head) for a in table)

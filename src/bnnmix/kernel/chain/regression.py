@@ -78,7 +78,9 @@ def _load_rows(fit: Regression, net: Net, top: int, rows: int, count: int) -> No
     for j in range(hidden, count):
         source = fit.sources[fit.listed[j] - p]
         for i in range(rows):
-            A[np.uint64(i * ld + j)] = 1.0 if source < 0 else X[np.uint64(top + i), np.uint64(source)]
+            A[np.uint64(i * ld + j)] = (
+                1.0 if source < 0 else X[np.uint64(top + i), np.uint64(source)]
+            )
 
 
 @callee()

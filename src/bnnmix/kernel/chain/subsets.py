@@ -51,7 +51,7 @@ def pack_subsets(prior: TermPrior, first: int) -> Subsets:
 def _place(terms: Subsets, k: int, block_in: bool) -> int:
     """Where term k's chances start among those of a setting."""
     a, b = terms.inputs[k, 0], terms.inputs[k, 1]
-    parents = 0 if b < 0 else 2 if block_in else int(terms.mains[a] > 0) + int(terms.mains[b] > 0)
+    parents = 0 if b < 0 else max(int(terms.mains[a] > 0) + int(terms.mains[b] > 0), int(block_in))
     return (3 * terms.kinds[k] + parents) * len(terms.deviations)
 
 

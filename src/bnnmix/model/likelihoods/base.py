@@ -5,7 +5,7 @@ Methods that take `xp` are written once for NumPy and JAX. The others are NumPy'
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from types import ModuleType
 from typing import ClassVar, NamedTuple, TypeAlias
 
@@ -36,6 +36,7 @@ class Observations(NamedTuple):
     temperature: Array
     ends: Array | None = None  # (2, outputs, rows), of each row's interval
     batch: Array | None = None  # (rows,), numbered from 0
+    levels: Array | None = None  # (groupings, rows), numbered on from one grouping to the next
     term_prior: TermPrior | None = None  # if the candidates choose their terms
 
 
@@ -70,6 +71,8 @@ class Likelihood(ABC):
 
     network: Network
     outputs: int
+    # For each grouping whose levels shift the function, how many it has.
+    levels: tuple[int, ...] = field(default=(), kw_only=True)
 
     @property
     def readouts(self) -> int:

@@ -60,10 +60,11 @@ export function networkInputs(model, setting) {
     clamp((2 * (standard[column] - lows[k])) / (highs[k] - lows[k]) - 1, -1, 1),
   );
   const fourier = [...angles.map(Math.sin), ...angles.map(Math.cos)];
-  const { trend, polynomial } = model.map;
+  const { trend, polynomial, settings } = model.map;
   const terms = trend ? trendColumns(trend, encoded) : [];
   const optional = polynomial ? polynomialColumns(polynomial, standard) : [];
-  return Float64Array.from([...standard, ...fourier, ...pieces, ...terms, ...optional]);
+  const level = settings ? [settings.findIndex((row) => row.every((x, i) => x === encoded[i]))] : [];
+  return Float64Array.from([...standard, ...fourier, ...pieces, ...terms, ...optional, ...level]);
 }
 
 /** The twin of fitting/terms/polynomial.py. */

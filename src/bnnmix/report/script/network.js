@@ -49,11 +49,12 @@ class Dense {
 }
 
 export class Networks {
-  constructor({ activation, layers, termColumns, fixedFeatures, means, outputs }) {
+  constructor({ activation, layers, termColumns, fixedFeatures, means, outputs, levels }) {
     Object.assign(this, { termColumns, fixedFeatures });
     this.activate = ACTIVATIONS[activation];
     [this.first, ...this.later] = layers.map((layer) => new Dense(layer));
     this.means = new Dense(means);
+    this.levels = levels && { ...levels, shifts: new Dense(levels.shifts) };
     this.outputs = outputs.map(({ root, noiseHead, batchVar, ...numbers }) => ({
       root: new Dense(root),
       noiseHead: noiseHead && new Dense(noiseHead),
@@ -68,10 +69,11 @@ export class Networks {
 
   /** Each draw's features: its last hidden layer, and then its terms' columns of `row`. */
   hidden(row) {
-    return this.#lastLayers(row).map((values, draw) => {
+    const features = this.#lastLayers(row).map((values, draw) => {
       const terms = this.termColumns[draw].map((i) => (i < 0 ? 1 : row[i]));
       return terms.length ? Float64Array.of(...values, ...terms) : values;
     });
+    return Object.assign(features, { setting: row.at(-1) });
   }
 
   /** Along a curve few inputs change, so only those are added. */
@@ -87,8 +89,16 @@ export class Networks {
     return layers;
   }
 
+  /** With levels, a row ends with its position among the settings that have a shift, or −1. */
   logits(hidden) {
-    return hidden.map((values, draw) => this.means.apply(draw, values).slice());
+    const { setting } = hidden;
+    return hidden.map((values, draw) => {
+      const logits = this.means.apply(draw, values).slice();
+      if (!this.levels) return logits;
+      if (setting >= 0) this.levels.shifts.addRow(logits, draw, setting, 1);
+      const unknown = setting < 0 ? this.levels.variances[draw] : 0;
+      return logits.map((logit) => logit / Math.sqrt(1 + (Math.PI / 4) * unknown));
+    });
   }
 
   /** One target's Gaussians, noise included. */
