@@ -15,18 +15,18 @@ from benchmarks.shared.options import parser_for
 # Each table's R package, its name there, its target, and columns that are no inputs.
 TABLES = {
     "wide": [
-        ("modeldata", "meats", "protein", ["water", "fat"]),
-        ("MASS", "cpus", "perf", ["name", "estperf"]),
-        ("modeldata", "Sacramento", "price", ["city", "zip"]),
-        ("ISLR", "Hitters", "Salary", []),
-        ("ggplot2", "diamonds", "price", []),
-        ("DAAG", "possum", "totlngth", ["case"]),
-        ("lattice", "ethanol", "NOx", []),
+        ("modeldata", "biomass", "HHV", ["sample", "dataset"]),
+        ("modeldata", "ames", "Sale_Price", []),
+        ("ISLR", "Carseats", "Sales", []),
+        ("ISLR", "College", "Grad.Rate", []),
+        ("carData", "Prestige", "prestige", ["census"]),
+        ("DAAG", "ais", "pcBfat", []),
+        ("AER", "CPS1985", "wage", []),
     ],
     "wide-classes": [
-        ("MASS", "fgl", "type", []),
-        ("modeldata", "cells", "class", ["case"]),
-        ("modeldata", "credit_data", "Status", []),
+        ("ISLR", "OJ", "Purchase", []),
+        ("modeldata", "hpc_data", "class", []),
+        ("modeldata", "attrition", "Attrition", []),
     ],
 }
 
