@@ -72,8 +72,6 @@ def _results(table: Table, model, classical: LeastSquares | None, rng) -> Iterat
             theirs = np.median(np.ptp(np.exp(ends) if table.logged else ends, axis=0))
         held = np.mean(truth.cdf(high) - truth.cdf(low))
         yield Mark(question, held, np.median(high - low), theirs, bool(caught))
-        oracle = truth.ppf(0.95) - truth.ppf(0.05)
-        yield Mark("w " + question, np.nan, np.mean(np.log((high - low) / oracle)))
 
 
 def true_effects(table: Table, rng: np.random.Generator) -> pd.Series:

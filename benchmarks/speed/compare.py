@@ -6,6 +6,8 @@ A commit may be `.`, for the working tree. Both use this environment's packages.
 over OLD. Except in `first`, a command starts with the cache that one fit to yacht leaves.
 
     small    a fit to 60 rows of steel
+    middle   fits to concrete, kin8nm and power
+    classes  a fit to two tables of wide-classes/
     wide     a fit to each table of wide/, and the geometric means
     report   steel with --report
     predict  means and intervals at 30,000 rows, from each side's own model of concrete
@@ -34,6 +36,17 @@ def fit(table, *options):
 def small(data, folder, sides):
     pd.read_csv(data / "lab" / "steel.csv")[:60].to_csv(folder / "small.csv", index=False)
     yield "A fit to 60 rows", fit(folder / "small.csv")
+
+
+def middle(data, folder, sides):
+    return [
+        (f"A fit to {name}", fit(data / f"{name}.csv")) for name in ("concrete", "kin8nm", "power")
+    ]
+
+
+def classes(data, folder, sides):
+    tables = (data / "wide-classes" / f"{name}.csv" for name in ("sonar", "vehicle"))
+    return [(f"A fit to {table.stem}", fit(table)) for table in tables]
 
 
 def wide(data, folder, sides):
@@ -70,7 +83,9 @@ def long(data, folder, sides):
     yield "100,000 rows of 50 columns", fit(folder / "long.csv")
 
 
-CASES = {case.__name__: case for case in (small, wide, report, predict, first, long)}
+CASES = {
+    case.__name__: case for case in (small, middle, classes, wide, report, predict, first, long)
+}
 
 
 def run_once(side, arguments, warm=True):
@@ -97,7 +112,7 @@ def show(label, costs):
 
 
 def main():
-    parser = parser_for(__doc__, "yacht.csv, concrete.csv, lab/ and wide/")
+    parser = parser_for(__doc__, "the standard sets, lab/, wide/ and wide-classes/")
     parser.add_argument("old", metavar="OLD")
     parser.add_argument("new", metavar="NEW")
     parser.add_argument("--only", nargs="+", choices=CASES, default=list(CASES), metavar="NAME")

@@ -76,7 +76,7 @@ def multiply_adds(d, n, p):
     return n * d * p + max(n, p) * min(n, p) ** 2 / 2 + min(n, p) ** 3 / 6
 
 
-def time_ours(d, n, p, dtype, seconds):
+def time_ours(d, n, p, dtype, seconds, device="cpu"):
     """The scan in one precision, or with "auto" the whole of `exact` as a user calls it."""
     import bnnmix as bm
     from bnnmix.inference.data import Data
@@ -88,10 +88,10 @@ def time_ours(d, n, p, dtype, seconds):
     def run(count):
         draws, start = bm.PriorDraws(net, count), time.perf_counter()
         if dtype == "auto":
-            bm.exact(draws, X, y, NOISE_VAR)
+            bm.exact(draws, X, y, NOISE_VAR, device=device)
         else:
-            scan = Scan(draws, Data.check(net, X, y, NOISE_VAR), Execution(progress=False))
-            scan.score(np.arange(count), dtype)
+            how = Execution(progress=False, device=device)
+            Scan(draws, Data.check(net, X, y, NOISE_VAR), how).score(np.arange(count), dtype)
         return (time.perf_counter() - start) / count
 
     run(2)

@@ -18,7 +18,7 @@ def width(found):
 
 @pytest.fixture(scope="module")
 def line(fit):
-    return fit(X, 1 + 2 * X["x"] + 0.4 * NOISE, transform=None)
+    return fit(X, 1 + 2 * X["x"] + 0.4 * NOISE, transform=None, effort=1)
 
 
 def test_a_line_gives_the_classical_interval(line):

@@ -31,10 +31,12 @@ def variance_shares(
         return pd.DataFrame(1.0, names, _COLUMNS)
     indices = []
     for group in range(_GROUPS):
-        functions = model.draw(_DRAWS, int(rng.integers(2**31)))
+        functions = model.draw(_DRAWS, int(rng.integers(2**31)), in_bulk=True)
         a, b = np.split(stats.qmc.Sobol(2 * width, seed=rng).random(_ROWS), 2, axis=1)
         units = [a, b, *(np.where(np.arange(width) == i, b, a) for i in range(width))]
-        values = np.array([functions(variation.rows(unit))[..., output] for unit in units])
+        values = np.array(
+            np.hsplit(functions(variation.rows(np.vstack(units)))[..., output], width + 2)
+        )
         parts = {"f_A": values[0], "f_B": values[1], "f_AB": values[2:]}
         with np.errstate(invalid="ignore", divide="ignore"):  # SciPy gives a constant no shares
             found = stats.sobol_indices(func=parts, n=_ROWS)
@@ -58,7 +60,7 @@ def roughness(
     """
     if model.classify or model.is_smooth:
         return pd.Series(dtype=float)
-    functions, total, rough = model.draw(2 * _DRAWS, seed), 0.0, {}
+    functions, total, rough = model.draw(2 * _DRAWS, seed, in_bulk=True), 0.0, {}
     spreads = model.coordinates(rows).std(axis=0)
     numbers = [name for name in names if name in rows and rows[name].dtype.kind == "f"]
     middle = rows.iloc[[0] * _LINE_POINTS].assign(**rows[numbers].median())

@@ -85,7 +85,7 @@ class Inspector:
     def __init__(
         self, model: FittedModel, limits: Limits, count: int, seed: int, noise: bool = True
     ) -> None:
-        self.functions, self._noise, self._seed = model.draw(count, seed), noise, seed
+        self.functions, self._noise, self._seed = model.draw(count, seed, True), noise, seed
         self._ends = {
             output: (
                 float(model.supports[output].z_below(np.array(low))) if low > -math.inf else low,

@@ -9,6 +9,8 @@ import pandas as pd
 from scipy import special
 
 from bnnmix.fitting.inputs.arrays import Inputs
+from bnnmix.fitting.inputs.unknowns import Unknowns
+from bnnmix.fitting.monotone.directions import pass_count
 from bnnmix.fitting.plan import Plan
 from bnnmix.fitting.targets.maps import TargetMap
 from bnnmix.inference.sampling.posterior import SampledPosterior
@@ -23,6 +25,9 @@ from bnnmix.runtime.parallel import map_threads, spans
 
 # Each group of draws sees its own stand-ins for unknown inputs, and runs on its own thread.
 _GROUPS = 8
+# In bulk, the projected rows take this many times the work of all the plain ones, and what is
+# carried from them may miss by this share of the deviation between functions.
+_PROBED, _CLOSE = 2, 0.15
 
 
 class OptionalTerms(NamedTuple):
@@ -56,7 +61,9 @@ class Functions:
         predict: Callable[[Inputs], list[Mixture]],
         count: int,
         seed: int,
+        in_bulk: bool = False,
     ) -> None:
+        self._in_bulk = in_bulk
         self.count, self._seed = checks.integer("count", count), checks.integer("seed", seed, 0)
         self._target_map, self._logit_scale = target_map, logit_scale
         self.scales = np.ones(posterior.outputs) if target_map is None else target_map.scale
@@ -77,15 +84,40 @@ class Functions:
         """Targets on their transform's scale and not yet clipped, or logits."""
         if isinstance(X, pd.DataFrame) and not len(X):
             return np.empty((self.count, 0, self._outputs))
-        rows = self._plan.at(self._plan.encoder.columns.typed(X, []))
+        typed = self._plan.encoder.columns.typed(X, [])
+        values = self._interpolated(typed) if self._in_bulk and self._plan.directions else None
+        if values is None:
+            values = self._evaluated(self._plan.at(typed))
+        targets = self._target_map
+        return values if targets is None else values * targets.scale + targets.centre
 
+    def _evaluated(self, rows: Unknowns) -> Array:
         def run(group: int) -> Array:
             return rows.draws(self._groups[group], self._seed, group, len(self._groups))
 
         values = np.concatenate(list(map_threads(run, range(len(self._groups)))))
-        values = values.reshape(self.count, len(rows.inputs), -1)
-        targets = self._target_map
-        return values if targets is None else values * targets.scale + targets.centre
+        return values.reshape(self.count, len(rows.inputs), -1)
+
+    def _interpolated(self, typed: pd.DataFrame) -> Array | None:
+        """Project onto the directions at a few rows, and carry the change to the rest by a plane.
+
+        The readout already knows the directions, so the projection usually changes little. The
+        answer is None where a plane would miss by much, beside the model's own doubt.
+        """
+        plan = self._plan
+        rows = Unknowns(plan.encoder, plan.input_map, typed)
+        places = plan.input_map.standardise(rows.encoded)
+        plane = np.c_[np.ones(len(typed)), places[:, np.ptp(places, axis=0) > 0]]
+        count = max(_PROBED * len(typed) // pass_count(plan.directions), 4 * plane.shape[1])
+        if 2 * count > len(typed):
+            return None
+        probes = np.random.default_rng(self._seed).choice(len(typed), count, replace=False)
+        values = self._evaluated(rows)
+        changes = self._evaluated(plan.at(typed.iloc[probes])) - values[:, probes]
+        carried = plane @ (np.linalg.pinv(plane[probes]) @ changes)
+        misses = np.square(changes - carried[:, probes]).mean(axis=(0, 1))
+        close = misses <= _CLOSE**2 * values.var(axis=0).mean(axis=0)
+        return values + carried if close.all() else None
 
     def as_values(self, latent: Array) -> Array:
         if self._target_map is not None:

@@ -270,14 +270,25 @@ class FittedModel:
                 return self.predict_classes(X).probabilities()
             return np.column_stack([dist.mean() for dist in self.predict(X)])
 
-    def draw(self, count: int, seed: int = 0) -> Functions:
-        """Whole functions, each with its own noise."""
+    def draw(self, count: int, seed: int = 0, in_bulk: bool = False) -> Functions:
+        """Whole functions, each with its own noise.
+
+        Pass `in_bulk` if they are only to be averaged over many rows. They then obey a model's
+        directions closely rather than exactly, which is many times quicker.
+        """
 
         def noisy(X: Inputs) -> list[Mixture]:
             return self._predict(Unknowns(self.plan.encoder, self.plan.input_map, self.typed(X)))
 
         return Functions(
-            self.plan, self.posterior, self.target_map, self.logit_scale, noisy, count, seed
+            self.plan,
+            self.posterior,
+            self.target_map,
+            self.logit_scale,
+            noisy,
+            count,
+            seed,
+            in_bulk,
         )
 
     def probabilities_of(self, classes: Sequence[object] | Array, X: Inputs) -> Array:
@@ -321,7 +332,8 @@ class FittedModel:
             warn(
                 f"{repeats:.0%} of the training rows repeat another's inputs, and the model "
                 "remembers the classes of such settings. That would give rows away, so the file "
-                "leaves it out, and predicts a setting that was seen less sharply, as it does a new one.",
+                "leaves it out. It predicts a setting that was seen as it does a new one, which is "
+                "less sharply.",
                 DataWarning,
             )
 

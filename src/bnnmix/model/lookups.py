@@ -46,7 +46,8 @@ class Lookups(NamedTuple):
 def plan_lookups(X: Array, inputs: int, encodings: Encodings | None) -> Lookups:
     """The cheapest way for each source. X's first columns are the network's `inputs`."""
     rows, in_table = len(X), np.zeros(inputs, bool)
-    columns, tables, entries, shares, table_of = [], [], [], [], []
+    columns, tables, entries, shares = [], [], [], []
+    table_of: list[int] = []
     for source in () if encodings is None else np.unique(encodings.sources):
         assert encodings is not None
         members = np.flatnonzero(encodings.sources == source)

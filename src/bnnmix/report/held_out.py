@@ -17,10 +17,12 @@ from bnnmix.report.verdict import finds_fault
 from bnnmix.runtime.progress import progress_bar
 
 _FOLDS, _FEW_RUNS, _QUADRATIC_INPUTS = 5, 32, 12
+# From this many settings or batches, two thirds of them check a model as well as four fifths do.
+_MANY_UNITS, _FOLDS_OF_MANY = 200, 3
 # Up to this length every row is held out once. Beyond it one fold is plenty.
 _EVERY_ROW_LIMIT = 2000
 MOST_SCORED = 2000
-# The refits of the default sampler share one fit's effort, but each has enough to settle.
+# Several refits of the default sampler each get a fifth of the effort, but enough to settle.
 _LEAST_EFFORT = 0.2
 
 
@@ -33,9 +35,11 @@ def plan_splits(rows: Rows) -> list[Split]:
     if is_small(rows):
         return list(evaluation.folds(len(rows), len(rows)))
     units = evaluation.units(rows)
-    splits = list(evaluation.folds(len(rows), _FOLDS, units))
     if len(rows) > _EVERY_ROW_LIMIT and units.max() > _EVERY_ROW_LIMIT / _FOLDS:
-        splits = splits[:1]
+        splits = [next(evaluation.folds(len(rows), _FOLDS, units))]
+    else:
+        count = _FOLDS_OF_MANY if units.max() >= _MANY_UNITS else _FOLDS
+        splits = list(evaluation.folds(len(rows), count, units))
     rng = np.random.default_rng(0)
     most = MOST_SCORED // len(splits) if len(rows) > _EVERY_ROW_LIMIT else MOST_SCORED
     return [(train, np.sort(rng.permutation(test)[:most])) for train, test in splits]
@@ -54,7 +58,7 @@ def hold_out(rows: Rows, model: FittedModel) -> tuple[list[Trial], list[Check]]:
 def refit(rows: Rows, settings: Settings, short: bool) -> list[Trial]:
     splits, trials = plan_splits(rows), []
     if short and settings.method == "mclmc":
-        share = max(settings.effort / len(splits), _LEAST_EFFORT)
+        share = max(settings.effort / (1 if len(splits) == 1 else _FOLDS), _LEAST_EFFORT)
         settings = replace(settings, effort=min(share, settings.effort))
     with progress_bar("Scoring held-out rows", len(splits)) as advance:
         for split in splits:

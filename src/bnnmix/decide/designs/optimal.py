@@ -9,10 +9,12 @@ from bnnmix.decide.designs.layout import Layout
 from bnnmix.decide.space import distinct
 from bnnmix.fitting.inputs.factors import Term
 from bnnmix.runtime.checks import Array
+from bnnmix.runtime.parallel import spans
 
 _GRID, _SAMPLED, _NEARBY = 3000, 1000, 400
-_MOST_STARTS, _FEWEST_STARTS, _WORK = 60, 3, 3e9
-_RIDGE = 1e-8
+_MOST_STARTS, _FINALISTS, _WORK = 100, 3, 3e8
+_MOST_SWEEPS, _POLISHED_AT_ONCE = 8, 24
+_RIDGE = 1e-5
 
 
 def candidates(layout: Layout, rng: np.random.Generator) -> Array:
@@ -55,23 +57,29 @@ def d_optimal(
     def columns(points: Array) -> Array:
         return layout.matrix(terms, points) @ rotation
 
-    def improved(points: Array, options: Array, their_columns: Array) -> tuple[float, Array]:
-        both = np.vstack([columns(points), their_columns])
-        score, chosen = _exchange(both, len(points))
-        return score, np.vstack([points, options])[chosen]
-
-    own = columns(pool)
-    starts = int(np.clip(_WORK / (own.size * count**2), _FEWEST_STARTS, _MOST_STARTS))
-    found = [improved(pool[rng.integers(len(pool), size=count)], pool, own) for _ in range(starts)]
-    finalists = sorted(found, key=lambda pair: -pair[0])[:_FEWEST_STARTS]
-    for k, (score, points) in enumerate(finalists):
-        for reach in (0.1, 0.1, 0.03, 0.03):
-            nearby = _neighbours(layout, points)
+    def polished(points: Array, reach: float) -> Array:
+        """A few runs at a time try their own neighbours, while the others stay."""
+        points, matrix = points.copy(), columns(points)
+        for few in spans(count, _POLISHED_AT_ONCE):
+            options = np.vstack([points[few], _neighbours(layout, points[few])])
             if layout.space.constraints:
-                nearby = np.vstack([nearby, layout.space.near(points, reach, _NEARBY, rng)])
-            score, points = improved(points, nearby, columns(nearby))
-        finalists[k] = score, points
-    return max(finalists, key=lambda pair: pair[0])[1]
+                options = np.vstack([options, layout.space.near(points[few], reach, _NEARBY, rng)])
+            others, offered = np.delete(matrix, few, axis=0), columns(options)
+            chosen = _exchange(offered, np.arange(len(points[few])), others.T @ others)
+            points[few], matrix[few] = options[chosen], offered[chosen]
+        return points
+
+    def log_determinant(points: Array) -> float:
+        matrix = columns(points)
+        return float(np.linalg.slogdet(matrix.T @ matrix + _RIDGE * np.eye(matrix.shape[1]))[1])
+
+    offered = columns(pool)
+    starts = int(np.clip(_WORK / (offered.size * count), 1, _MOST_STARTS))
+    found = [pool[_exchange(offered, rng.integers(len(pool), size=count))] for _ in range(starts)]
+    finalists = sorted(found, key=log_determinant)[-_FINALISTS:]
+    for reach in (0.1, 0.1, 0.03, 0.03):
+        finalists = [polished(points, reach) for points in finalists]
+    return max(finalists, key=log_determinant)
 
 
 def _neighbours(layout: Layout, points: Array) -> Array:
@@ -83,20 +91,29 @@ def _neighbours(layout: Layout, points: Array) -> Array:
     return every[layout.space.holds(every)]
 
 
-def _exchange(columns: Array, count: int) -> tuple[float, Array]:
-    """From the first `count` rows, make the best swap until none raises log|XᵀX|."""
-    chosen, identity = np.arange(count), np.eye(columns.shape[1])
-    for _ in range(4 * count + 20):
-        information = columns[chosen].T @ columns[chosen] + _RIDGE * identity
-        solved = columns @ np.linalg.inv(information)
-        leverages, cross = np.vecdot(solved, columns), solved[chosen] @ columns.T
-        ratios = np.outer(1 - leverages[chosen], 1 + leverages) + cross**2
-        old, new = np.unravel_index(ratios.argmax(), ratios.shape)
-        if ratios[old, new] < 1 + 1e-4:
+def _exchange(columns: Array, chosen: Array, fixed: Array | float = 0.0) -> Array:
+    """Swap each chosen row for the row that raises log|XᵀX + fixed| most, until none does.
+
+    This is Cook and Nachtsheim's (1980) form of Fedorov's exchange.
+    """
+    fixed = fixed + _RIDGE * np.eye(columns.shape[1])
+    for _ in range(_MOST_SWEEPS):
+        inverse, before = np.linalg.inv(columns[chosen].T @ columns[chosen] + fixed), chosen.copy()
+        leverages = np.vecdot(columns @ inverse, columns)
+        for run, old in enumerate(before):
+            cross = columns @ (inverse @ columns[old])
+            ratios = (1 - leverages[old]) * (1 + leverages) + cross**2
+            if ratios.max() < 1 + 1e-4:
+                continue
+            chosen[run] = ratios.argmax()
+            for sign, row in ((1, columns[chosen[run]]), (-1, columns[old])):
+                solved = inverse @ row  # Sherman and Morrison's update
+                scale = sign / (1 + sign * row @ solved)
+                inverse -= np.outer(scale * solved, solved)
+                leverages -= scale * (columns @ solved) ** 2
+        if (chosen == before).all():
             break
-        chosen[old] = new
-    information = columns[chosen].T @ columns[chosen] + _RIDGE * identity
-    return float(np.linalg.slogdet(information)[1]), chosen
+    return chosen
 
 
 def in_blocks(matrix: Array, mains: int, blocks: int, rng: np.random.Generator) -> Array:
@@ -120,6 +137,6 @@ def in_blocks(matrix: Array, mains: int, blocks: int, rng: np.random.Generator) 
                 return float(np.trace(pulls)), labels
             labels[pair] = labels[pair[::-1]]
 
-    starts = int(np.clip(_WORK / 10 / len(matrix) ** 3, 1, 5 * _MOST_STARTS))
+    starts = int(np.clip(_WORK / len(matrix) ** 3, 1, 3 * _MOST_STARTS))
     found = (descend(rng.permutation(len(matrix)) % blocks) for _ in range(starts))
     return min(found, key=lambda pair: pair[0])[1]

@@ -14,7 +14,7 @@ _BY_ROW = ("labels", "z", "terms")
 
 
 def some_rows(arrays: Arrays) -> Arrays | None:
-    """Evenly spaced by their targets, so that each class and each tail has its share. None for all."""
+    """Spread evenly by their targets, so that each class and tail has its share. None for all."""
     data, rows = arrays.data, len(arrays.data.X)
     count = max(_FEWEST, int(_SHARE * rows))
     if rows < _WORTHWHILE * count or data.batch is not None:  # a batch could be missed whole

@@ -76,7 +76,8 @@ def pack(
 ) -> Net:
     """The position holds the weights, the table's normals, and from `head_start` on the head's."""
     rows, widths = padded(len(X)), [*network.hidden, head.maps]
-    layers, value, weight = [], 0, 0
+    layers: list[tuple[int, ...]] = []
+    value = weight = 0
     for fan_in, width in zip([len(lookups.dense), *network.hidden], widths, strict=True):
         ld_in, ld_out = padded(fan_in), padded(width)
         out = value + rows * ld_in if layers else BLOCK * padded(max(network.hidden))

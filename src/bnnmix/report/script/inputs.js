@@ -63,7 +63,9 @@ export function networkInputs(model, setting) {
   const { trend, polynomial, settings } = model.map;
   const terms = trend ? trendColumns(trend, encoded) : [];
   const optional = polynomial ? polynomialColumns(polynomial, standard) : [];
-  const level = settings ? [settings.findIndex((row) => row.every((x, i) => x === encoded[i]))] : [];
+  const level = settings
+    ? [settings.findIndex((row) => row.every((x, i) => x === encoded[i]))]
+    : [];
   return Float64Array.from([...standard, ...fourier, ...pieces, ...terms, ...optional, ...level]);
 }
 
