@@ -67,3 +67,37 @@ def test_no_modules_import_each_other_in_a_circle():
 
 def test_only_two_modules_lie_at_the_top():
     assert {path.name for path in PACKAGE.glob("*.py")} == {"__init__.py", "functions.py"}
+
+
+INSIDE = {"plan", "posterior", "encoder", "input_map", "target_map", "model_"}
+
+
+def reaches_inside(source):
+    """By an attribute or by its name as text, as `getattr` would take it."""
+    found = set()
+    for node in ast.walk(ast.parse(source)):
+        if isinstance(node, ast.Attribute):
+            found.add(node.attr)
+        elif isinstance(node, ast.Call) and getattr(node.func, "id", "") in ("getattr", "replace"):
+            found |= {getattr(part, "value", None) for part in node.args[1:2]}
+            found |= {keyword.arg for keyword in node.keywords}
+    return found & INSIDE
+
+
+def test_every_way_of_reaching_inside_is_seen():
+    source = "(model\n  .plan)\ngetattr(m, 'posterior')\nreplace(m, target_map=None)\nm.space"
+    assert reaches_inside(source) == {"plan", "posterior", "target_map"}
+
+
+def test_nothing_above_the_fitted_model_knows_the_estimators_or_its_parts():
+    above = [name for name in MODULES if name.startswith(("decide", "report", "cli", "assess.ev"))]
+    above.remove("cli.commands.demo")  # a user's program, which shows the estimator off
+    assert len(above) > 50
+    assert [name for name in above if reaches_inside(MODULES[name].read_text("utf-8"))] == []
+    assert [name for name in above if any("estimators" in other for other in IMPORTS[name])] == []
+
+
+def test_no_class_name_is_used_twice():
+    trees = (ast.parse(path.read_text("utf-8")) for path in MODULES.values())
+    names = [node.name for tree in trees for node in tree.body if isinstance(node, ast.ClassDef)]
+    assert [name for name in names if names.count(name) > 1] == []

@@ -16,7 +16,7 @@ from scipy import integrate, special, stats
 import bnnmix as bm
 from benchmarks.shared.markdown import heading, row
 from benchmarks.shared.options import parser_for
-from bnnmix.decide import rare
+from bnnmix.decide.chance import rare
 
 ROWS, NOISE = 200, 0.02  # of the function's deviation over the rows
 

@@ -10,11 +10,11 @@ from .candidates.optimal import search_optimum as search_optimum
 from .candidates.prior import PriorDraws as PriorDraws
 from .decide.designs.sheet import design as design
 from .decide.effects.table import effects as effects
-from .decide.explanation import explain as explain
-from .decide.inversion import invert as invert
-from .decide.optimization import optimize as optimize
-from .decide.propagation import propagate as propagate
-from .decide.suggestion import suggest as suggest
+from .decide.explain.explanation import explain as explain
+from .decide.invert.inversion import invert as invert
+from .decide.optimize.optimization import optimize as optimize
+from .decide.propagate.propagation import propagate as propagate
+from .decide.suggest.suggestion import suggest as suggest
 from .estimators.classifier import BNNClassifier as BNNClassifier
 from .estimators.regressor import BNNRegressor as BNNRegressor
 from .files.loading import load as load

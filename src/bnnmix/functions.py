@@ -53,10 +53,12 @@ def draw_prior(network: Network, X: ArrayLike, count: int, seed: int = 0) -> Arr
     for batch in spans(checks.integer("count", count), batch_size(network, len(inputs))):
         normals = rng.standard_normal((batch.stop - batch.start, end + len(spreads)))
         # The network's block, which is first, and the bias keep a scale of 1.
-        own = normals[:, end:] * spreads
+        layer_normals = normals[:, end:] * spreads
         for position, term in enumerate(network.terms):
-            own[:, position] += own[:, term.parents].sum(axis=1) / max(len(term.parents), 1)
-        log_scales = np.pad(own, ((0, 0), (1, 1)))[:, blocks]
+            layer_normals[:, position] += layer_normals[:, term.parents].sum(axis=1) / max(
+                len(term.parents), 1
+            )
+        log_scales = np.pad(layer_normals, ((0, 0), (1, 1)))[:, blocks]
         features = features_at(network, *unpack(network, normals[:, :inner]), inputs)
         parts.append(np.vecdot(features, (normals[:, inner:end] * np.exp(log_scales))[:, None]))
     return np.vstack(parts)

@@ -37,7 +37,7 @@ def reactions():
 
 @pytest.fixture(scope="session")
 def reactor(reactions):
-    return fit(reactions.iloc[:, :3], reactions["yield"], effort=1)
+    return fit(reactions.iloc[:, :3], reactions["yield"])
 
 
 @pytest.fixture(scope="session")

@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 from scipy import stats
 
 import bnnmix as bm
-from bnnmix.decide.constraints import Constraint
+from bnnmix.decide.search.constraints import Constraint
 
 NAMES, LEVELS = ["a", "b", "yield", "Temp (°C)", "In", "solvent"], {"solvent": ["DMF", "THF"]}
 ROW = dict(zip(NAMES, np.array([[0.1], [0.2], [70], [60], [3], [1]]), strict=True))

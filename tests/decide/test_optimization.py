@@ -8,7 +8,7 @@ from matplotlib.figure import Figure
 from scipy import stats
 
 import bnnmix as bm
-from bnnmix.decide.deviations import Deviations
+from bnnmix.decide.chance.deviations import Deviations
 from bnnmix.tables.outputs import own_columns
 
 pytestmark = pytest.mark.filterwarnings("ignore::bnnmix.DataWarning")
@@ -65,7 +65,10 @@ def test_a_goal_goes_as_far_as_the_chance_allows(line, chance):
 def test_a_constraint_on_a_target_is_a_spec(line):
     limited = bm.optimize(line, "max", constraints=["2 * y <= 14"])
     pd.testing.assert_frame_equal(limited, bm.optimize(line, "max", specs={"y": (None, 7)}))
-    assert bm.optimize(line, "max", constraints=["x + y <= 8"])["x"][0] == pytest.approx(4, abs=0.2)
+    x = bm.optimize(line, "max", constraints=["x + y <= 8"])["x"][0]
+    assert line.predict_dist(pd.DataFrame({"x": [x]})).cdf(8 - x)[0] == pytest.approx(
+        0.96, abs=0.02
+    )
 
 
 def test_a_chance_out_of_reach_is_said_to_be(line):
@@ -95,7 +98,7 @@ def test_deviations_keep_a_mixture(blender):
     assert best[parts].sum(axis=1)[0] == pytest.approx(1)
     assert best["b"][0] == pytest.approx(0.5, abs=0.05)
     for sizes in ({"b": 0.05}, dict.fromkeys(parts, "10%")):
-        deviations = Deviations.read(blender.fitted_model(), sizes, [parts])
+        deviations = Deviations.read(blender.fitted_model(), sizes)
         rows = deviations.around(best[parts], deviations.normals(64, 0)[0])
         assert rows["b"].std() > 0.02
         np.testing.assert_allclose(rows.sum(axis=1), 1)

@@ -32,7 +32,8 @@ def test_rare_collapses_keep_the_predictives_tails(fit, rng):
     assert np.median(risk.values) == pytest.approx(dist.ppf(0.5)[0], abs=0.3)
 
 
-def test_a_planted_probability_is_found(reactor):
+def test_a_planted_probability_is_found(fit, reactions):
+    reactor = fit(reactions.iloc[:, :3], reactions["yield"], effort=1)
     risk = bm.propagate(reactor, DESIGN, below=52, noise=False, level=0.999)
     truth = DESIGN["celsius"].cdf(62 - 8 * 6**0.5)
     assert risk.interval[0] < truth < risk.interval[1] < risk.interval[0] + 0.4

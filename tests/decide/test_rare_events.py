@@ -7,7 +7,7 @@ from commands import run
 from scipy import special, stats
 
 import bnnmix as bm
-from bnnmix.decide import rare
+from bnnmix.decide.chance import rare
 
 pytestmark = pytest.mark.filterwarnings("ignore::bnnmix.TrustWarning")
 STANDARD = {"a": stats.norm(), "b": stats.norm()}

@@ -72,7 +72,8 @@ def test_it_says_when_more_experiments_will_not_pay(reactor):
     with pytest.warns(bm.DataWarning, match="unlikely to pay"):
         runs = bm.suggest(reactor, candidates=GRID[GRID["hours"] <= 2])
     assert runs["p_better"].max() < 0.1
-    assert bm.suggest(reactor, ranges={"hours": (1, 12)}).attrs["notes"] == []
+    (note,) = bm.suggest(reactor, ranges={"hours": (1, 12)}).attrs["notes"]
+    assert "whole numbers" in note
 
 
 def test_a_likely_but_small_gain_is_not_called_unlikely(fit, rng):
@@ -118,7 +119,7 @@ def test_with_no_result_allowed_there_is_none_to_beat(costed, candidates, goal):
         runs = bm.suggest(costed, 3, goal, candidates=candidates, ranges={"celsius": 88})
     assert (runs["p_better"] == 1).all()
     assert runs["solvent"].iloc[0] == "THF"
-    assert len(runs.attrs["notes"]) == 1
+    assert len([note for note in runs.attrs["notes"] if "whole numbers" not in note]) == 1
 
 
 def test_rounded_fractions_still_meet_their_sum(blender):
@@ -255,7 +256,7 @@ def test_a_search_of_a_grid_finds_the_few_untried_settings_however_poor(fit):
     grid = pd.DataFrame(itertools.product(range(6), range(8), range(8)), columns=list("abc"))
     tried = grid[grid.sum(axis=1) > 3]
     model = fit(tried, tried.sum(axis=1) + np.cos(tried.index) / 10)
-    assert (bm.suggest(model, 5)[list("abc")].sum(axis=1) <= 3).all()
+    assert (bm.suggest(model, 5, ranges={"a": (0, 5)})[list("abc")].sum(axis=1) <= 3).all()
     top = bm.suggest(model, 2, ranges={"a": 5, "b": 7})
     assert top["c"].tolist() == [7, 6]
 

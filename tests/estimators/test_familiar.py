@@ -3,8 +3,9 @@ import pandas as pd
 import pytest
 
 import bnnmix as bm
-from bnnmix.fitting.inputs.domain import TrainingDomain, fixed_sums
+from bnnmix.fitting.inputs.domain import TrainingDomain
 from bnnmix.fitting.inputs.relations import linear_relations
+from bnnmix.fitting.inputs.sums import fixed_sums
 
 
 def broken(training, rows):
@@ -73,7 +74,9 @@ def test_fixed_sums_finds_each_mixture_and_nothing_else(rng):
     X = solids.join(liquids).assign(heat=rng.normal(size=30), kind=list("pq") * 15, still=1.0)
     X["kelvin"] = X["heat"] + 273.15
     X.loc[3, "a"] = np.nan
-    assert fixed_sums(X[list(rng.permutation(X.columns))].sort_index(axis=1)) == [
+    assert [
+        found[:2] for found in fixed_sums(X[list(rng.permutation(X.columns))].sort_index(axis=1))
+    ] == [
         (list("abc"), 100.0),
         (list("wxyz"), 1.0),
     ]

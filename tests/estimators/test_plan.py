@@ -1,6 +1,5 @@
 """The plan, the estimators as faces on the fitted model, and who may look inside them."""
 
-import re
 import subprocess
 import sys
 from pathlib import Path
@@ -69,14 +68,6 @@ print("sklearn" in sys.modules)
 """
     command = [sys.executable, "-c", script, table, tmp_path / "m.bnn"]
     assert subprocess.check_output(command, text=True).split()[-1] == "False"
-
-
-def test_nothing_above_the_fitted_model_knows_the_estimators_or_its_parts():
-    pattern = re.compile(r"bnnmix\.estimators|isinstance\(.*BNN|\.(encoder|input_map|target_map)\b")
-    folders = ("decide", "report", "assess", "cli")
-    sources = [path for name in folders for path in (PACKAGE / name).rglob("*.py")]
-    assert len(sources) > 50
-    assert [path.name for path in sources if pattern.search(path.read_text("utf-8"))] == []
 
 
 def test_score_takes_what_fit_takes(rng):

@@ -88,7 +88,7 @@ def test_a_right_law_gives_the_classical_answer_far_from_the_data(life):
     assert high - low == pytest.approx(2 * 1.686 * line.stderr, rel=0.3)
     assert not life.trend_.attrs["departs"]
     assert life.trend_.attrs["equations"][0].startswith("log(life) = ")
-    assert life.trend_.attrs["equations"][0] in str(life.plan_)
+    assert "Trend, as asked\n  log(kV)" in str(life.plan_)
 
     # So far out, the law's own deviation is beyond the limit that the log puts on a network's.
     use = pd.DataFrame({"kV": [1.0]})
@@ -128,7 +128,7 @@ def test_another_input_does_not_bias_a_term_and_each_target_has_its_own(rng):
     assert model.trend_["estimate"].to_dict() == pytest.approx(
         {("u", "log(a)"): 2, ("v", "log(a)"): -1}, abs=0.12
     )
-    assert model.plan_.law.findings == ["incomplete", "holds"]
+    assert model.model_.law.findings == ["incomplete", "holds"]
 
 
 def test_each_batch_extrapolates_with_its_own_slope(rng):

@@ -11,6 +11,7 @@ from scipy import stats
 
 from bnnmix.fitting.fit import fit
 from bnnmix.fitting.inputs.columns import Columns
+from bnnmix.fitting.inputs.space import InputSpace
 from bnnmix.fitting.rows import Rows
 from bnnmix.fitting.scores import held, number_scores
 from bnnmix.fitting.settings import Settings
@@ -157,7 +158,7 @@ def test_importance_brackets_the_planted_size_and_claims_only_what_the_draws_agr
     def functions(rows):
         return (slopes @ rows.to_numpy().T)[..., None]
 
-    (found,) = importance(functions, Domain.of(X), np.array([2.5]), classes=False)
+    (found,) = importance(functions, Domain(X, InputSpace.of(X)), np.array([2.5]), classes=False)
     assert found["finding"].to_dict() == {
         "a": "real",
         "b": "real",
@@ -172,7 +173,9 @@ def test_only_a_planted_interaction_is_found(rng):
     X = pd.DataFrame(rng.uniform(-1, 1, (200, 4)), columns=list("abcd"))
 
     def pairs(formula):
-        effects = Effects(Domain.of(X), lambda X: X.eval(formula).to_numpy()[None, :, None])
+        effects = Effects(
+            Domain(X, InputSpace.of(X)), lambda X: X.eval(formula).to_numpy()[None, :, None]
+        )
         return [{i.curves[0].name, i.other} for i in effects.interactions(list(X), [0], 3)]
 
     assert pairs("a**2 + sin(3 * b) + c + d") == []
@@ -181,7 +184,9 @@ def test_only_a_planted_interaction_is_found(rng):
 
 def test_a_curve_keeps_fractions_adding_up(rng):
     X = pd.DataFrame(rng.dirichlet([1, 1, 1], 50), columns=list("abc"))
-    effects = Effects(Domain.of(X), lambda X: X.sum(axis=1).to_numpy()[None, :, None])
+    effects = Effects(
+        Domain(X, InputSpace.of(X)), lambda X: X.sum(axis=1).to_numpy()[None, :, None]
+    )
     assert effects.curve("a").band == pytest.approx(1)
     assert effects.blend(list("abc")).predictions == pytest.approx(1, abs=1e-5)
 

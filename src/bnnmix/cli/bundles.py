@@ -17,14 +17,16 @@ def bundle(
             given = {option: arguments.pop(option) for option in options}
             command(**{name: build(**given)}, **arguments)
 
-        own = [p for p in signature(command).parameters.values() if p.name != name]
+        parameters = [p for p in signature(command).parameters.values() if p.name != name]
         added = [
             Parameter(option, Parameter.KEYWORD_ONLY, default=default, annotation=annotation)
             for option, (annotation, default) in options.items()
         ]
         run.__name__, run.__doc__ = command.__name__, command.__doc__
-        run.__signature__ = Signature(own + added)  # type: ignore[attr-defined]
-        run.__annotations__ = {parameter.name: parameter.annotation for parameter in own + added}
+        run.__signature__ = Signature(parameters + added)  # type: ignore[attr-defined]
+        run.__annotations__ = {
+            parameter.name: parameter.annotation for parameter in parameters + added
+        }
         return run
 
     return decorate

@@ -8,7 +8,7 @@ import pandas as pd
 
 from bnnmix.cli.decision_options import number
 from bnnmix.cli.sheets import read_rows, write_rows
-from bnnmix.decide.axes import Axis, Range
+from bnnmix.decide.search.axes import Axis, Range
 from bnnmix.fitting.inputs.booleans import all_boolean, truth
 from bnnmix.runtime.outputs import OutputFile
 from bnnmix.tables import Field, ReadOptions, Schema
@@ -57,8 +57,19 @@ def _mark(column: pd.Series, options: ReadOptions) -> object:
     return readings.vote() if (readings.readable() | readings.gaps).all() else None
 
 
-def read_range(name: str, text: str) -> Range:
-    """20:90, 20:90:5 with a step, a list with commas, or one value."""
+def read_range(name: str, text: str, decimal: str | None = None) -> Range:
+    """20:90, 20:90:5 with a step, a list with commas, or one value.
+
+    Where the `decimal` mark is a comma, a list of numbers has semicolons.
+    """
+    numeric = re.fullmatch(r"[-+\d,:; ]+", text)
+    if numeric and decimal == "," and (":" in text or ";" in text or text.count(",") == 1):
+        text = text.replace(",", ".").replace(";", ",")
+    elif numeric and ":" in text and "," in text:
+        raise ValueError(
+            f"--range cannot read {text!r} for {name!r}. Write its ends with a decimal point, or "
+            "pass --decimal , if the command has that option."
+        )
     parts = text.split(":")
     if all_boolean(parts):
         return parts
@@ -85,8 +96,10 @@ def read_range(name: str, text: str) -> Range:
 def schema_of_ranges(ranges: dict[str, Range]) -> Schema:
     labels = {name: Axis.given(name, wanted).labels for name, wanted in ranges.items()}
     fields = (
-        Field(name, "category", levels=tuple(map(str, own))) if own else Field(name, "number")
-        for name, own in labels.items()
+        Field(name, "category", levels=tuple(map(str, level_names)))
+        if level_names
+        else Field(name, "number")
+        for name, level_names in labels.items()
     )
     return Schema(tuple(fields))
 
@@ -118,8 +131,8 @@ def _cell(value: object, field: Field | None, dialect: Dialect) -> str:
         return dialect.cell(value, field)
     if field and field.kind == "number":
         return dialect.cell(float(value), field)
-    own = (level for level in (field and field.levels) or () if truth(level) == value)
-    return next(own, str(value).upper())
+    spellings = (level for level in (field and field.levels) or () if truth(level) == value)
+    return next(spellings, str(value).upper())
 
 
 def respell(
@@ -141,8 +154,10 @@ def write_sheet(
     dialect: Dialect,
 ) -> None:
     """The table's own columns come first, so that the sheet can be appended to it."""
-    own = {name: next(iter(matches(name, list(cells.columns))), None) for name in names}
-    columns = {name: cells[found] if found else "" for name, found in own.items()}
-    columns |= {str(name): column for name, column in cells.items() if name not in own.values()}
+    spelt_as = {name: next(iter(matches(name, list(cells.columns))), None) for name in names}
+    columns = {name: cells[found] if found else "" for name, found in spelt_as.items()}
+    columns |= {
+        str(name): column for name, column in cells.items() if name not in spelt_as.values()
+    }
     rounded = results.apply(lambda c: c.round(3) if str(c.name).startswith("p_") else c)
     write_rows(out, pd.DataFrame(columns, index=cells.index), rounded, dialect)

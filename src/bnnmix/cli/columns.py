@@ -62,7 +62,7 @@ class Request:
 
 def _batches(model: FittedModel, chunk: Chunk) -> pd.Series | None:
     """The column of batches that the model was fitted with, if this table has it too."""
-    name = model.plan.batch_name
+    name = model.batch_name
     if name is None or not matches(name, chunk.header):
         return None
     return chunk.cells[find(name, chunk.header, "the table")]
@@ -72,7 +72,7 @@ def count_seen(model: FittedModel, chunk: Chunk) -> int:
     """How many rows name a batch that the model was fitted to."""
     if (batches := _batches(model, chunk)) is None:
         return 0
-    numbers = batch_numbers(batch_labels(batches, len(batches)), model.plan.batches or [])
+    numbers = batch_numbers(batch_labels(batches, len(batches)), model.batches or [])
     return int(np.sum(numbers >= 0))
 
 
@@ -145,7 +145,7 @@ def _class_columns(
 ) -> list[dict[str, Array]]:
     prediction = model.predict_classes(frame)
     probabilities, names = prediction.probabilities(), [f"p_{c}" for c in model.output_names]
-    columns = {"label": np.asarray(model.plan.classes)[probabilities.argmax(axis=1)]}
+    columns = {"label": model.classes[probabilities.argmax(axis=1)]}
     columns |= zip(names, probabilities.T, strict=True)
     if request.uncertainty:
         low, high = prediction.interval(0.9)

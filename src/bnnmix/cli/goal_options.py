@@ -7,7 +7,7 @@ import typer
 from bnnmix.cli.decision_options import assignments, number
 
 if TYPE_CHECKING:
-    from bnnmix.decide.goals import Aim
+    from bnnmix.decide.search.goals import Aim
 
 
 def repeated(flag: str, metavar: str, text: str) -> "typer.models.OptionInfo":
@@ -20,6 +20,9 @@ Minimize = Annotated[Texts, repeated("--minimize", "COLUMN", "A target to lower.
 Hit = Annotated[Texts, repeated("--hit", "COLUMN=VALUE", "A number or class to get.")]
 Ranges = Annotated[Texts, repeated("--range", "COLUMN=RANGE", "As 20:90, 20:90:5, DMF,THF or 2.")]
 Where = Annotated[Texts, repeated("--where", "TEXT", "As 'a + b <= 1'.")]
+Relations = Annotated[
+    bool, typer.Option(help="Keep a tight linear relation that every training row obeys, or not.")
+]
 
 
 def number_or_text(text: str) -> float | str:

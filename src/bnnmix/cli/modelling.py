@@ -70,12 +70,24 @@ class Modelling:
             note(message)
         return table, rows
 
+    def require_unused(self, path: str) -> None:
+        """A saved model has been fitted already, so such options would be ignored."""
+        for option_ in fields(self):
+            if (
+                option_.name not in ("seed", "jobs")
+                and getattr(self, option_.name) != option_.default
+            ):
+                raise ValueError(
+                    f"--{option_.name.replace('_', '-')} changes how a model is fitted, and {path} "
+                    "has been fitted already. Give the table instead, or pass it to bnnmix fit."
+                )
+
     def settings(self, rows: "Rows") -> "Settings":
         from bnnmix.fitting.settings import HIDDEN_FOR_CLASSES, Settings
         from bnnmix.tables.names import find_all
 
         names, both = rows.columns.source_names, (self.increasing, self.decreasing)
-        up, down = (find_all(own or (), names, "The list of inputs") for own in both)
+        up, down = (find_all(given or (), names, "The list of inputs") for given in both)
         if up & down:
             raise ValueError(f"{min(up & down)!r} cannot be both --increasing and --decreasing.")
         shared = Settings(
@@ -108,7 +120,7 @@ class Modelling:
         from bnnmix.fitting.fit import fit
 
         model = fit(rows, self.settings(rows), client, checkpoint)
-        for choice in model.plan.choices:
+        for choice in model.choices:
             note(choice)
         return model
 

@@ -8,7 +8,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
-from bnnmix.decide.goals import Aim
+from bnnmix.decide.search.goals import Aim
 from bnnmix.fitting.model import FittedModel
 from bnnmix.predictive.plots import axes_or_current
 from bnnmix.runtime.checks import Array

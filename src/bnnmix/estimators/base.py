@@ -56,7 +56,7 @@ class NetworkEstimator(BaseEstimator):
 
     @property
     def trend_(self) -> pd.DataFrame:
-        if (law := (model := self.fitted_model()).plan.law) is None:
+        if (law := (model := self.fitted_model()).law) is None:
             raise AttributeError("The model was fitted without a trend.")
         return law.frame(model.output_names[model.classify :])
 

@@ -81,7 +81,7 @@ class BNNClassifier(ClassifierMixin, NetworkEstimator):
 
     @property
     def classes_(self) -> Array:
-        return np.asarray(self.fitted_model().plan.classes)
+        return self.fitted_model().classes
 
     def predict(self, X: Inputs) -> Array:
         """The most probable label of each row."""

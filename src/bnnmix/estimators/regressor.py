@@ -205,14 +205,14 @@ class BNNRegressor(RegressorMixin, NetworkEstimator):
         given = checks.per_row(
             "sample_weight", 1.0 if sample_weight is None else sample_weight, len(Y), zero=True
         )
-        for mean, values, own in zip(
+        for mean, values, sides in zip(
             means.T, Y.T, (0 * Y if flags is None else flags).T, strict=True
         ):
             if (seen := ~np.isnan(values)).any():
-                values, own, weights = values[seen], own[seen], given[seen]
+                values, sides, weights = values[seen], sides[seen], given[seen]
                 ours, blind = (
-                    weights @ least_errors(predicted, values, own) ** 2
-                    for predicted in (mean[seen], best_constant(values, own, weights))
+                    weights @ least_errors(predicted, values, sides) ** 2
+                    for predicted in (mean[seen], best_constant(values, sides, weights))
                 )
                 scores.append(1 - ours / blind if blind else float(not ours))
         return float(np.mean(scores))

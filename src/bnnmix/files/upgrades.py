@@ -95,8 +95,8 @@ def _estimator_from_format_2(state: State) -> State:
     }
     encoder = state["encoder"] = state["encoder"] | {"stand_ins": False}
     encoder["inputs"] = [
-        {"limits": [], "quantiles": [] if field["kind"] == "category" else own["fill"]} | own
-        for field, own in zip(encoder["schema"]["columns"], encoder["inputs"], strict=True)
+        {"limits": [], "quantiles": [] if field["kind"] == "category" else stored["fill"]} | stored
+        for field, stored in zip(encoder["schema"]["columns"], encoder["inputs"], strict=True)
     ]
     return state | {"copies": [], "directions": [], "law": None, "rows": 0}
 
@@ -128,6 +128,7 @@ def _from_format_3(state: State) -> State:
         state["readings"] = [reading | {"unexplained": 0.0} for reading in state["readings"]]
         encoder = state["encoder"] = dict(state["encoder"])
         encoder["inputs"] = [stored | {"pair": []} for stored in encoder["inputs"]]
+        state["space"] = {"extents": [], "sums": [], "bands": []}
         unit, centre, scale = inputs["log_shapes"]
         inputs["log_shapes"] = np.array([0 * unit, unit, centre, scale])
     return state

@@ -71,7 +71,9 @@ class Functions:
         self._predict, self._posterior = predict, posterior
         self._outputs, groups = posterior.outputs, spans(count, -(-count // _GROUPS))
         seeds = np.random.default_rng(seed).integers(2**31, size=len(groups)).tolist()
-        draws = [(g.stop - g.start, own) for g, own in zip(groups, seeds, strict=True)]
+        draws = [
+            (g.stop - g.start, group_seed) for g, group_seed in zip(groups, seeds, strict=True)
+        ]
         self._groups = [posterior.sample_functions(*group) for group in draws]
         if posterior.gives_logits and plan.directions:
             self._groups = list(map(_as_log_odds, self._groups))
@@ -126,7 +128,9 @@ class Functions:
             return np.stack([np.clip(s.warp.to_y(z), s.low, s.high) for s, z in pairs], axis=-1)
         if self._logit_scale is None:
             return np.asarray(special.softmax(latent, axis=-1))
-        return np.array([squash(self._logit_scale * own, np.zeros_like(own)) for own in latent])
+        return np.array(
+            [squash(self._logit_scale * logits, np.zeros_like(logits)) for logits in latent]
+        )
 
     def optional_terms(self) -> OptionalTerms | None:
         """None if the model's draws do not choose their terms."""
@@ -152,14 +156,14 @@ class Functions:
 
         A function takes its own network's noise, since a heavier lower tail goes with a lower mean.
         """
-        members, own = np.unique(self._members, return_inverse=True)
+        members, member_of = np.unique(self._members, return_inverse=True)
         with muted():
             sources = [dist.source for dist in self._predict(X)]
         noises = []
         for source in sources:
             parts = source.take(np.arange(source.rows), members)
             weights, offsets, variances = (
-                part.reshape(source.rows, len(members), -1).swapaxes(0, 1)[own]
+                part.reshape(source.rows, len(members), -1).swapaxes(0, 1)[member_of]
                 for part in (parts.weights, parts.offsets, parts.noise_var)
             )
             noises.append(

@@ -97,8 +97,10 @@ def _numbers(
     if known is None:
         return plan, posterior, {"target_map": targets.map}
     some = np.linspace(0, len(rows) - 1, min(len(rows), _PROBES)).astype(int)
-    own = () if batch is None else (batch[some],)
-    functions = posterior.mixtures(plan.input_map.apply(encoded[some]), False, np.zeros(1), *own)
+    batches = () if batch is None else (batch[some],)
+    functions = posterior.mixtures(
+        plan.input_map.apply(encoded[some]), False, np.zeros(1), *batches
+    )
     plan = replace(plan, notes=[*plan.notes, *targets.notes_on_bars(some, functions)[:1]])
     error_var = known.mean(axis=0, where=~np.isnan(targets.lower))
     return plan, posterior, {"target_map": targets.map, "error_var": error_var}
@@ -149,9 +151,9 @@ def _closed_form(
             return plan, exact(draws, inputs, Y, known, **options)
     from bnnmix.inference.infinite.evidence_fit import fit_by_evidence
 
-    own = np.zeros(len(Y)) if known is None else known[:, 0]
-    best = fit_by_evidence(network, inputs, Y, own, noise_grid[0], work, how.progress)
-    data = Data(inputs * best.input_scales, Y, own, np.array([best.noise_var]))
+    row_noise = np.zeros(len(Y)) if known is None else known[:, 0]
+    best = fit_by_evidence(network, inputs, Y, row_noise, noise_grid[0], work, how.progress)
+    data = Data(inputs * best.input_scales, Y, row_noise, np.array([best.noise_var]))
     plan = replace(plan, input_map=replace(plan.input_map, gains=best.input_scales))
     return plan, InfinitePosterior(best.network, data, None)
 

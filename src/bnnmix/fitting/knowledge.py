@@ -36,9 +36,9 @@ def _contradictions(model: FittedModel) -> Iterator[str]:
     X = model.training_rows("A direction").X
     rows = X.iloc[np.random.default_rng(0).permutation(len(X))[:_ROWS]]
     free = replace(model, plan=replace(model.plan, directions=[])).draw(DRAWS // 2)
-    for own in model.plan.directions:
-        levels = np.quantile(own.inner, np.linspace(0, 1, _LEVELS))[:: own.sign]
-        values = np.stack([free.latent(rows.assign(**{own.name: x})) for x in levels], axis=1)
+    for direction in model.plan.directions:
+        levels = np.quantile(direction.inner, np.linspace(0, 1, _LEVELS))[:: direction.sign]
+        values = np.stack([free.latent(rows.assign(**{direction.name: x})) for x in levels], axis=1)
         values = free.as_values(values)[..., 1:] * 2 if model.classify else values / free.scales
         earlier, later = np.triu_indices(_LEVELS, 1)
         for output, falls in enumerate(np.moveaxis(values[:, earlier] - values[:, later], -1, 0)):
@@ -49,8 +49,9 @@ def _contradictions(model: FittedModel) -> Iterator[str]:
                 what = model.output_label(output + model.classify)
                 yield (
                     f"The data contradicts that {f'the {what}' if model.classify else repr(what)} "
-                    f"only {'rises' if own.sign > 0 else 'falls'} with {own.name!r}. The model "
-                    "obeys anyway, and so misses some rows. Check the direction, or leave it out."
+                    f"only {'rises' if direction.sign > 0 else 'falls'} with {direction.name!r}. "
+                    "The model obeys anyway, and so misses some rows. Check the direction, or "
+                    "leave it out."
                 )
 
 
@@ -74,7 +75,9 @@ def with_law(model: FittedModel) -> FittedModel:
     design = np.c_[trend.apply(encoder.matrix(rows.X)), np.ones(len(rows))][measured]
     enough = measured.any() and np.linalg.matrix_rank(design, 1e-6) > np.sum(~trend.redundant)
     X, noise = rows.X[measured] if enough else rows.X, np.full(len(responses), _LOGISTIC_STD)
-    for k, own in enumerate(() if model.classify else functions.noise(X[:_ROWS])):
-        noise[k] = np.sqrt(np.median(np.vecdot(own.weights, own.means**2 + own.stds**2)))
+    for k, row_noise in enumerate(() if model.classify else functions.noise(X[:_ROWS])):
+        noise[k] = np.sqrt(
+            np.median(np.vecdot(row_noise.weights, row_noise.means**2 + row_noise.stds**2))
+        )
     law = Law.of(trend, encoder, X, values, responses, noise)
-    return replace(model, plan=replace(model.plan, law=law), doubts=[*model.doubts, *law.doubts])
+    return replace(model, law=law, doubts=[*model.doubts, *law.doubts])

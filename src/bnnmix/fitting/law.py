@@ -61,7 +61,7 @@ class Law:
         X = X.iloc[order[np.linspace(0, len(X) - 1, min(len(X), _ROWS)).round().astype(int)]]
         design = np.c_[trend.scaled(encoder.matrix(X))[:, ~trend.redundant], np.ones(len(X))]
         solver, values = np.linalg.pinv(design), functions(X)
-        overall = own = values - design @ (solver @ values)
+        overall = remainder = values - design @ (solver @ values)
         # Other inputs are held at a few rows' values, so that what they do is no term's doing.
         used = [i.name for i in encoder.inputs if set(i.columns) & set(trend.columns)]
         if len(used) < len(encoder.inputs):
@@ -71,7 +71,7 @@ class Law:
             level = values.mean(axis=1, keepdims=True)
             crossed -= crossed.mean(axis=2, keepdims=True)
             values = crossed.mean(axis=0) + level
-            own = np.concatenate(crossed + level - design @ (solver @ values), axis=1)
+            remainder = np.concatenate(crossed + level - design @ (solver @ values), axis=1)
 
         # The median curve comes last. Its coefficients make one equation, as medians would not.
         values = np.r_[values, np.median(values, axis=0, keepdims=True)]
@@ -80,8 +80,10 @@ class Law:
         drawn[:, :-1][:, ~trend.redundant] = slopes = fitted[:, :-1] / unit
         drawn[:, -1] = fitted[:, -1] - trend.centre[~trend.redundant] @ slopes
         summary = np.array([drawn[-1], *np.quantile(drawn[:-1], [0.05, 0.95], axis=0)]).T
-        findings = np.select([_evident(own), _evident(overall)], ["departs", "incomplete"], "holds")
-        shown = zip(findings, _sizes(own), _sizes(overall), strict=True)
+        findings = np.select(
+            [_evident(remainder), _evident(overall)], ["departs", "incomplete"], "holds"
+        )
+        shown = zip(findings, _sizes(remainder), _sizes(overall), strict=True)
         sizes = np.array([every if found == "incomplete" else its for found, its, every in shown])
         sizes[:, 1] = np.maximum(sizes[:, 1], unseen)
         return Law(trend.names, responses, summary, sizes, findings.tolist())
@@ -111,11 +113,11 @@ class Law:
         return [sentence for found, sentence in each if found == "departs"]
 
     def lines(self) -> Iterator[str]:
-        for equation, own, sentence in zip(
+        for equation, coefficients, sentence in zip(
             self.equations, self.coefficients, self.sentences, strict=True
         ):
             yield equation
-            for term, row in zip(self.terms, own, strict=False):
+            for term, row in zip(self.terms, coefficients, strict=False):
                 estimate, low, high = written(row)
                 figures = f"{estimate} (90% interval: {low} to {high})"
                 yield f"  {term}: {figures if np.isfinite(row[0]) else 'adds nothing'}"

@@ -14,15 +14,20 @@ from bnnmix.fitting.inputs.arrays import Inputs
 from bnnmix.fitting.inputs.columns import Columns
 from bnnmix.fitting.inputs.domain import TrainingDomain
 from bnnmix.fitting.inputs.factors import is_design
+from bnnmix.fitting.inputs.space import InputSpace
 from bnnmix.fitting.inputs.unknowns import Unknowns
 from bnnmix.fitting.inputs.variables import Input
+from bnnmix.fitting.law import Law
 from bnnmix.fitting.monotone.directions import pass_count
 from bnnmix.fitting.plan import Plan
 from bnnmix.fitting.rows import Rows
 from bnnmix.fitting.settings import Settings
 from bnnmix.fitting.targets.maps import TargetMap, error_bars
+from bnnmix.inference.sampling.diagnostics import Diagnostics
+from bnnmix.inference.sampling.posterior import SampledPosterior
 from bnnmix.inference.stored import restore_posterior
 from bnnmix.posterior.base import Posterior
+from bnnmix.posterior.fitted import Fitted
 from bnnmix.predictive.classes import ClassPrediction
 from bnnmix.predictive.mixture import Mixture
 from bnnmix.predictive.support import Support
@@ -46,6 +51,7 @@ class FittedModel:
         rows: What it was fitted to, unless it was saved without them.
         schema: How to read its inputs from a file.
         source: The name of its table.
+        law: What the fit made of the trend.
     """
 
     plan: Plan
@@ -61,6 +67,7 @@ class FittedModel:
     error_var: Array | None = None  # standardised, of the training rows' typical error bar
     logit_scale: float | None = None  # for coded classes
     units: dict[str, str] = field(default_factory=dict)  # of the targets whose cells had one
+    law: Law | None = None
 
     @property
     def settings(self) -> Settings:
@@ -73,6 +80,59 @@ class FittedModel:
     @property
     def inputs(self) -> list[Input]:
         return self.plan.encoder.inputs
+
+    @property
+    def space(self) -> InputSpace:
+        return self.plan.space
+
+    @property
+    def directions(self) -> dict[str, int]:
+        """By input, 1 if every output only rises with it, and −1 if it only falls."""
+        return {direction.name: direction.sign for direction in self.plan.directions}
+
+    @property
+    def batches(self) -> list[str] | None:
+        return self.plan.batches
+
+    @property
+    def batch_name(self) -> str | None:
+        return self.plan.batch_name
+
+    @property
+    def choices(self) -> list[str]:
+        """What held-out rows chose for the targets, in words."""
+        return self.plan.choices
+
+    @property
+    def classes(self) -> Array:
+        return np.asarray(self.plan.classes)
+
+    @property
+    def sampler_doubts(self) -> Sequence[str]:
+        """Those of the `doubts` that are about the inference, and not about the data."""
+        return self.posterior.doubts
+
+    @property
+    def diagnostics(self) -> Diagnostics | None:
+        """None unless it was sampled, and still has its chains' records."""
+        posterior = self.posterior
+        recorded = isinstance(posterior, SampledPosterior) and "prediction" in posterior.draws.trace
+        return posterior.diagnostics if recorded else None  # type: ignore[attr-defined]
+
+    @property
+    def candidate_counts(self) -> tuple[int, float]:
+        """How many there are, and how many of equal weight they are worth."""
+        return len(self.posterior.weights), self.posterior.effective_components
+
+    @property
+    def log_evidence(self) -> float | None:
+        return self.posterior.log_evidence
+
+    @property
+    def networks(self) -> Fitted | None:
+        """The sampled networks, if another program could predict from them and `exported` alone."""
+        sampled = isinstance(self.posterior, SampledPosterior) and self.logit_scale is None
+        return self.posterior.members(slice(None)) if sampled else None  # type: ignore[attr-defined]
 
     @property
     def target_names(self) -> list[str]:
@@ -247,9 +307,9 @@ class FittedModel:
         standard = rows.mixtures(posterior, noise, known, *batch)
         return [
             Mixture.from_source(
-                dist.source.rescale(scale, centre), own if noise else own.unrounded()
+                dist.source.rescale(scale, centre), support if noise else support.unrounded()
             )
-            for dist, scale, centre, own in zip(
+            for dist, scale, centre, support in zip(
                 standard, targets.scale, targets.centre, self.supports, strict=True
             )
         ]
@@ -261,7 +321,7 @@ class FittedModel:
     def means(self, dists: list[Mixture]) -> Array:
         """(rows, targets), with a warning if a far tail sets any."""
         assert self.target_map is not None
-        return np.column_stack([self.target_map.checked_mean(*own) for own in enumerate(dists)])
+        return np.column_stack([self.target_map.checked_mean(*pair) for pair in enumerate(dists)])
 
     def expected(self, X: Inputs) -> Array:
         """(rows, outputs) means or probabilities. It warns of nothing."""
@@ -293,9 +353,9 @@ class FittedModel:
 
     def probabilities_of(self, classes: Sequence[object] | Array, X: Inputs) -> Array:
         """With a column for each of `classes`, of which the model may have seen only some."""
-        own, names = self.expected(X), list(map(str, classes))
-        wide = np.zeros((len(own), len(names)))
-        wide[:, list(map(names.index, self.output_names))] = own
+        seen_chances, names = self.expected(X), list(map(str, classes))
+        wide = np.zeros((len(seen_chances), len(names)))
+        wide[:, list(map(names.index, self.output_names))] = seen_chances
         return wide
 
     def score(self, rows: Rows, seed: int = 0) -> dict[str, pd.DataFrame]:
@@ -318,8 +378,8 @@ class FittedModel:
             "columns": [input_.exported() for input_ in self.inputs],
             "map": self.plan.input_map.to_state(),
             "directions": [
-                vars(own) | {"input": self.columns.schema.names.index(own.name)}
-                for own in self.plan.directions
+                vars(direction) | {"input": self.columns.schema.names.index(direction.name)}
+                for direction in self.plan.directions
             ],
             "domain": self.domain.exported() | {"owners": self._owners()},
             "targets": targets and list(zip(targets.centre, targets.scale, strict=True)),
@@ -349,6 +409,7 @@ class FittedModel:
             "notes": self.notes if data else [],  # they can quote values
             "source": self.source,
             "units": self.units,
+            "law": self.law and vars(self.law),
             "fitted_at": self.fitted_at,
             "targets": self.target_map and vars(self.target_map),
             "error_var": self.error_var,
@@ -365,11 +426,14 @@ class FittedModel:
     def from_state(state: State) -> "FittedModel":
         plan = Plan.from_state(state)
         known = plan.encoder.columns, plan.target_names, plan.classes
+        rows = state["training"] and Rows.from_state(state["training"], *known)
+        if rows and not plan.space.extents:  # files before format 4 do not hold it
+            plan = replace(plan, space=InputSpace.of(rows.X))
         return FittedModel(
             plan,
             restore_posterior(state["posterior"]),
             TrainingDomain(**state["domain"]),
-            state["training"] and Rows.from_state(state["training"], *known),
+            rows,
             Schema.from_json(state["schema"]),
             list(state["doubts"]),
             list(state["notes"]),
@@ -379,6 +443,7 @@ class FittedModel:
             state["error_var"],
             state["logit_scale"],
             state["units"],
+            state["law"] and Law(**state["law"]),
         )
 
     def _unknowns(self, X: Inputs) -> Unknowns:

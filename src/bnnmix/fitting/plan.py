@@ -1,7 +1,7 @@
 """Every choice that a fit makes before it samples, each with its reason."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 import pandas as pd
@@ -9,8 +9,8 @@ import pandas as pd
 from bnnmix.fitting import wording
 from bnnmix.fitting.inputs.encoding import Encoder
 from bnnmix.fitting.inputs.features import InputMap
+from bnnmix.fitting.inputs.space import InputSpace
 from bnnmix.fitting.inputs.unknowns import Unknowns
-from bnnmix.fitting.law import Law
 from bnnmix.fitting.monotone.directions import Direction, directions, read_signs
 from bnnmix.fitting.monotone.predictions import Monotone
 from bnnmix.fitting.rows import Rows
@@ -51,7 +51,6 @@ class Plan:
     Attributes:
         copies: The positions of the rows that are counted with an earlier one.
         rows: How many there are to train on; 0 if a file does not say.
-        law: What the fit made of the trend.
         notes, doubts: What the user should check, and reasons not to rely on a fit.
     """
 
@@ -67,16 +66,16 @@ class Plan:
     notes: Sequence[str] = ()
     doubts: Sequence[str] = ()
     directions: Sequence[Direction] = ()
-    law: Law | None = None
     rows: int = 0
+    space: InputSpace = field(default_factory=InputSpace)
 
     def __repr__(self) -> str:
-        lines = ["Inputs", *wording.inputs(self.encoder, self.input_map)]
+        lines = ["Inputs", *wording.inputs(self.encoder, self.input_map, self.space)]
         if self.classes is not None:
             lines += [f"Target {self.target_names[0]!r}", wording.classes(self.classes)]
         for name, reading in zip(self.target_names, self.readings, strict=False):
             lines += [f"Target {name!r}", *wording.reading(reading, self.settings.method)]
-        lines += wording.knowledge(self.input_map.trend, self.law, self.directions)
+        lines += wording.knowledge(self.input_map.trend, self.directions)
         lines += ["Rows", *wording.rows(len(self.copies), self.batches)]
         parts = self.settings, self.network(), self.input_map, self.classes is not None
         return "\n".join([*lines, "Model", *wording.model(*parts, self.noise_components)])
@@ -144,7 +143,7 @@ class Plan:
             "copies": self.copies if data else [],
             "directions": list(map(vars, self.directions)),
             "rows": self.rows,
-            "law": self.law and vars(self.law),
+            "space": self.space.to_state(),
         }
 
     @staticmethod
@@ -160,8 +159,8 @@ class Plan:
             batches["labels"],
             batches["name"],
             state["copies"],
-            directions=[Direction(**own) for own in state["directions"]],
-            law=state["law"] and Law(**state["law"]),
+            directions=[Direction(**stored) for stored in state["directions"]],
+            space=InputSpace.from_state(state["space"]),
             rows=state["rows"],
         )
 
@@ -173,7 +172,14 @@ def draft(rows: Rows, settings: Settings) -> tuple[Plan, Array]:
     signs = read_signs(settings.monotonic_cst, encoder)
     order = rows.standard_order(encoded)
     input_map = _input_map(rows.take(order), settings, encoder, encoded[order], signs)
-    plan = Plan(settings, encoder, input_map, list(rows.y), doubts=list(_doubts(rows)))
+    plan = Plan(
+        settings,
+        encoder,
+        input_map,
+        list(rows.y),
+        doubts=list(_doubts(rows)),
+        space=InputSpace.of(rows.X),
+    )
     plan = replace(plan, directions=directions(signs, encoder, input_map, encoded), rows=len(rows))
     if rows.classes is not None:
         classes = rows.classes[np.unique(rows.values)]
@@ -209,7 +215,7 @@ def _input_map(
     continuous, sampled = encoder.continuous, settings.method not in CLOSED_FORM
     fine = sampled and not settings.smooth
     fourier = np.full(len(continuous), fine and not rows.classify)
-    fourier[[own.start for own in encoder.inputs if own.name in signs]] = (
+    fourier[[input_.start for input_ in encoder.inputs if input_.name in signs]] = (
         False  # they rise and fall
     )
     input_map = InputMap.fit(encoded, continuous, fourier)

@@ -31,13 +31,13 @@ def number_scores(dist: Mixture, actual: pd.Series, censored: Array, seed: int) 
 def class_scores(probabilities: Array, actual: pd.Series) -> pd.DataFrame:
     """`actual` numbers the columns of `probabilities`."""
     labels = actual.to_numpy()
-    own = probabilities[np.arange(len(labels)), labels]
+    actual_chance = probabilities[np.arange(len(labels)), labels]
     columns = {
         "actual": labels,
         "predicted": probabilities.argmax(axis=1),
         "confidence": probabilities.max(axis=1),
-        "log_density": np.log(np.maximum(own, _LEAST_PROBABILITY)),
-        "brier": np.vecdot(probabilities, probabilities) - 2 * own + 1,
+        "log_density": np.log(np.maximum(actual_chance, _LEAST_PROBABILITY)),
+        "brier": np.vecdot(probabilities, probabilities) - 2 * actual_chance + 1,
     }
     return pd.DataFrame(columns, actual.index)
 

@@ -7,7 +7,7 @@ import numpy as np
 
 from bnnmix.fitting.inputs.encoding import Encoder
 from bnnmix.fitting.inputs.features import InputMap
-from bnnmix.fitting.law import Law
+from bnnmix.fitting.inputs.space import InputSpace
 from bnnmix.fitting.monotone.directions import Direction
 from bnnmix.fitting.settings import GIBBS, Settings
 from bnnmix.fitting.targets.readings import Reading
@@ -19,9 +19,12 @@ from bnnmix.tables.origin import counted, listed
 _MOST_INPUTS = 30
 
 
-def inputs(encoder: Encoder, input_map: InputMap) -> Iterator[str]:
+def inputs(encoder: Encoder, input_map: InputMap, space: InputSpace) -> Iterator[str]:
     for input_ in encoder.inputs[:_MOST_INPUTS]:
         parts = [f"a {input_.kind}" + f" of {listed(input_.levels)}" * bool(input_.levels)]
+        if extent := space.extents.get(input_.name):
+            parts.append(f"from {extent.low:.6g} to {extent.high:.6g}")
+            parts += ["in whole numbers"] * (extent.whole and not extent.levels)
         if input_.cycles:
             parts.append(f"with the cycle of the {' and '.join(input_.cycles)}, which it spans")
         if input_map.compressed[input_.columns[:1]].any():
@@ -33,6 +36,7 @@ def inputs(encoder: Encoder, input_map: InputMap) -> Iterator[str]:
         yield f"  {input_.name}: {', '.join(parts)}"
     if (more := len(encoder.inputs) - _MOST_INPUTS) > 0:
         yield f"  and {more:,} more"
+    yield from (f"  {line}" for line in space.lines())
     for name, reason in list(encoder.columns.ignored.items())[:_MOST_INPUTS]:
         yield f"  {name}: ignored, since {reason}"
 
@@ -41,8 +45,8 @@ def classes(labels: Array) -> str:
     return f"  {len(labels)} classes: {listed(labels)}"
 
 
-def reading(own: Reading, method: str) -> Iterator[str]:
-    support = own.support
+def reading(target: Reading, method: str) -> Iterator[str]:
+    support = target.support
     ends = [f"at least {support.low:g}"] * math.isfinite(support.low)
     ends += [f"at most {support.high:g}"] * math.isfinite(support.high)
     parts = {
@@ -50,26 +54,24 @@ def reading(own: Reading, method: str) -> Iterator[str]:
         "bounds": " and ".join(ends),
         "step": f"{support.step:g}" if support.step else "",
     }
-    for (part, value), is_open in zip(parts.items(), own.open or [False] * 3, strict=True):
-        why = "as asked" if own.open else "as its file has it"
+    for (part, value), is_open in zip(parts.items(), target.open or [False] * 3, strict=True):
+        why = "as asked" if target.open else "as its file has it"
         if is_open and method not in GIBBS:
             why = f"since {method} looks for no other"
-        elif is_open and not own.piloted:
+        elif is_open and not target.piloted:
             why = "unless held-out rows clearly favour another"
         elif is_open:
             why = "chosen by held-out rows" if value else "since held-out rows favoured no other"
         yield f"  {part}: {value or ('plain' if part == 'scale' else 'none')}, {why}"
-    if own.lone:
-        yield f"  {own.lone.value:.10g} may be a slip, and counts as beyond {own.lone.limit:.4g}"
-    yield from (f"  {reason}" for reason in own.reasons)
+    if lone := target.lone:
+        yield f"  {lone.value:.10g} may be a slip, and counts as beyond {lone.limit:.4g}"
+    yield from (f"  {reason}" for reason in target.reasons)
 
 
-def knowledge(
-    trend: Trend | None, law: Law | None, directions: Sequence[Direction]
-) -> Iterator[str]:
+def knowledge(trend: Trend | None, directions: Sequence[Direction]) -> Iterator[str]:
     if trend:
         yield "Trend, as asked"
-        yield from (f"  {line}" for line in (law.lines() if law else trend.names))
+        yield from (f"  {line}" for line in trend.names)
     if directions:
         yield "Directions, as asked"
         yield from (
@@ -94,8 +96,8 @@ def model(
             f"  {extra} Fourier features and piecewise-linear encodings, for fine structure; "
             "a fit keeps those that its warm-up switches on"
         )
-    own = "the trend, and the last layer as its discrepancy" if map_.trend else "the last layer"
-    yield f"  readout: {own}{',' * bool(map_.trend)} and a bias"
+    readout = "the trend, and the last layer as its discrepancy" if map_.trend else "the last layer"
+    yield f"  readout: {readout}{',' * bool(map_.trend)} and a bias"
     if terms := map_.polynomial:
         yield (
             f"  each draw also chooses among {len(terms.factors)} main effects, products and "

@@ -49,8 +49,10 @@ def challenge(
     job = replace(job, method=method, steps=steps, draws=_DRAWS)
 
     def run(number: int) -> tuple[float, Forecasts]:
-        own = run_chain(replace(job, initial=starts[number]), number)[1]
-        return own.trace["log_l"].mean(), Forecasts.of(own.fitted, probes, draws.gives_logits)
+        restarted = run_chain(replace(job, initial=starts[number]), number)[1]
+        return restarted.trace["log_l"].mean(), Forecasts.of(
+            restarted.fitted, probes, draws.gives_logits
+        )
 
     ends = list(map_threads(run, range(len(starts)), n_jobs))
     log_l, ours = (

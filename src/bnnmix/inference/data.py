@@ -56,7 +56,7 @@ class Data:
         return Data(state["X"], state["Y"], state["row_noise"], state["levels"])
 
 
-class Conditioned:
+class ConditionedCandidates:
     """A batch of candidates, each at its own noise level, given the training rows."""
 
     def __init__(

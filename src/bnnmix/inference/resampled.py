@@ -3,7 +3,7 @@
 import numpy as np
 
 from bnnmix.candidates.prior import PriorDraws
-from bnnmix.inference.data import Conditioned, Data
+from bnnmix.inference.data import ConditionedCandidates, Data
 from bnnmix.inference.exact.posterior import ExactPosterior, exact
 from bnnmix.inference.sampling.agreement import Forecasts
 from bnnmix.inference.sampling.draws import Draws
@@ -61,7 +61,7 @@ def resampled_scan(
 
 def _conditioned(prior: PriorDraws, chosen: Array, data: Data) -> Draws:
     levels = np.full(len(chosen), data.levels[0])
-    given = Conditioned(prior.network, *prior.weights_at(chosen), data, levels)
+    given = ConditionedCandidates(prior.network, *prior.weights_at(chosen), data, levels)
     fitted = given.fitted()
     forecasts = Forecasts.of(fitted, data.X[:: 1 + len(data.X) // _TRACED_ROWS], False)
     trace = {

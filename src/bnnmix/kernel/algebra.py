@@ -171,7 +171,7 @@ def column_squares(program: Program, product: Product) -> None:
         right -= count * span
 
 
-class Factor(NamedTuple):
+class CholeskyFactor(NamedTuple):
     """G = UᵀU. Below U's diagonal lies anything, and `pivots` holds −1 over that diagonal."""
 
     U: Matrix
@@ -179,17 +179,17 @@ class Factor(NamedTuple):
     size: int
 
 
-def factorise(program: Program, factor: Factor, columns: int) -> None:
+def factorise(program: Program, factor: CholeskyFactor, columns: int) -> None:
     """Overwrite [G | R] with [U | U⁻ᵀR], where G is given by its upper triangle."""
     _substitute(program, factor, None, columns)
 
 
-def solve_transposed(program: Program, factor: Factor, R: Matrix, columns: int) -> None:
+def solve_transposed(program: Program, factor: CholeskyFactor, R: Matrix, columns: int) -> None:
     """Overwrite R with U⁻ᵀR."""
     _substitute(program, factor, R, columns)
 
 
-def _substitute(program: Program, factor: Factor, R: Matrix | None, columns: int) -> None:
+def _substitute(program: Program, factor: CholeskyFactor, R: Matrix | None, columns: int) -> None:
     U, pivots, size = factor
 
     def eliminate(start: int, top: int, bottom: int, scale: float | Matrix = -1.0) -> None:
@@ -213,7 +213,7 @@ def _substitute(program: Program, factor: Factor, R: Matrix | None, columns: int
                 eliminate(top, i, i + 1, pivots.at(0, i))
 
 
-def solve(program: Program, factor: Factor, column: Matrix, row: Matrix) -> None:
+def solve(program: Program, factor: CholeskyFactor, column: Matrix, row: Matrix) -> None:
     """row ← U⁻¹ column."""
     U, pivots, size = factor
     for i in reversed(range(size)):

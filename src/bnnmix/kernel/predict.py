@@ -6,7 +6,7 @@ from numpy.typing import DTypeLike
 from bnnmix.kernel.algebra import Product, column_squares, multiply, solve_transposed
 from bnnmix.kernel.forward import Forward
 from bnnmix.kernel.program import Batch, Matrix
-from bnnmix.kernel.readout import Regression, new_program
+from bnnmix.kernel.readout import ScanRegression, new_program
 from bnnmix.kernel.tile import RELU
 from bnnmix.model.network import Network, feature_count
 from bnnmix.runtime.checks import Array
@@ -42,7 +42,7 @@ class Predictor:
         by_rows = len(X) < feature_count(network)
         self._program = program = new_program(network, len(X), dtype, by_rows)
         self._forward = forward = Forward(program, network, drawn)
-        self._fit = fit = Regression(forward, X, y[:, None], by_rows, even_noise, levels=1)
+        self._fit = fit = ScanRegression(forward, X, y[:, None], by_rows, even_noise, levels=1)
         self._new = program.matrix(network.inputs + 1, new_rows)
         self._terms, self._noise = program.matrix(1, len(X)), program.matrix(1, 1)
         fit.form(self._terms)

@@ -8,7 +8,14 @@ each is first divided by its deviation. The targets always ride along in the fac
 
 from numpy.typing import DTypeLike
 
-from bnnmix.kernel.algebra import Factor, Product, copy_upper, factorise, multiply, scale_rows
+from bnnmix.kernel.algebra import (
+    CholeskyFactor,
+    Product,
+    copy_upper,
+    factorise,
+    multiply,
+    scale_rows,
+)
 from bnnmix.kernel.forward import Forward
 from bnnmix.kernel.program import Matrix, Program
 from bnnmix.kernel.simd import VECTOR_BYTES
@@ -25,7 +32,7 @@ def new_program(network: Network, rows: int, dtype: DTypeLike, by_rows: bool) ->
     return Program(dtype, packed=entries * VECTOR_BYTES <= _PACKED_BYTES)
 
 
-class Regression:
+class ScanRegression:
     """Adds the steps from a candidate to its features, and then those of any factorisations.
 
     Attributes:
@@ -47,7 +54,9 @@ class Regression:
         self.features = self.weighted = buffers[-1]
         size = n if by_rows else self._q
         self._Y = program.constant(Y) if by_rows else program.fill(self.features.at(0, size), Y)
-        self.factor = Factor(program.matrix(size, size + outputs), program.matrix(1, size), size)
+        self.factor = CholeskyFactor(
+            program.matrix(size, size + outputs), program.matrix(1, size), size
+        )
         self.whitened = self.factor.U.at(0, size)
         self._gram = None
         if self.divides:

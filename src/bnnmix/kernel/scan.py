@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike, DTypeLike
 from bnnmix.kernel.algebra import solve
 from bnnmix.kernel.forward import Forward, given_batch
 from bnnmix.kernel.program import Batch, Matrix
-from bnnmix.kernel.readout import Regression, new_program
+from bnnmix.kernel.readout import ScanRegression, new_program
 from bnnmix.model.network import Network, feature_count
 from bnnmix.predictive.gaussians import LOG_2PI
 from bnnmix.runtime.checks import Array
@@ -43,7 +43,7 @@ class Scanner:
         self._program = program = new_program(network, self._rows, dtype, by_rows)
         forward = Forward(program, network, drawn)
         even = bool(np.all(noise == noise[:, :1]))
-        self._fit = fit = Regression(forward, X, Y, by_rows, even, len(noise))
+        self._fit = fit = ScanRegression(forward, X, Y, by_rows, even, len(noise))
         self._feature_var = forward.feature_var
         self._mean, self._errors = program.matrix(1, fit.factor.size), program.matrix(1, self._rows)
         # For each score, the terms that all candidates share. Steps add the rest.

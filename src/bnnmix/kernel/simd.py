@@ -14,8 +14,7 @@ from numba import extending, types
 from numba.core import cgutils
 from numba.core.base import BaseContext
 
-from bnnmix.kernel.cache import DiskCache
-from bnnmix.kernel.linking import Callee, Separately
+from bnnmix.kernel import shortcuts
 from bnnmix.runtime import checks
 
 # What the decorators return. It takes whatever numba can type, which no annotation expresses.
@@ -58,9 +57,9 @@ def compiled(**options: object) -> Callable[[Callable[..., object]], Compiled]:
     ordered = {name: sorted(v) if isinstance(v, set) else v for name, v in options.items()}
 
     def decorate(function: Callable[..., object]) -> Compiled:
-        dispatcher = njit(**OPTIONS | options)(function)
-        dispatcher._cache = DiskCache(function, (VECTOR_BYTES, REGISTERS, ordered))  # noqa: SLF001
-        return dispatcher
+        return shortcuts.kept_on_disk(
+            njit(**OPTIONS | options)(function), (VECTOR_BYTES, REGISTERS, ordered)
+        )
 
     return decorate
 
@@ -68,7 +67,7 @@ def compiled(**options: object) -> Callable[[Callable[..., object]], Compiled]:
 def callee(**options: object) -> Callable[[Callable[..., object]], Compiled]:
     """For a large function that only compiled code calls. It is kept on disk with its callers."""
     options = OPTIONS | {"nopython": True, "no_cpython_wrapper": True, "fastmath": False} | options
-    return lambda function: Callee(function, {}, options, pipeline_class=Separately)
+    return lambda function: shortcuts.called_by_name(function, options)
 
 
 def _operator(on_integers: str, on_floats: str = "", swap: bool = False) -> Callable[..., "Lanes"]:

@@ -63,8 +63,8 @@ class LowPassNetwork(Network):
         steps = np.diff(x)
         if len(x) < 2 or steps.min() <= 0 or np.ptp(steps) > 1e-4 * steps.mean():
             raise ValueError("grid must be evenly spaced and increasing. Make it with np.linspace.")
-        own = {"low": float(x[0]), "high": float(x[-1]), "points": len(x)}
-        vars(self).update(vars(network), **own, level=check_level(level))
+        grid_fields = {"low": float(x[0]), "high": float(x[-1]), "points": len(x)}
+        vars(self).update(vars(network), **grid_fields, level=check_level(level))
 
     @property
     def grid(self) -> Array:

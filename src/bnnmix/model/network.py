@@ -99,8 +99,8 @@ class Network:
             )
         if not (isinstance(terms, Sequence) and all(isinstance(term, Linear) for term in terms)):
             raise ValueError(f"terms cannot be {terms!r}. Pass a list, such as [bnnmix.Linear(0)].")
-        for position, own in enumerate(term.parents for term in terms):
-            if len(own) > 2 or any(k >= position or terms[k].parents for k in own):
+        for position, parents in enumerate(term.parents for term in terms):
+            if len(parents) > 2 or any(k >= position or terms[k].parents for k in parents):
                 raise ValueError("A term's parents are one or two earlier terms that have none.")
         vars(self).update(
             inputs=checks.integer("inputs", inputs),
@@ -276,8 +276,8 @@ def feature_count(network: Network) -> int:
 @functools.lru_cache
 def feature_units(network: Network) -> Array:
     """The prior deviation of each feature's coefficient, at a scale of 1."""
-    own, bias = network.readout_var / network.hidden[-1], network.readout_bias_var
-    stds = [math.sqrt(own), *(term.std for term in network.terms), math.sqrt(bias)]
+    unit_var, bias = network.readout_var / network.hidden[-1], network.readout_bias_var
+    stds = [math.sqrt(unit_var), *(term.std for term in network.terms), math.sqrt(bias)]
     return np.array(stds)[feature_blocks(network)]
 
 

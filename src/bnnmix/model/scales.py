@@ -86,10 +86,10 @@ def scale_table(scales: Scales, network: Network, readouts: int) -> ScaleTable:
     loads[:-blocks, 0] = each("layer_spread", depth)[layer_of]
     loads[-blocks:, 0] = np.repeat(spreads, readouts)
     places = len(layer_of) + np.arange(blocks).reshape(-1, readouts)[1:]
-    for term, own in zip(network.terms, places, strict=True):
+    for term, term_places in zip(network.terms, places, strict=True):
         for slot, parent in enumerate(term.parents, 1):
-            drivers[own, slot] = drivers[places[parent], 0]
-            loads[own, slot] = network.terms[parent].spread / len(term.parents)
+            drivers[term_places, slot] = drivers[places[parent], 0]
+            loads[term_places, slot] = network.terms[parent].spread / len(term.parents)
     drivers[:inputs, 1], loads[:inputs, 1] = depth + blocks, each("shared_spread")
     drivers[:inputs, 2] = depth + blocks + 1 + np.unique(groups, return_inverse=True)[1]
     loads[:inputs, 2] = each("input_spread")

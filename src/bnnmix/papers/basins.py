@@ -54,11 +54,15 @@ def _line_between_members(reading: str, seed: int, teacher: str) -> State:
     X, y, X_test, _ = setting.data(teacher, seed, 100, 70)
     counts = optimal.counts_for(reading, (1, 1, 10))
     classes = [optimal.members_for(reading, X, y, 170, counts, 2 * seed + i) for i in range(2)]
-    one, other = (bm.exact(own, X, y, setting.NOISE_VAR).predict(X_test[:10]) for own in classes)
+    one, other = (
+        bm.exact(candidates, X, y, setting.NOISE_VAR).predict(X_test[:10]) for candidates in classes
+    )
     gaps = np.abs(one.means[:, :, None] - other.means[:, None])
     gaps /= np.maximum(one.stds[:, :, None], other.stds[:, None])
     _, *chosen = np.unravel_index(gaps.argmax(), gaps.shape)
-    pair = np.array([own.layers[0][j] for own, j in zip(classes, chosen, strict=True)])
+    pair = np.array(
+        [candidates.layers[0][j] for candidates, j in zip(classes, chosen, strict=True)]
+    )
     line = loss_along_line(pair, X, y).assign(seed=seed, deviations_apart=gaps.max())
     return {"rows": line.assign(pair=f"members {reading}", converged=True).to_dict("records")}
 

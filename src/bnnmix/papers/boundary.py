@@ -36,8 +36,8 @@ def crossing(slopes: pd.Series) -> float:
 def _boundaries(slopes: pd.DataFrame) -> pd.DataFrame:
     """With a 90 % interval, from resampling the seeds."""
     rng, rows = np.random.default_rng(0), []
-    for (measure, alpha), own in slopes.groupby(["measure", "alpha"], sort=False):
-        by_seed = own.pivot(index="seed", columns="beta", values="slope")
+    for (measure, alpha), group in slopes.groupby(["measure", "alpha"], sort=False):
+        by_seed = group.pivot(index="seed", columns="beta", values="slope")
         again = (by_seed.sample(frac=1, replace=True, random_state=rng) for _ in range(_RESAMPLES))
         found = [crossing(resampled.mean()) for resampled in again]
         low, high = np.quantile(found, [0.05, 0.95], method="nearest")
@@ -54,11 +54,11 @@ def _draw(slopes: pd.DataFrame, edges: pd.DataFrame, title: str) -> Figure:
             drawing.mean_curve(ax, rows, "beta", "slope", f"α = {alpha:g}", size=5)
         ax.axhline(growth.FLAT, color="grey", linestyle=":")
         ax.set(xlabel="β, where d ∝ n^β", ylabel=f"slope of log {label} on log n")
-        own = edges[edges["measure"] == measure]
-        low, beta, high = (own[column].clip(*ends) for column in ("low", "beta", "high"))
+        edge = edges[edges["measure"] == measure]
+        low, beta, high = (edge[column].clip(*ends) for column in ("low", "beta", "high"))
         style = "ko-" if measure == "variance" else "ks:"
         bars = np.maximum([beta - low, high - beta], 0)
-        border.errorbar(own["alpha"] + shift, beta, bars, fmt=style, capsize=3, label=label)
+        border.errorbar(edge["alpha"] + shift, beta, bars, fmt=style, capsize=3, label=label)
     axes[0].legend(frameon=False)
     axes[1].sharey(axes[0])
     border.set(xlabel="α, where p ∝ n^α", ylabel="β below which it falls (90 % bars)", ylim=ends)

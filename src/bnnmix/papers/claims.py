@@ -60,7 +60,7 @@ class Claim:
         order = ["holds", "unclear", "fails"]
         verdict = (min if self.some else max)(cases.values(), key=order.index)
         causes = {case: causes.get(case, EDGE) for case in cases if cases[case] == "unclear"}
-        judged = {
+        failures = {
             "id": self.id,
             "statement": self.statement,
             "verdict": verdict,
@@ -73,8 +73,8 @@ class Claim:
         }
         if self.answers:
             words = dict(zip(("holds", "fails"), self.answers, strict=True))
-            judged["answer"] = words.get(verdict, _UNSETTLED)
-        return judged
+            failures["answer"] = words.get(verdict, _UNSETTLED)
+        return failures
 
     def _margins_and_doubts(self, rows: pd.DataFrame) -> tuple[pd.DataFrame, dict[str, str]]:
         """The margins, and the cases that stay unclear whatever their margins, with the cause."""
@@ -95,10 +95,10 @@ class Claim:
     def _summarise(self, rows: pd.DataFrame) -> pd.DataFrame:
         """Each margin over the seeds that have it: a cheap case may have had more of them."""
         found = defaultdict(list)
-        for _, own in rows.groupby("seed"):
-            margins = self.margins(own)
+        for _, seed_rows in rows.groupby("seed"):
+            margins = self.margins(seed_rows)
             if not any(": " in name for name in margins):
-                margins |= _convergence(own)
+                margins |= _convergence(seed_rows)
             for name, value in margins.items():
                 found[name].append(value)
         summaries = {
@@ -137,8 +137,8 @@ def each(
     def by_case(rows: pd.DataFrame) -> Margins:
         return {
             f"{label.format(*values)}: {name}": margin
-            for values, own in rows.groupby(keys, sort=False)
-            for name, margin in (margins(own) | _convergence(own)).items()
+            for values, group in rows.groupby(keys, sort=False)
+            for name, margin in (margins(group) | _convergence(group)).items()
         }
 
     return by_case

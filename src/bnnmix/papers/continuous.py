@@ -81,7 +81,10 @@ def cells(run: Run) -> list[State]:
 def _filling_in(run: Run) -> Result:
     found = cells(run)
     mixtures, table = found[0]["mixtures"], records(found)
-    rows = [[(f"{name}; test point {i + 1}", own, i) for name, own in mixtures] for i in range(3)]
+    rows = [
+        [(f"{name}; test point {i + 1}", mixture, i) for name, mixture in mixtures]
+        for i in range(3)
+    ]
     health = f"largest R-hat {table['rhat'].max():.3f}"
     title = f"From prior draws to the continuous posterior ({DESCRIBED}; {health})"
     figure = drawing.densities(title, rows, same_range=True)

@@ -51,9 +51,9 @@ def _continuous_modes(run: Run) -> Result:
     title = f"The predictive at the centre of the exclusive-or problem ({sizes})"
     figure, axes = drawing.panels(title, 2, len(_WIDTHS) // 2, 2.3, sharex=True)
     axes[0, 0].fill_between(_VALUES, checked["density"], color="#c5cbd3", label="reference")
-    for ax, width, own in zip(axes.flat, _WIDTHS, curves, strict=True):
-        ax.plot(_VALUES, own.T, color="C0", linewidth=0.6, alpha=0.6)
-        ax.plot(_VALUES, own.mean(axis=0), color="black", label="mean of the scans")
+    for ax, width, curve in zip(axes.flat, _WIDTHS, curves, strict=True):
+        ax.plot(_VALUES, curve.T, color="C0", linewidth=0.6, alpha=0.6)
+        ax.plot(_VALUES, curve.mean(axis=0), color="black", label="mean of the scans")
         ax.set(title=f"width {width}", xlabel="y", ylabel="density", ylim=0)
     handles = axes[0, 0].get_legend_handles_labels()
     figure.legend(*handles, loc="outside lower center", ncols=2, frameon=False)

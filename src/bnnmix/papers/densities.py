@@ -98,8 +98,8 @@ def _variance_by_count(run: Run) -> Result:
     title = f"Predictive variance over 100 test points, at n = 0.7 d (γ² = {setting.NOISE_VAR})"
     figure, [axes] = drawing.panels(title, 1, table["d"].nunique(), 3.2, sharey=True)
     for ax, (d, rows) in zip(axes, table.groupby("d"), strict=True):
-        for p, own in rows.groupby("p"):
-            drawing.mean_curve(ax, own, "count", "variance", label=f"p = {p / d:g} d")
+        for p, width_rows in rows.groupby("p"):
+            drawing.mean_curve(ax, width_rows, "count", "variance", label=f"p = {p / d:g} d")
         drawing.log_x(ax, rows["count"], "candidates, J")
         ax.set_title(f"d = {d}" + ", extrapolated" * bool(rows["extrapolated"].any()))
     axes[0].set(ylabel="variance", ylim=0)

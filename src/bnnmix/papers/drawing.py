@@ -60,8 +60,8 @@ def heatmaps(
     counted = value == "significant"
     tables = [
         (ax, name, rows["count"].max(), rows.groupby(_ratios(rows))[value].median())
-        for row, own in zip(cells, axes, strict=True)
-        for (name, rows), ax in zip(row, own, strict=False)
+        for row, row_axes in zip(cells, axes, strict=True)
+        for (name, rows), ax in zip(row, row_axes, strict=False)
     ]
     values = np.concatenate([table for *_, table in tables])
     norm = norm or (Normalize(0, 1) if counted else LogNorm(values.min(), values.max() * 1.001))
@@ -142,16 +142,16 @@ def densities(title: str, rows: list[list[DensityPanel]], same_range: bool = Fal
     figure, axes = panels(
         title, len(rows), len(rows[0]), 2.1, sharex="row" if same_range else False
     )
-    for row, own in zip(rows, axes, strict=True):
+    for row, row_axes in zip(rows, axes, strict=True):
         limits = []
-        for (name, mixture, point), ax in zip(row, own, strict=True):
+        for (name, mixture, point), ax in zip(row, row_axes, strict=True):
             _density(ax, mixture, point)
             ax.set_title(name, fontsize=9)
             ax.locator_params(axis="x", nbins=5)
             limits += ax.get_xlim()
-        own[0].set_ylabel("density")
+        row_axes[0].set_ylabel("density")
         if same_range:
-            own[0].set_xlim(min(limits), max(limits))
+            row_axes[0].set_xlim(min(limits), max(limits))
     handles, labels = axes[0, 0].get_legend_handles_labels()
     handles.append(Line2D([], [], color=_INDIGO, marker="|", linestyle="none"))
     labels.append("their means")

@@ -66,8 +66,8 @@ def cells(run: Run, d: int, seeds: range, counts: Sequence[int]) -> list[State]:
     ]
     scores = np.concatenate([cell["scores"] for cell in run.cells(_short_scan, cases)])
     cases = [
-        same | {"seed": seed, "counts": counts, "scores": own}
-        for seed, own in zip(seeds, np.split(scores, len(seeds)), strict=True)
+        same | {"seed": seed, "counts": counts, "scores": seed_scores}
+        for seed, seed_scores in zip(seeds, np.split(scores, len(seeds)), strict=True)
     ]
     return run.cells(_long_scans, cases)
 

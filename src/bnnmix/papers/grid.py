@@ -124,7 +124,7 @@ def _beside_truncated(run: Run, value: str, label: str) -> tuple[Figure, pd.Data
     ]
     table = records(run.cells(both_variants, cases))
     cells = [
-        [_named(own, f"{name}: ") for name, own in rows.groupby("variant")]
+        [_named(group, f"{name}: ") for name, group in rows.groupby("variant")]
         for _, rows in table.groupby("d")
     ]
     title = f"Equation 8 beside a variant with only min(n, p) terms (γ² = 0.01, {_medians(table)})"
@@ -136,7 +136,11 @@ def _significant(run: Run) -> Result:
     usual = drawn(table[table["noise_var"] == setting.NOISE_VAR])
     by_noise = _by_noise(grid_claims.largest(table))
     by_count = [
-        [_named(own) for j, own in rows.groupby("count") if j in (20, 2000, rows["count"].max())]
+        [
+            _named(group)
+            for j, group in rows.groupby("count")
+            if j in (20, 2000, rows["count"].max())
+        ]
         for _, rows in usual.groupby("d")
     ]
     beside, variants = _beside_truncated(run, "significant", label)

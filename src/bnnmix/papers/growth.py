@@ -63,8 +63,8 @@ def _draw(table: pd.DataFrame, sizes: str) -> Figure:
     figure, axes = drawing.panels(title, len(_PATHS), len(_MEASURES), 2.3)
     for row, (path, rows) in zip(axes, table.groupby("path", sort=False), strict=True):
         for ax, (column, label) in zip(row, _MEASURES.items(), strict=True):
-            for exponent, own in rows.groupby("exponent"):
-                drawing.mean_curve(ax, own, "n", column, label=f"α = {exponent:g}")
+            for exponent, group in rows.groupby("exponent"):
+                drawing.mean_curve(ax, group, "n", column, label=f"α = {exponent:g}")
             drawing.log_x(ax, rows["n"], "n")
             ax.set(ylabel=label, ylim=(0, 1.05) if column == "coverage" else (0, None))
             ax.set_title(_PATHS[path], fontsize=10)

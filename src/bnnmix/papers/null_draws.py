@@ -65,7 +65,10 @@ def _null_draws(run: Run) -> Result:
         ax.set(ylabel=label, ylim=0)
     axes[1].legend(frameon=False, loc="upper right")
     panels = [
-        [(f"{reading}, {name}; test point {i + 1}", own, 0) for i, own in enumerate(mixtures)]
+        [
+            (f"{reading}, {name}; test point {i + 1}", mixture, 0)
+            for i, mixture in enumerate(mixtures)
+        ]
         for reading, cell in zip(optimal.BOTH, cells[:: len(seeds)], strict=True)
         for name, mixtures in zip(("10 draws", "limit"), cell["mixtures"].values(), strict=True)
     ]

@@ -89,11 +89,11 @@ def _optimal(run: Run) -> Result:
         name: cells(name, d=[100], ratio=[PAPER_RATIO], seed=seeds if name in BOTH else seeds[:3])
         for name in READINGS
     }
-    rows = [_three_points(name, own[0]) for name, own in wide.items()]
+    rows = [_three_points(name, group[0]) for name, group in wide.items()]
     members = f"{_members(run, PRINTED)}, or {_members(run, OPTIMUM)} at the optimum"
     title = f"The optimal class ({PAPER_SHAPE}; {members})"
     figures = {"optimal": drawing.densities(title, rows)}
-    found = [cell for own in wide.values() for cell in own]
+    found = [cell for group in wide.values() for cell in group]
     for reading, suffix in zip(BOTH, ("", "-optimum"), strict=True):
         small = cells(reading, d=[100], ratio=[1.0], seed=seeds)
         large = cells(reading, d=_DIMENSIONS[1:], ratio=[1.0], seed=run.seeds(1))
@@ -140,8 +140,8 @@ def _constructions(run: Run) -> Result:
             "preimages": (1, 10, 1),
         }
         cells = {name: _predictives(run, reading, n, 30, **shape) for name, n in choices.items()}
-        tables += [records(own).assign(choice=name) for name, own in cells.items()]
-        columns = [_three_points(f"{name} alone", own[0]) for name, own in cells.items()]
+        tables += [records(group).assign(choice=name) for name, group in cells.items()]
+        columns = [_three_points(f"{name} alone", group[0]) for name, group in cells.items()]
         title = f"Ten members that differ by one choice, {reading} ({PAPER_SHAPE})"
         rows = [list(row) for row in zip(*columns, strict=True)]
         figures[f"constructions{suffix}"] = drawing.densities(title, rows, same_range=True)

@@ -15,7 +15,7 @@ def _several_modes(rows: pd.DataFrame) -> Margins:
 
 
 def _flat(rows: pd.DataFrame) -> Margins:
-    slopes = [slope(own, "d", "median_variance") for _, own in rows.groupby("p_over_n")]
+    slopes = [slope(group, "d", "median_variance") for _, group in rows.groupby("p_over_n")]
     return {"slope + 0.25": float(np.mean(slopes)) + 0.25}
 
 

@@ -97,9 +97,9 @@ def _best_width(run: Run) -> Result:
 
 def _picks_well(rows: pd.DataFrame) -> Margins:
     margins = {}
-    for name, own in {"the widths": rows[rows["is_width"]], "all": rows}.items():
-        picked = own["nll"].iloc[own["log_evidence"].argmax()]
-        margins[f"median NLL − pick's, among {name}"] = own["nll"].median() - picked
+    for name, subset in {"the widths": rows[rows["is_width"]], "all": rows}.items():
+        picked = subset["nll"].iloc[subset["log_evidence"].argmax()]
+        margins[f"median NLL − pick's, among {name}"] = subset["nll"].median() - picked
     return margins
 
 

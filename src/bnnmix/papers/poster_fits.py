@@ -50,7 +50,7 @@ def _against_limit(
         return {"rows": [row]}
     errors = functions.draw_gaussian(limit.covariance(grid), _FUNCTIONS, seed)
     draws = finite.sample_functions(_FUNCTIONS, seed)(grid), limit_dist.mean() + errors
-    sizes = np.array([_high_coefficients(own, data_level) for own in draws])
+    sizes = np.array([_high_coefficients(draw, data_level) for draw in draws])
     # The coefficients span orders of magnitude, so each is measured by the limit's median for it.
     ratios = sizes / np.median(sizes[1], axis=0)
     row["nearer_zero"] = np.mean(ratios[0] < 1)

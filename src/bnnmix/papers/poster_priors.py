@@ -33,7 +33,7 @@ def _prior_data_sets(activation: str, seed: int) -> State:
     # Every width gets the same noise, which then largely cancels between them.
     noise = np.random.default_rng([seed, 1]).normal(0, poster.NOISE_VAR**0.5, draws[0].shape)
     truth = functions.rbf_kernel(grid)
-    ldl = [functions.log_data_likelihood(own + noise, truth, poster.NOISE_VAR) for own in draws]
+    ldl = [functions.log_data_likelihood(draw + noise, truth, poster.NOISE_VAR) for draw in draws]
     deviations = np.sqrt(np.diagonal(functions.spectrum(functions.spectrum(kernel).T))[:16])
     sizes = np.abs(functions.spectrum(draws)[..., :16]) / deviations
     rows = [
@@ -70,12 +70,14 @@ def _data_likelihood(run: Run) -> Result:
     sizes, table, quantiles = _curves(run, "quantiles")
     title = f"Log data likelihood of prior data sets, under the RBF process ({sizes})"
     figure, axes = drawing.panels(title, 2, 2)
-    for (whole, top), name, own in zip(axes, poster.ACTIVATIONS.values(), quantiles, strict=True):
-        for width, values in zip(_WIDTHS, own, strict=True):
+    for (whole, top), name, levels_found in zip(
+        axes, poster.ACTIVATIONS.values(), quantiles, strict=True
+    ):
+        for width, values in zip(_WIDTHS, levels_found, strict=True):
             whole.plot(values, _LEVELS, **_style(width))
             top.plot(values[_LEVELS > 0.7], _LEVELS[_LEVELS > 0.7], **_style(width))
         top.axvline(
-            np.interp(_HIGH, _LEVELS, own[-1]),
+            np.interp(_HIGH, _LEVELS, levels_found[-1]),
             color="grey",
             linestyle=":",
             label="the limit's 90th percentile",
@@ -91,9 +93,9 @@ def _spectrum(run: Run) -> Result:
     sizes, table, tails = _curves(run, "tails")
     title = f"Tails of the prior's DCT coefficients ({sizes})"
     figure, axes = drawing.panels(title, 2, len(_INDICES), sharex=True, sharey=True)
-    for row, activation, own in zip(axes, poster.ACTIVATIONS.values(), tails, strict=True):
+    for row, activation, tail in zip(axes, poster.ACTIVATIONS.values(), tails, strict=True):
         for column, ax in enumerate(row):
-            for width, shares in zip(_WIDTHS, own[:, column], strict=True):
+            for width, shares in zip(_WIDTHS, tail[:, column], strict=True):
                 ax.plot(_SIZES[shares > 0], shares[shares > 0], **_style(width))
             ax.set(title=f"{activation}, index {_INDICES[column]}", yscale="log", ylim=(2e-4, 1.2))
             ax.set(xlabel="size, in prior deviations", ylabel="share that is larger")

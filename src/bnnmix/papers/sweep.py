@@ -10,7 +10,7 @@ import pandas as pd
 from numpy.typing import ArrayLike
 
 from bnnmix.candidates.prior import PriorDraws
-from bnnmix.inference.data import Conditioned, Data
+from bnnmix.inference.data import ConditionedCandidates, Data
 from bnnmix.inference.exact.scan import Scan
 from bnnmix.model.network import Network
 from bnnmix.posterior.base import SIGNIFICANT_WEIGHT
@@ -175,7 +175,9 @@ def _predictive_variance(draws: PriorDraws, data: Data, weights: Array, X_test: 
     parts = []
     for batch in spans(len(chosen), batch_size(draws.network, len(data.X))):
         levels = np.repeat(data.levels, len(chosen[batch]))
-        fit = Conditioned(draws.network, *draws.weights_at(chosen[batch]), data, levels).fitted()
+        fit = ConditionedCandidates(
+            draws.network, *draws.weights_at(chosen[batch]), data, levels
+        ).fitted()
         parts.append(fit.components(X_test, 0, copies[batch] / _RESAMPLED, True))
     shares, means, stds = Components.join(parts, axis=1).gaussians()
     centred = means - np.vecdot(shares, means)[:, None]

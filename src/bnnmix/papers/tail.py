@@ -48,9 +48,9 @@ def simulate(log_l: Array, count: int, seed: int = 0) -> Scans:
     gaps = rng.gamma(np.r_[sizes, 1], size=(_SCANS, len(sizes) + 1))
     middles = (np.cumsum(gaps, axis=1)[:, :-1] - gaps[:, :-1] * (sizes - 1) / (2 * sizes)).T
     scores = -special.ndtri(middles / gaps.sum(axis=1)).T
-    own = special.ndtri((np.arange(known) + 0.5) / known)
-    upper, found = own > 0, []
-    shapes = _bent(own[upper], _BENDS)
+    quantiles = special.ndtri((np.arange(known) + 0.5) / known)
+    upper, found = quantiles > 0, []
+    shapes = _bent(quantiles[upper], _BENDS)
     centres = shapes.mean(axis=1)
     shapes -= centres[:, None]
     for wanted in scores:
@@ -59,7 +59,7 @@ def simulate(log_l: Array, count: int, seed: int = 0) -> Scans:
         slopes = along / np.vecdot(shapes, shapes)
         best = np.argmax(slopes * along)  # least squares, over every bend
         curve = values[upper].mean() + slopes[best] * (_bent(wanted, _BENDS[best]) - centres[best])
-        found.append(np.where(wanted > 0, curve, np.interp(wanted, own, values)))
+        found.append(np.where(wanted > 0, curve, np.interp(wanted, quantiles, values)))
     return Scans(np.array(found), sizes)
 
 

@@ -66,12 +66,14 @@ class CandidatePosterior(Posterior):
         shared = _shared.setdefault((id(self), id(X)), _SharedLayers(self.outputs))
 
         def load(rows: Array, members: slice) -> Components:
-            inputs, own = X[rows], None if groups is None else groups[rows]
+            inputs, row_groups = X[rows], None if groups is None else groups[rows]
 
             def run(batch: slice) -> Components:
                 fitted = self.members(batch)
                 hidden = shared.hidden(fitted, batch, inputs)
-                return fitted.components(inputs, output, self.shares[batch], noise, own, hidden)
+                return fitted.components(
+                    inputs, output, self.shares[batch], noise, row_groups, hidden
+                )
 
             block = self._joined(run, members, len(rows))
             return block._replace(noise_var=block.noise_var + known_noise[rows, None])
@@ -137,11 +139,11 @@ class CandidatePosterior(Posterior):
             values = np.empty((count, len(X), self.outputs))
             for rows in spans(len(X), 4096):
                 for batch in spans(count, batch_size(self.network, len(X[rows]))):
-                    own = networks[batch]
-                    features, means = own.evaluate_all(X[rows])
+                    members = networks[batch]
+                    features, means = members.evaluate_all(X[rows])
                     away = features @ deviations[batch, :, :, 0].mT
-                    for output in range(self.outputs if own.most_latent_var is not None else 0):
-                        away[..., output] *= own.damping(features, output)
+                    for output in range(self.outputs if members.most_latent_var is not None else 0):
+                        away[..., output] *= members.damping(features, output)
                     values[batch, rows] = means + away
             return values
 

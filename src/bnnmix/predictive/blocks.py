@@ -60,10 +60,10 @@ class Blocks:
         """Add up formula(gaussians, *arguments), for arguments of shape (m, rows)."""
 
         def term(block: Components, rows: slice) -> Array:
-            gaussians, own = block.gaussians(), [argument[:, rows] for argument in arguments]
-            pieces = spans(len(own[0]), _BLOCK_SIZE // block.means.size)
-            found = [formula(gaussians, *(values[piece] for values in own)) for piece in pieces]
-            return np.vstack([own[0][:0], *found])
+            gaussians, part = block.gaussians(), [argument[:, rows] for argument in arguments]
+            pieces = spans(len(part[0]), _BLOCK_SIZE // block.means.size)
+            found = [formula(gaussians, *(values[piece] for values in part)) for piece in pieces]
+            return np.vstack([part[0][:0], *found])
 
         return self.sum(term, add)
 

@@ -71,7 +71,7 @@ class ClassPrediction:
             return logits.weights @ self._squash(logits.means, logits.latent_var + logits.noise_var)
 
         parts = spans(self.sources[0].members, 256)
-        total = self.by_rows(lambda rows: np.sum([part(rows, own) for own in parts], axis=0))
+        total = self.by_rows(lambda rows: np.sum([part(rows, source) for source in parts], axis=0))
         return total / total.sum(axis=1, keepdims=True)
 
     def interval(self, level: float = 0.9) -> tuple[Array, Array]:
@@ -108,7 +108,9 @@ class ClassPrediction:
         return self._squash(values, logits.noise_var[:, chosen])
 
     def _load(self, rows: Array, members: slice) -> _Logits:
-        blocks = [Components(*map(np.atleast_3d, own.load(rows, members))) for own in self.sources]
+        blocks = [
+            Components(*map(np.atleast_3d, pair.load(rows, members))) for pair in self.sources
+        ]
         weights, means, latent_var, offsets, noise_var = Components.join(blocks, axis=2)
         scale = self._scale or 1.0
         return _Logits(

@@ -74,7 +74,7 @@ def crps(block: Gaussians, support: Support, y: Array, censored: Array, *, quick
     if support.transform == "log" and block.stds.max() > 3:  # tails that a series cuts off count
         accuracy = accuracy._replace(series=EXACT)
     scores = [
-        _score(block, rough, support, accuracy, *own) for own in zip(y, censored, strict=True)
+        _score(block, rough, support, accuracy, *sliced) for sliced in zip(y, censored, strict=True)
     ]
     return np.reshape(scores, y.shape)
 

@@ -92,10 +92,10 @@ class Gaussians(NamedTuple):
     def _solve_lower_tail(self, q: Array, strict: Array) -> Array:
         """Newton's method on the probit of the CDF, which is nearly straight, inside a bracket."""
         goal = special.ndtri(q)
-        own = self.means + self.stds * goal[:, None]
-        low = own.min(axis=1, where=self.weights > 0, initial=np.inf)
-        high = own.max(axis=1, where=self.weights > 0, initial=-np.inf)
-        x = np.clip(np.vecdot(self.weights, own), low, high)
+        starts = self.means + self.stds * goal[:, None]
+        low = starts.min(axis=1, where=self.weights > 0, initial=np.inf)
+        high = starts.max(axis=1, where=self.weights > 0, initial=-np.inf)
+        x = np.clip(np.vecdot(self.weights, starts), low, high)
         smooth = np.asarray(self.stds.all(axis=1))
         with np.errstate(divide="ignore", invalid="ignore", over="ignore"):
             heights = self.weights / self.stds

@@ -55,9 +55,11 @@ def recorded_moments(support: Support, means: Array, variances: Array) -> tuple[
     # Where a cell is narrow beside the component, no cells need be summed.
     summed = touched & ((stds < _WIDE * support.step) | bool(support.step and support.transform))
     for chosen, formula in ((summed, _summed), (touched & ~summed, _integrated)):
-        own, centres = means[chosen], support.observe(means[chosen])
+        chosen_means, centres = means[chosen], support.observe(means[chosen])
         with np.errstate(over="ignore"):
-            first, second = formula(support, own, np.maximum(stds[chosen], 1e-150), centres)
+            first, second = formula(
+                support, chosen_means, np.maximum(stds[chosen], 1e-150), centres
+            )
         mean[chosen], var[chosen] = centres + first, np.maximum(second - first**2, 0.0)
     return mean, var
 

@@ -69,15 +69,15 @@ class RoughGaussians(NamedTuple):
         result, count = np.zeros(x.shape), self.weights.shape[1]
         for part in spans(count, _PIECE // x.shape[1]):
             for piece in spans(len(x), _PIECE // (x.shape[1] * count)):
-                own = rows[piece]
-                each = twice_normal_cdf(points[piece] @ self.lines[own, :, part], series)
-                result[piece] += (each @ self.weights[own, part, None])[..., 0]
+                piece_rows = rows[piece]
+                each = twice_normal_cdf(points[piece] @ self.lines[piece_rows, :, part], series)
+                result[piece] += (each @ self.weights[piece_rows, part, None])[..., 0]
         return result / 2
 
     def cdf_and_slopes(self, rows: Array, x: Array, series: Series) -> Array:
         """The CDF and its first two derivatives, at one standardised x for each of the rows."""
-        own = slice(None) if len(rows) == len(self.weights) else rows
-        weights, (sharpness, offsets) = self.weights[own], self.lines[own].swapaxes(0, 1)
+        selected = slice(None) if len(rows) == len(self.weights) else rows
+        weights, (sharpness, offsets) = self.weights[selected], self.lines[selected].swapaxes(0, 1)
         z = sharpness * x[:, None].astype(np.float32)
         z += offsets
         np.clip(z, -9, 9, out=z)  # further out, the density reaches slow subnormal numbers

@@ -136,8 +136,8 @@ def surprises(check: Check, inputs: pd.DataFrame, title: str) -> Part:
 
 
 def _listing(lines: pd.Index, columns: dict[str, object], inputs: pd.DataFrame) -> pd.DataFrame:
-    own = pd.DataFrame({str(inputs.index.name): lines, **columns}, index=lines)
-    return pd.concat([own, inputs.loc[lines]], axis="columns")
+    described = pd.DataFrame({str(inputs.index.name): lines, **columns}, index=lines)
+    return pd.concat([described, inputs.loc[lines]], axis="columns")
 
 
 def details(check: Check, inputs: pd.DataFrame, title: str, private: bool) -> Iterator[Part]:

@@ -7,7 +7,7 @@ import pandas as pd
 from scipy import special, stats
 
 from bnnmix.fitting.rows import Rows
-from bnnmix.report.domain import Domain, is_category
+from bnnmix.report.domain import is_category
 from bnnmix.report.scores import Check
 from bnnmix.report.writing import number
 
@@ -20,14 +20,14 @@ _LEAST_DRIFT = 0.2  # as a correlation; a long table shows far smaller ones beyo
 def leaks(rows: Rows, target: str) -> Iterator[str]:
     """An input that gives the target by itself, though it was not set and others matter too."""
     measured = rows.y[target].notna().to_numpy() & (rows.flags[:, list(rows.y).index(target)] == 0)
-    X, y = rows.X.loc[measured, Domain(rows.X, []).names], rows.y.loc[measured, target]
+    X, y = rows.X.loc[measured, rows.columns.schema.names], rows.y.loc[measured, target]
     for name in X if X.shape[1] > 1 else ():
         known = X[name].notna()
-        x, own = X.loc[known, name], y[known]
-        if len(x) < _FEWEST_ROWS or own.nunique() < 2 or x.nunique() < 2:
+        x, known_y = X.loc[known, name], y[known]
+        if len(x) < _FEWEST_ROWS or known_y.nunique() < 2 or x.nunique() < 2:
             continue
         others = X[known].drop(columns=name)
-        if _names_the_class(x, own) if rows.classify else _is_a_copy(x, own, others):
+        if _names_the_class(x, known_y) if rows.classify else _is_a_copy(x, known_y, others):
             yield (
                 f"{name} alone gives {target} almost exactly. If it is the same result in another "
                 "form, or is known only afterwards, these scores mean nothing: fit again with "
@@ -74,7 +74,9 @@ def _predict(X: pd.DataFrame, y: pd.Series) -> bool:
 
 def drift(rows: Rows, check: Check) -> Iterator[str]:
     """Held-out errors that rise or fall down the table, unless it is sorted by a target."""
-    if check.classes is not None or any(_is_sorted(own.dropna()) for _, own in rows.y.items()):
+    if check.classes is not None or any(
+        _is_sorted(column.dropna()) for _, column in rows.y.items()
+    ):
         return
     ours = check.ours
     table = pd.DataFrame({"place": rows.y.index.get_indexer(ours.index), "pit": ours["pit"]})

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from bnnmix.fitting.inputs.domain import mixtures_of
+from bnnmix.fitting.inputs.space import InputSpace
 from bnnmix.runtime.checks import Array
 from bnnmix.tables.schema import FLAGS_SUFFIX
 
@@ -41,18 +41,14 @@ def _coarse(column: pd.Series) -> pd.Series:
 
 @dataclass(frozen=True)
 class Domain:
-    """`sums` are the sets of fractions in X, each with its total. No input is in two.
+    """The rows that a page describes, in the space of its model.
 
     If `private`, the values that it offers for showing are rounded, and are not any row's own.
     """
 
     X: pd.DataFrame
-    sums: list[tuple[list[str], float]]
+    space: InputSpace
     private: bool = False
-
-    @staticmethod
-    def of(X: pd.DataFrame) -> "Domain":
-        return Domain(X, mixtures_of(X))
 
     @property
     def names(self) -> list[str]:
@@ -60,23 +56,13 @@ class Domain:
         return [name for name in self.X if not name.endswith(FLAGS_SUFFIX)]
 
     def partners(self, name: str) -> list[str]:
-        return [
-            other for names, _ in self.sums if name in names for other in names if other != name
-        ]
+        mixtures = (mixture.names for mixture in self.space.mixtures if name in mixture.names)
+        return [other for names in mixtures for other in names if other != name]
 
     def moved(self, rows: pd.DataFrame, name: str, values: pd.Series) -> pd.DataFrame:
         """`rows` with one input changed. Other fractions make up the difference, in proportion."""
-        rows = rows.copy()
-        rows[name] = values.array
-        if name + FLAGS_SUFFIX in rows:
-            rows[name + FLAGS_SUFFIX] = np.int8(0)
-        for names, total in self.sums:
-            if name in names:
-                others = rows[self.partners(name)]
-                shares = others.div(others.sum(axis=1), axis=0).fillna(1 / others.shape[1])
-                rest = (total - rows[name]).clip(lower=0)
-                rows[others.columns] = shares.mul(rest, axis=0).where(others.notna())
-        return rows
+        flags = {name + FLAGS_SUFFIX: np.int8(0)} if name + FLAGS_SUFFIX in rows else {}
+        return self.space.moved(rows.assign(**flags), {name: values.array}, loose=())
 
     def shown(self, name: str) -> pd.Series:
         """An input's values, as the page may show them."""

@@ -73,8 +73,8 @@ def effect(ax: Axes, curve: Curve, response: Response, rows: pd.DataFrame) -> No
     if "y" in rows:
         across, up, flags = (rows[key].to_numpy() for key in ("x", "y", "flag"))
         draw_results(ax, across, up, flags, GREY, "v^")
-        for _, own in list(rows.groupby("batch"))[:_MOST_BATCHES] if "batch" in rows else ():
-            ax.plot(own["x"], own["y"], color=GREY, linewidth=0.5, alpha=0.5)
+        for _, batch_rows in list(rows.groupby("batch"))[:_MOST_BATCHES] if "batch" in rows else ():
+            ax.plot(batch_rows["x"], batch_rows["y"], color=GREY, linewidth=0.5, alpha=0.5)
     elif not is_category(curve.values):
         rug = rows["x"].unique()[:: 1 + rows["x"].nunique() // 100]
         ax.plot(rug, np.full(len(rug), 0.02), "|", color=GREY, transform=ax.get_xaxis_transform())

@@ -104,7 +104,9 @@ class Effects:
         held, rows = self.domain.contrasts(other), self._background([name, other])
         rows = rows[::2]
         settings = (self.domain.moved(rows, other, held.iloc[[i] * len(rows)]) for i in held.index)
-        return Interaction(other, held, [self.curve(name, own) for own in settings], output, sure)
+        return Interaction(
+            other, held, [self.curve(name, setting) for setting in settings], output, sure
+        )
 
     def blend(self, names: list[str]) -> Blend | None:
         """Only within the recipes that were tried. None if those lie on one line."""

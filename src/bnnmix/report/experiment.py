@@ -44,7 +44,7 @@ def effects_part(table: pd.DataFrame, target: str, prefix: str) -> Part:
 
 def with_effects(ranking: pd.DataFrame, table: pd.DataFrame) -> pd.DataFrame:
     """An input is real just if one of its terms is, so that the two agree."""
-    real = ranking.index.isin([name for own in real_terms(table) for name in own])
+    real = ranking.index.isin([name for term in real_terms(table) for name in term])
     return ranking.assign(finding=np.where(real, REAL, ranking["finding"].replace(REAL, UNSURE)))
 
 
@@ -96,8 +96,8 @@ def next_runs(rows: Rows, table: pd.DataFrame) -> Iterator[str]:
             f"The runs cannot tell {term} from {series(aliases, 3)}. A few at which those differ "
             "would; bnnmix suggest --explore chooses them."
         )
-    numeric = [own for own in factors_of(rows.X) if own.level is None]
-    if numeric and not any(own.curved for own in numeric):
+    numeric = [factor for factor in factors_of(rows.X) if factor.level is None]
+    if numeric and not any(factor.curved for factor in numeric):
         yield "Each input has two levels, so a bend between them would not show. Add centre points."
     elif rows.settings().max() + 1 == len(rows):
         yield "No setting was run twice. Three or four repeats would measure the noise directly."

@@ -62,11 +62,11 @@ def predicted_against_actual(ax: Axes, check: Check) -> None:
 
 def errors_by_batch(ax: Axes, check: Check, batches: pd.Series) -> None:
     ours = check.ours
-    gaps, own = ours["actual"] - ours["median"], batches.loc[ours.index]
-    middles = gaps.groupby(own).median().sort_values()
+    gaps, row_batches = ours["actual"] - ours["median"], batches.loc[ours.index]
+    middles = gaps.groupby(row_batches).median().sort_values()
     if len(middles) > MOST_BATCHES:
         middles = middles.iloc[np.linspace(0, len(middles) - 1, MOST_BATCHES).round().astype(int)]
-    x = middles.index.get_indexer(own)
+    x = middles.index.get_indexer(row_batches)
     rows = np.flatnonzero(x >= 0)[: 2 * _MOST_POINTS]
     flags = ours["censored"].to_numpy()
     draw_results(ax, x[rows], gaps.to_numpy()[rows], flags[rows], BLUE, "v^")

@@ -75,10 +75,12 @@ def check(rows: Rows, trials: list[Trial], model: FittedModel) -> list[Check]:
     quadratic = (is_small(rows) or model.is_design) and len(model.inputs) <= _QUADRATIC_INPUTS
     for output, name in enumerate(rows.y):
         measured, tested, parts = rows.y[name].notna().to_numpy(), [], []
-        for trial, own in zip(trials, scored, strict=True):
-            if name in own:
+        for trial, trial_scores in zip(trials, scored, strict=True):
+            if name in trial_scores:
                 tested.append(replace(trial, test=trial.test[measured[trial.test]]))
-                parts.append(_with_baselines(own[name], rows, tested[-1], output, quadratic))
+                parts.append(
+                    _with_baselines(trial_scores[name], rows, tested[-1], output, quadratic)
+                )
         if not parts:
             continue
         scores = {key: pd.concat(part[key] for part in parts) for key in parts[0]}
@@ -107,10 +109,10 @@ def _with_baselines(
         return {MODEL: ours}
     if rows.classify:
         tables = class_baselines(model, train, test)
-        return {MODEL: ours} | {key: class_scores(own, y) for key, own in tables.items()}
+        return {MODEL: ours} | {key: class_scores(table, y) for key, table in tables.items()}
     train = train.take(train.y.iloc[:, output].notna().to_numpy())
     dists = number_baselines(model, output, train, test, quadratic)
     flags = test.flags[:, output]
     return {MODEL: ours} | {
-        key: number_scores(own, y, flags, trial.seed) for key, own in dists.items()
+        key: number_scores(dist, y, flags, trial.seed) for key, dist in dists.items()
     }

@@ -44,9 +44,9 @@ def ranking(table: pd.DataFrame, title: str, target: str | None) -> Part:
         text += f" The top {len(shown)} of {len(table):,} inputs are shown."
     sizes = shown[["size", "low", "high"]] * (1 if target else 100)
     top, bars = max(min(sizes["high"].max(), 5 * sizes["size"].max()), 1e-300), []
-    for name, own in sizes.iterrows():
-        figures = [number(value, top / 30) for value in own]
-        length, left, right = (round(100 * min(value / top, 1)) for value in own)
+    for name, size in sizes.iterrows():
+        figures = [number(value, top / 30) for value in size]
+        length, left, right = (round(100 * min(value / top, 1)) for value in size)
         doubt = f"({figures[1]} to {figures[2]})"
         bars.append(Bar(str(name), figures[0], doubt, length, left, right, name in real))
     return Part(title, text=text, bars=bars)
@@ -94,7 +94,7 @@ class Influence:
         return (
             not (self.task.classify or self.domain.private)
             and len(self.domain.names) <= _FEW_INPUTS
-            and not self.domain.sums
+            and not self.domain.space.mixtures
         )
 
     def _key(self) -> str:
@@ -102,7 +102,7 @@ class Influence:
             "The average prediction as one input changes and the others stay as they are in the "
             "table. The band is the model's doubt about that average; single results scatter more."
         )
-        if self.domain.sums:
+        if self.domain.space.mixtures:
             text += " As one fraction rises, the others fall in proportion."
         if self.domain.private:
             return text
@@ -165,7 +165,7 @@ class Influence:
         )
         pictures: list[Picture] = []
         # A triangle's outline and dots are recipes that were tried.
-        for members, _ in () if self.domain.private else self.domain.sums:
+        for members, *_ in () if self.domain.private else self.domain.space.mixtures:
             leading = [name for name in table.index if name in members][:3]
             if (
                 len(leading) == 3
@@ -182,13 +182,15 @@ class Influence:
             free = [(a, b) for a, b in products if b not in self.domain.partners(a)]
             pairs = [effects.interaction(a, b, output, True) for a, b in free[:_MOST_PAIRS]]
         for pair in pairs:
-            own = replace(response, label=self._label(response, pair.output))
+            panel = replace(response, label=self._label(response, pair.output))
             if not self.task.classify:
-                own = replace(own, limits=_limits([c.band[..., output] for c in pair.curves], []))
+                panel = replace(
+                    panel, limits=_limits([c.band[..., output] for c in pair.curves], [])
+                )
             verb = "depends" if pair.sure else "may depend"
             caption = f"What {pair.curves[0].name} does {verb} on {pair.other}."
             caption += "" if pair.sure else " The data does not settle it."
-            pictures.append(chart(caption, effect_figures.interaction, pair, own))
+            pictures.append(chart(caption, effect_figures.interaction, pair, panel))
         text = "Where curves are not parallel, those two inputs must be chosen together." * bool(
             pairs
         )

@@ -97,17 +97,17 @@ def read_results(
     if gaps := len(chunk.frame) - len(frame):
         notes.append(f"Left out {counted(gaps, 'row')} of the new results, with no target.")
     batches = batch_labels(frame[group]) if group else None
-    known = model.plan.batch_name
+    known = model.batch_name
     if known and not group and (named := matches(known, chunk.header)):
         batches = chunk.cells.loc[frame.index, named[0]].to_numpy(str)
     bars = frame[list(errors)].where(frame[names].notna().to_numpy(), 0) if errors else None
-    own = [field.name + ending for field in fields for ending in ("", FLAGS_SUFFIX)]
+    input_columns = [field.name + ending for field in fields for ending in ("", FLAGS_SUFFIX)]
     y, classes = frame[names], None
     if classify:
         y, classes = y.apply(lambda labels: labels.cat.codes), y[names[0]].cat.categories.to_numpy()
     return Rows(
         model.columns,
-        frame.drop(columns=own, errors="ignore"),
+        frame.drop(columns=input_columns, errors="ignore"),
         y,
         classes,
         None if bars is None else bars.to_numpy(),
@@ -123,11 +123,11 @@ def _flags(
     typed = frame.reindex(columns=[name + FLAGS_SUFFIX for name in names], fill_value=0)
     flags = typed.to_numpy(np.int8, copy=True)
     for status in statuses:
-        column, own = frame[status.column], flags[:, names.index(status.target)]
+        column, sides = frame[status.column], flags[:, names.index(status.target)]
         meant = [
             text for text in column.cat.categories if level_key(text) == level_key(status.value)
         ]
-        own[column.isin(meant).to_numpy() & (own == 0)] = status.side
+        sides[column.isin(meant).to_numpy() & (sides == 0)] = status.side
         if not meant:
             notes.append(f"No new result has {status.value!r} in column {status.column!r}.")
     return flags if flags.any() else None

@@ -2,7 +2,7 @@
 
 import datetime
 import functools
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
@@ -88,7 +88,7 @@ class _Report:
             self.later = {found.target: found for found in self.checks} if subject.new else {}
             self.task = subject.training
             self.trials, self.checks = held_out.hold_out(self.task, self.model)
-        self.domain = replace(Domain.of(self.task.X), private=subject.private)
+        self.domain = Domain(self.task.X, self.model.space, subject.private)
         self.functions, classify = self.model.draw(DRAWS), self.task.classify
         spreads = np.full(1, 0.5) if classify else self.task.deviations()
         tables = importance(self.functions, self.domain, spreads, classify)
@@ -136,7 +136,7 @@ class _Report:
 
     def _law(self, target: str) -> list[str]:
         """A departure from it is among the doubts."""
-        if (law := self.model.plan.law) is None or self.task.classify:
+        if (law := self.model.law) is None or self.task.classify:
             return []
         output = self.model.target_names.index(target)
         found = [law.sentences[output]] * (law.findings[output] != "departs")
@@ -147,7 +147,7 @@ class _Report:
         doubts = self.model.doubts
         if not self.subject.private:
             return doubts
-        shown = [doubt for doubt in doubts if doubt in self.model.posterior.doubts]
+        shown = [doubt for doubt in doubts if doubt in self.model.sampler_doubts]
         if hidden := len(doubts) - len(shown):
             shown.append(
                 f"The fit gave {counted(hidden, 'warning')} that this page leaves out, since "
@@ -176,7 +176,7 @@ class _Report:
             matters.append(ranking(table, name, None if task.classify else found.target))
             if (effects := self.effects.get(found.target)) is not None:
                 matters.append(experiment.effects_part(effects, found.target, prefix))
-                products = [own for own in experiment.real_terms(effects) if len(set(own)) == 2]
+                products = [term for term in experiment.real_terms(effects) if len(set(term)) == 2]
             matters += influence.parts(output, table, prefix, products)
             odd.append(surprises(found, inputs, name))
             special += details(found, inputs, f"{prefix}Scores on unseen rows", subject.private)
@@ -211,7 +211,7 @@ class _Report:
                 "Change an input, and the prediction follows. Each curve shows what would happen "
                 f"if you changed only that one from here, and its band is {band}."
             )
-            text += " Fractions keep adding up." * bool(self.domain.sums)
+            text += " Fractions keep adding up." * bool(self.domain.space.mixtures)
         return Chapter("what-if", "What if", [Part(text=text)])
 
     def _name(self, found: Check) -> str:

@@ -12,10 +12,9 @@ import pandas as pd
 from jinja2.utils import htmlsafe_json_dumps
 from markupsafe import Markup
 
-from bnnmix.decide.specs import noise_correlations
+from bnnmix.decide.chance.failing import noise_correlations
 from bnnmix.fitting.inputs.variables import Input
 from bnnmix.fitting.model import FittedModel
-from bnnmix.inference.sampling.posterior import SampledPosterior
 from bnnmix.report.domain import Domain, usual_range
 from bnnmix.report.packing import Json, pack
 from bnnmix.report.writing import cell
@@ -45,15 +44,15 @@ class Profiler:
 
 
 def can_profile(model: FittedModel) -> bool:
-    sampled = isinstance(model.posterior, SampledPosterior) and model.logit_scale is None
-    return sampled and len(model.plan.directions) <= _MOST_DIRECTIONS
+    return model.networks is not None and len(model.directions) <= _MOST_DIRECTIONS
 
 
 def make_profiler(
     model: FittedModel, domain: Domain, y: pd.DataFrame, ranked: list[str], room: int
 ) -> Profiler | None:
     """None if the model does not fit in `room` bytes. `ranked` orders the inputs."""
-    assert isinstance(model.posterior, SampledPosterior)
+    members = model.networks
+    assert members is not None
     inputs = model.inputs
     names, numbers = [input_.name for input_ in inputs], _as_numbers(model, domain.X)
     data: Json = {
@@ -64,8 +63,8 @@ def make_profiler(
         "order": [names.index(name) for name in ranked if name in names],
         "start": _start(model, domain, numbers),
         "sums": [
-            {"members": list(map(names.index, members)), "total": total}
-            for members, total in domain.sums
+            {"members": list(map(names.index, mixture.names)), "total": mixture.total}
+            for mixture in domain.space.mixtures
         ],
         "targets": _targets(model, y, domain.sample(_PROBES)),
         "noiseCorrelation": _noise_correlation(model),
@@ -77,7 +76,7 @@ def make_profiler(
         known_var = np.zeros(y.shape[1]) if model.error_var is None else model.error_var
     script, probes = _script(), model.network_inputs(domain.sample(_PROBES))
     room -= len(_dumped(data)) + len(script.encode())
-    networks = pack(model.posterior.members(slice(None)), probes, known_var, room)
+    networks = pack(members, probes, known_var, room)
     return None if networks is None else Profiler(_dumped(data | {"networks": networks}), script)
 
 
@@ -165,7 +164,7 @@ def _measured(model: FittedModel, output: int) -> list[float | None]:
 
 
 def _span(*values: Array) -> tuple[float, float]:
-    ends = [end for own in values if len(own) for end in usual_range(own)]
+    ends = [end for part in values if len(part) for end in usual_range(part)]
     return min(ends), max(ends)
 
 

@@ -12,8 +12,7 @@ from bnnmix.assess import evaluation
 from bnnmix.assess.evaluation import Trial
 from bnnmix.fitting.model import FittedModel
 from bnnmix.fitting.rows import Rows
-from bnnmix.fitting.settings import HIDDEN_FOR_CLASSES, Settings
-from bnnmix.inference.sampling.posterior import SampledPosterior
+from bnnmix.fitting.settings import CLOSED_FORM, HIDDEN_FOR_CLASSES, Settings
 from bnnmix.report.domain import Domain, is_category, usual_range
 from bnnmix.report.held_out import is_small
 from bnnmix.report.parts import Part
@@ -33,7 +32,7 @@ def limits(
         "Nothing on this page was checked there.",
         *(
             f"Unless {' + '.join(names)} add up to {number(total, total / 1e4)}, as in every row."
-            for names, total in domain.sums
+            for names, total, *_ in domain.space.mixtures
         ),
         *_target_limits(task, model, domain.private),
         "After a change in anything that the table does not record, such as a supplier, a "
@@ -151,13 +150,11 @@ def method_of_checking(task: Rows, trials: list[Trial], model: FittedModel) -> s
 
 
 def health(model: FittedModel) -> Part:
-    posterior = model.posterior
     asked = model.settings
     rows = {"Method": f"{asked.method}, effort {asked.effort:g}, seed {asked.random_state}"}
-    if isinstance(posterior, SampledPosterior) and "prediction" not in posterior.draws.trace:
+    if (found := model.diagnostics) is None and asked.method not in CLOSED_FORM:
         text = "The chains' records were not saved. Any doubt about them is in the verdict."
-    elif isinstance(posterior, SampledPosterior):
-        found = posterior.diagnostics
+    elif found is not None:
         text = (
             "Several chains explore the networks that fit the data, and the prediction pools them. "
             "They seldom mix fully (R-hat near 1); what matters is that they predict alike."
@@ -172,10 +169,10 @@ def health(model: FittedModel) -> Part:
         }
     elif model.settings.method == "exact":
         text = "The weight should be spread over many candidates."
-        rows["Candidates"] = f"{len(posterior.weights):,}"
-        rows["Effective number"] = f"{posterior.effective_components:.1f}"
+        count, effective = model.candidate_counts
+        rows |= {"Candidates": f"{count:,}", "Effective number": f"{effective:.1f}"}
     else:
         text = "The infinite-width limit has a closed form, so nothing was sampled."
-        rows["Log evidence"] = number(posterior.log_evidence or 0.0, 0.1)
+        rows["Log evidence"] = number(model.log_evidence or 0.0, 0.1)
     table = pd.DataFrame(rows.items(), columns=["", ""])
     return Part("The fit's health", text=text, table=table, wordy=True)

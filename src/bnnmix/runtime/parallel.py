@@ -183,13 +183,13 @@ def connected(client: Cluster) -> Iterator["Client | None"]:
     except ImportError:
         raise ValueError("A cluster needs Dask. Run: pip install distributed") from None
     try:
-        own = Client(client, set_as_default=False, timeout=10)
+        new_client = Client(client, set_as_default=False, timeout=10)
     except (OSError, ValueError) as error:
         raise ValueError(
             f"No Dask scheduler answers at {client} ({error}). Start one with `dask scheduler`."
         ) from None
-    with own:
-        yield own
+    with new_client:
+        yield new_client
 
 
 def map_cluster(

@@ -34,7 +34,9 @@ def batch_numbers(labels: Array, known: list[str]) -> Array:
     """Each label's position among the known ones, or −1. They match as categories do."""
     positions = {level_key(label): number for number, label in enumerate(known)}
     exact = {label: number for number, label in enumerate(known)}
-    return np.array([exact.get(own, positions.get(level_key(own), -1)) for own in labels.tolist()])
+    return np.array(
+        [exact.get(label, positions.get(level_key(label), -1)) for label in labels.tolist()]
+    )
 
 
 def distinct_batches(labels: Array) -> list[str]:

@@ -10,6 +10,16 @@ import pandas as pd
 from bnnmix.tables.cells import GAPS, as_text, distinct, plain, tidy
 
 _NUMERIC = re.compile(r"([+-]?)0*(\d+)(?:[.,]0+|([.,]\d+))?")
+# Words that rank a factor's levels, from the lowest step to the highest.
+_STEPS = (
+    "none|off|no|without|absent|false",
+    "very low|--",
+    "low|lo|lower|l|-|−|–|minus|min|small|short|slow|cold",
+    "medium|med|mid|middle|m|0|centre|center|normal|nominal",
+    "high|hi|higher|upper|h|+|plus|max|large|long|fast|hot|on|yes|with|present|true",
+    "very high|++",
+)
+_RANKS = {word: rank for rank, words in enumerate(_STEPS) for word in words.split("|")}
 
 
 def _exact_key(text: str) -> str:
@@ -61,7 +71,13 @@ def learn_levels(
         if text is not None:
             key = _exact_key(text) if (loose := level_key(text)) in apart else loose
             groups.setdefault(key, Counter())[text] += count
-    return {_best(groups[key]): groups[key] for key in sorted(groups, key=_natural_order)}
+    keys = sorted(groups, key=_natural_order)
+    if isinstance(column.dtype, pd.CategoricalDtype) and column.dtype.ordered:
+        given = [level_key(as_text(level)) for level in column.dtype.categories]
+        keys.sort(key=lambda key: given.index(key.casefold()) if key.casefold() in given else 0)
+    elif all(key.casefold() in _RANKS for key in keys):
+        keys.sort(key=lambda key: _RANKS[key.casefold()])
+    return {_best(groups[key]): groups[key] for key in keys}
 
 
 def exact_levels(column: pd.Series, missing: Collection[str]) -> pd.Categorical:

@@ -14,7 +14,7 @@ from bnnmix.tables.cells import is_gap
 from bnnmix.tables.charset import Blocks, count_lines
 from bnnmix.tables.options import ReadOptions
 from bnnmix.tables.origin import Origin
-from bnnmix.tables.rows import Row, Rows, is_comment, is_value
+from bnnmix.tables.rows import RawRows, Row, is_comment, is_value
 
 NO_DELIMITER, WIDE_SPACES = "", "  "
 _CANDIDATES = ("\t", ";", ",", "|", " ", WIDE_SPACES)  # An earlier one wins a tie.
@@ -28,7 +28,7 @@ _NO_TABLES = {
 _AS_TEXT = {"sep": "\0", "names": ["cell"], "dtype": object, "na_filter": False}
 
 
-def text_rows(blocks: Blocks, name: str, options: ReadOptions) -> tuple[Origin, Iterator[Rows]]:
+def text_rows(blocks: Blocks, name: str, options: ReadOptions) -> tuple[Origin, Iterator[RawRows]]:
     blocks, given = _wanted(blocks, name, options), options.delimiter
     line, text = next(blocks, (1, "\n"))
     kind = next((kind for kind, start in _NO_TABLES.items() if re.match(start, text[:9999])), None)
@@ -60,7 +60,7 @@ def _wanted(blocks: Blocks, name: str, options: ReadOptions) -> Blocks:
             yield max(line, first), text
 
 
-def _parsed(blocks: Blocks, origin: Origin) -> Iterator[Rows]:
+def _parsed(blocks: Blocks, origin: Origin) -> Iterator[RawRows]:
     delimiter, unfinished, start = origin.delimiter or NO_DELIMITER, "", 0
     problem = 'a quote (") is opened and not closed. Close or remove it.'
     for line, text in blocks:
@@ -82,7 +82,7 @@ def _parsed(blocks: Blocks, origin: Origin) -> Iterator[Rows]:
         raise ValueError(f"{origin.row(start)}: {problem}")
 
 
-def _split(text: str, delimiter: str, name: str, line: int = 1) -> tuple[Rows, bool]:
+def _split(text: str, delimiter: str, name: str, line: int = 1) -> tuple[RawRows, bool]:
     """The rows of whole lines, and whether their last quote is closed."""
     mark = delimiter if len(delimiter.encode()) == 1 else "\x1f"
     if delimiter == WIDE_SPACES:
@@ -119,7 +119,7 @@ def _split(text: str, delimiter: str, name: str, line: int = 1) -> tuple[Rows, b
         lengths *= np.array([not typed.isspace() for typed in io.StringIO(text, None)])[
             lines - line
         ]
-    return Rows(lines, lengths, grid), closed
+    return RawRows(lines, lengths, grid), closed
 
 
 def _sniff(lines: list[str], name: str) -> str:

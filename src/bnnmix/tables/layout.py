@@ -9,7 +9,7 @@ from bnnmix.tables.names import name_key
 from bnnmix.tables.numbers import KNOWN_UNIT
 from bnnmix.tables.options import ReadOptions
 from bnnmix.tables.origin import Origin, two_tables
-from bnnmix.tables.rows import Body, Row, Rows, filled, is_comment, is_rule, is_value, joined
+from bnnmix.tables.rows import Body, RawRows, Row, filled, is_comment, is_rule, is_value, joined
 
 _UNIT = re.compile(rf"{KNOWN_UNIT.pattern}|[(\[°].*|.*/.*|deg.?|yr|ppm|ppb")
 _MAY_BE_UNIT = re.compile(r"[(\[].*[)\]]|(1/|10\^|[^\d<>~+-])\S{0,11}( \S{1,6})?|-+")
@@ -22,7 +22,7 @@ _PROSE = re.compile(
 
 
 def find_header(
-    rows: Rows, body: Body, origin: Origin, options: ReadOptions, expected: Collection[str]
+    rows: RawRows, body: Body, origin: Origin, options: ReadOptions, expected: Collection[str]
 ) -> tuple[int, Row]:
     """The table's first row, and its names if it has any. It may be known to have `expected`."""
     if options.header_row:
@@ -43,7 +43,7 @@ def find_header(
     return next((i for i in later if body.could_hold(rows.texts(i))), later.start), []
 
 
-def _table_start(rows: Rows, body: Body, origin: Origin) -> int:
+def _table_start(rows: RawRows, body: Body, origin: Origin) -> int:
     """Where the main table's titles or names begin, if a small table lies above it."""
     first = next((i for i in range(body.middle) if body.surely_holds(rows.texts(i))), body.middle)
     repeated = {joined(rows.texts(i)) for i in range(first)}
@@ -64,7 +64,7 @@ def _table_start(rows: Rows, body: Body, origin: Origin) -> int:
     return 0
 
 
-def _best_names(rows: Rows, body: Body, above: range, promised: bool) -> int | None:
+def _best_names(rows: RawRows, body: Body, above: range, promised: bool) -> int | None:
     ranked: list[tuple[int, ...]] = []
     nearest, typed = True, bool(body.value_columns)
     for top in reversed(above):
@@ -124,7 +124,7 @@ def _has_numbers_for_names(row: Row, body: Body) -> bool:
     return bool(body.words(row))
 
 
-def first_data(rows: Rows, body: Body, top: int) -> int:
+def first_data(rows: RawRows, body: Body, top: int) -> int:
     """The first row below the names, and below any rules, units and descriptions."""
     for position in range(top + 1, len(rows)):
         row = [cell * (cell != "1") for cell in rows.texts(position)]  # 1 may be a unit.
@@ -143,19 +143,19 @@ def first_data(rows: Rows, body: Body, top: int) -> int:
     return len(rows)
 
 
-def right_edge(names: Row, data: Rows, expected: Collection[str]) -> int | None:
+def right_edge(names: Row, data: RawRows, expected: Collection[str]) -> int | None:
     """The empty column beyond which another table stands: with few names, or on other rows."""
     used = data.padded(len(names)) != ""
     for edge in (i for i in range(2, len(names)) if not (names[i] or used[:, i].any())):
-        own, beside = used[:, :edge].any(axis=1), used[:, edge:]
+        inside, beside = used[:, :edge].any(axis=1), used[:, edge:]
         named = [names[edge + i] for i in beside.any(axis=0).nonzero()[0]]
-        apart = 2 * len(filled(named)) < len(named) or beside[~own].any(axis=1).sum() > 2
+        apart = 2 * len(filled(named)) < len(named) or beside[~inside].any(axis=1).sum() > 2
         if apart and len(filled(names[:edge])) > 1 and not set(expected) & set(named):
             return edge
     return None
 
 
-def has_row_names(names: Row, data: Rows, origin: Origin) -> bool:
+def has_row_names(names: Row, data: RawRows, origin: Origin) -> bool:
     """R leaves the first column, of row names, without a cell in the header."""
     labels, longer = list(data.cells[:, 0]), data.lengths == len(names) + 1
     if 2 * longer.sum() <= len(data) or len(set(labels)) < len(labels):

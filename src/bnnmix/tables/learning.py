@@ -81,7 +81,9 @@ def learn(
     guesses, described, notes = {}, {}, list[str]()
     unused = dict.fromkeys(ignore, "you asked for that")
     free = {
-        name: own for name, own in columns.items() if name not in {*ignore, *keep, *categorical}
+        name: column
+        for name, column in columns.items()
+        if name not in {*ignore, *keep, *categorical}
     }
     if ours := [n for n in own_columns(list(columns)) if n in free and _could_be_ours(n, free[n])]:
         unused |= dict.fromkeys(ours, "it is an output of bnnmix")

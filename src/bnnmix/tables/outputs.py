@@ -24,22 +24,22 @@ def own_columns(names: Sequence[str]) -> list[str]:
         if end := re.fullmatch(r"(.*_)?(unusual|prediction)", name):
             prefix = end[1] or ""
             if end[2] == "prediction":
-                own = _contributions(names, prefix)
+                added_columns = _contributions(names, prefix)
             else:
                 extras = _extras(names[:position], prefix)
                 before = [other for other in names[:position][::-1] if other not in extras]
-                own = _statistics(names, before, prefix) or _probabilities(before, prefix)
-                own += extras * bool(own)
-            found.update([*own, name] if own else ())
+                added_columns = _statistics(names, before, prefix) or _probabilities(before, prefix)
+                added_columns += extras * bool(added_columns)
+            found.update([*added_columns, name] if added_columns else ())
     return [name for name in names if name in found]
 
 
 def _extras(before: Sequence[str], prefix: str) -> list[str]:
     """What suggest and optimize put between the predictions and the flag."""
     pattern = _OF_A_RUN + "|p_pass" * (f"{prefix}p_pass_low" in before)  # alone, it is a class
-    own = re.compile(f"{re.escape(prefix)}({pattern})")
+    matcher = re.compile(f"{re.escape(prefix)}({pattern})")
     chances = [f"{prefix}p_better", f"{prefix}p_feasible"]
-    return [*chances, *itertools.takewhile(own.fullmatch, before[::-1])]
+    return [*chances, *itertools.takewhile(matcher.fullmatch, before[::-1])]
 
 
 def _statistics(names: Sequence[str], before: list[str], prefix: str) -> list[str]:
@@ -63,9 +63,15 @@ def _probabilities(before: list[str], prefix: str) -> list[str]:
     """Those of two or more classes, just before the flag, and the label that comes first."""
     before = [name for name in before if name.startswith(prefix)]
     extras = [prefix + extra for extra in _OF_CLASSES]
-    own = list(itertools.takewhile(lambda n: n.startswith(f"{prefix}p_") or n in extras, before))
-    label = [name for name in before[len(own) : len(own) + 1] if name == f"{prefix}label"]
-    return own + label if len(own) > 1 else []
+    chance_columns = list(
+        itertools.takewhile(lambda n: n.startswith(f"{prefix}p_") or n in extras, before)
+    )
+    label = [
+        name
+        for name in before[len(chance_columns) : len(chance_columns) + 1]
+        if name == f"{prefix}label"
+    ]
+    return chance_columns + label if len(chance_columns) > 1 else []
 
 
 def _contributions(names: Sequence[str], prefix: str) -> list[str]:

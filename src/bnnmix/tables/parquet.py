@@ -31,8 +31,8 @@ def read_parquet(
         try:
             for batch in table.iter_batches(size, use_threads=False):
                 block = pd.DataFrame({i: column(batch.column(k)) for i, k in enumerate(kept)})
-                for at, own in enumerate(counters, len(kept)):
-                    block[at] = own["start"] + own["step"] * (done + block.index)
+                for at, counter in enumerate(counters, len(kept)):
+                    block[at] = counter["start"] + counter["step"] * (done + block.index)
                 yield block.set_axis(pd.RangeIndex(done + 1, done + 1 + len(block), name="row"))
                 done += len(block)
         except (pyarrow.ArrowException, OSError) as error:
@@ -45,9 +45,9 @@ def read_parquet(
     stored = table.schema_arrow.names  # pandas adds a frame's row labels as further columns.
     kept = [i for i, column in enumerate(stored) if not column.startswith("__index_level_")]
     labels = (table.schema_arrow.pandas_metadata or {}).get("index_columns", ())
-    counters = [own for own in labels if isinstance(own, dict) and own["name"] is not None]
+    counters = [label for label in labels if isinstance(label, dict) and label["name"] is not None]
     limits.check_shape(name, table.metadata.num_rows * whole, len(kept))
     groups = map(table.metadata.row_group, range(table.num_row_groups * whole))
     limits.check_bytes(name, sum(group.total_byte_size for group in groups))
     names = [tidy(stored[i]) or f"column {i + 1}" for i in kept]
-    return made_distinct(names + [str(own["name"]) for own in counters], notes), blocks()
+    return made_distinct(names + [str(counter["name"]) for counter in counters], notes), blocks()

@@ -17,7 +17,7 @@ _WORD = re.compile(r"[(\[]?[^\W\d_]")
 
 
 @dataclass(frozen=True)
-class Rows:
+class RawRows:
     """`cells` is a rectangle of objects, in which "" follows the end of a shorter row."""
 
     lines: np.ndarray
@@ -27,21 +27,21 @@ class Rows:
     def __len__(self) -> int:
         return len(self.lines)
 
-    def __getitem__(self, which: slice | np.ndarray) -> "Rows":
-        return Rows(self.lines[which], self.lengths[which], self.cells[which])
+    def __getitem__(self, which: slice | np.ndarray) -> "RawRows":
+        return RawRows(self.lines[which], self.lengths[which], self.cells[which])
 
-    def __add__(self, other: "Rows") -> "Rows":
+    def __add__(self, other: "RawRows") -> "RawRows":
         width = max(self.cells.shape[1], other.cells.shape[1])
         cells = np.vstack([self.padded(width), other.padded(width)])
-        return Rows(np.r_[self.lines, other.lines], np.r_[self.lengths, other.lengths], cells)
+        return RawRows(np.r_[self.lines, other.lines], np.r_[self.lengths, other.lengths], cells)
 
     def padded(self, width: int) -> np.ndarray:
         if (lacking := width - self.cells.shape[1]) <= 0:
             return self.cells[:, :width]
         return np.hstack([self.cells, np.full((len(self), lacking), "", dtype=object)])
 
-    def left_of(self, column: int) -> "Rows":
-        return Rows(self.lines, np.minimum(self.lengths, column), self.cells[:, :column])
+    def left_of(self, column: int) -> "RawRows":
+        return RawRows(self.lines, np.minimum(self.lengths, column), self.cells[:, :column])
 
     def texts(self, position: int | np.integer) -> Row:
         return [tidy(as_text(cell)) for cell in self.cells[position, : self.lengths[position]]]
@@ -81,7 +81,7 @@ def filled(row: Row) -> list[int]:
 class Body:
     """Judged where most of the first rows' values lie, which is inside the largest table."""
 
-    def __init__(self, rows: Rows, spaced: bool) -> None:
+    def __init__(self, rows: RawRows, spaced: bool) -> None:
         every = range(len(rows))
         plain = {i: rows.texts(i) for i in sorted({*every[:: len(rows) // 40 + 1], *every[-10:]})}
         plain = {i: r for i, r in plain.items() if not (is_comment(r[0]) or is_rule(r))} or plain

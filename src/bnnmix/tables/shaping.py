@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from bnnmix.tables.origin import WHERE_IS_THE_TABLE, Origin, counted, shown, two_tables
-from bnnmix.tables.rows import Body, Row, Rows, filled, is_comment, is_value, joined
+from bnnmix.tables.rows import Body, RawRows, Row, filled, is_comment, is_value, joined
 from bnnmix.tables.summaries import STATISTIC
 from bnnmix.tables.suspicions import names_remarks
 
@@ -32,7 +32,9 @@ class Shaper:
     first_empty: float = math.inf
     kept: int = 0
 
-    def blocks(self, rows: Rows, batches: Iterator[Rows], size: int) -> Iterator[pd.DataFrame]:
+    def blocks(
+        self, rows: RawRows, batches: Iterator[RawRows], size: int
+    ) -> Iterator[pd.DataFrame]:
         rows, ended, last = self._not_empty(rows), False, 0
         while rows or not ended:
             # Some rows are held back, since only at the end can a footnote be told from a row.
@@ -55,7 +57,7 @@ class Shaper:
                 f"{counted(self.skipped, word)}. {WHERE_IS_THE_TABLE}"
             )
 
-    def _not_empty(self, rows: Rows) -> Rows:
+    def _not_empty(self, rows: RawRows) -> RawRows:
         kept = rows.filled() if len(self.names) > 1 else rows.lengths > 0
         if kept.all():
             return rows
@@ -66,12 +68,12 @@ class Shaper:
     def _named(self) -> int:
         return filled(self.names)[-1] + 1 if any(self.names) else len(self.names)
 
-    def _misfits(self, rows: Rows) -> np.ndarray:
+    def _misfits(self, rows: RawRows) -> np.ndarray:
         beyond = (rows.cells[:, self._named :] != "").any(axis=1)
         least = self._named - names_remarks(self.names[self._named - 1])  # A remark is optional.
         return (rows.lengths != len(self.names)) & (beyond | (rows.lengths < least))
 
-    def _odd(self, rows: Rows) -> np.ndarray:
+    def _odd(self, rows: RawRows) -> np.ndarray:
         """The few rows that need a closer look."""
         cells = rows.padded(self._named)
         starts = pd.Index(cells[:, 0], dtype=object).isin([row[0] for row in self.heading])
@@ -79,7 +81,7 @@ class Shaper:
         lone[lone] = (cells[lone] != "").sum(axis=1) < 2
         return self._misfits(rows) | starts | lone | np.isin(cells[:, 0].astype("U1"), [*"#`"])
 
-    def _without_footer(self, rows: Rows) -> Rows:
+    def _without_footer(self, rows: RawRows) -> RawRows:
         """Cut off footnotes, legends and a small second table, if no row of data follows them."""
         foot = rows[-_FOOT_ROWS:]
         body, above = self.body, self.kept + len(rows) - len(foot)
@@ -134,7 +136,7 @@ class Shaper:
         blank = not any(row) or (misfit and not re.search(r"\w", joined(row)))
         return len(self.names) > 1 and (blank or self._repeats(row) or self._is_label(row))
 
-    def _block(self, rows: Rows) -> pd.DataFrame:
+    def _block(self, rows: RawRows) -> pd.DataFrame:
         width, misfits, keep = len(self.names), self._misfits(rows), np.ones(len(rows), dtype=bool)
         for position in np.flatnonzero(self._odd(rows)):
             line, row = rows.lines[position], rows.texts(position)
@@ -152,7 +154,7 @@ class Shaper:
         index = pd.Index(rows.lines, name=self.origin.row_word)
         return pd.DataFrame(rows.padded(width), index, dtype=object, copy=False)
 
-    def _ragged(self, rows: Rows, position: int) -> ValueError:
+    def _ragged(self, rows: RawRows, position: int) -> ValueError:
         line, length = rows.lines[position], rows.lengths[position]
         for top in range(position, min(position + _FOOT_ROWS, len(rows) - 1)) if position else ():
             names, below = rows.texts(top), rows.texts(top + 1)

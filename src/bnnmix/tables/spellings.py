@@ -42,7 +42,7 @@ def inputs_apart(
     if not sets or np.shape(y)[:1] != (len(cells),):
         return {}
     targets = pd.DataFrame(np.asarray(y, dtype=object).reshape(len(cells), -1)).infer_objects()
-    outcomes = [own for _, column in targets.items() for own in _outcomes(column)]
+    outcomes = [outcome for _, column in targets.items() for outcome in _outcomes(column)]
     inputs = {name: column for name, column in table.frame.items() if name not in skip}
     inputs |= {name: pd.Series(levels) for name, levels in spelt.items()}
     apart: Apart = {}
@@ -52,7 +52,9 @@ def inputs_apart(
             rows = _some_rows(spelling, np.isfinite(outcome))
             if len(np.unique(spelling[rows][spelling[rows] >= 0])) > 1 and np.ptp(outcome[rows]):
                 merged = _indicators(np.where(spelling < 0, spelt[name].codes, -2)[rows])
-                others = _matrix([own for other, own in inputs.items() if other != name], rows)
+                others = _matrix(
+                    [column for other, column in inputs.items() if other != name], rows
+                )
                 chances.append(_chance(outcome[rows], spelling[rows], merged, others))
         if _least(chances) < _FALSE_ALARMS:
             apart.setdefault(name, set()).add(key)
@@ -64,7 +66,7 @@ def classes_apart(column: pd.Series, inputs: pd.DataFrame, missing: Collection[s
     levels, apart = exact_levels(column, missing), set()
     for key, spelling in _sets(levels):
         rows = _some_rows(spelling, spelling >= 0)
-        ranks = _ranks(_matrix([own for _, own in inputs.items()], rows))
+        ranks = _ranks(_matrix([column for _, column in inputs.items()], rows))
         terms = np.column_stack([ranks, ranks**2, *_products(ranks)])
         base = np.full((len(rows), 1), len(rows) ** -0.5)
         chances = [
@@ -118,7 +120,7 @@ def _indicators(codes: Array) -> Array:
 def _matrix(columns: list[pd.Series], rows: Array) -> Array:
     """The columns that vary, as standardised numbers and indicators. A gap is the mean."""
     parts = [np.empty((len(rows), 0))]
-    for column in (own.iloc[rows] for own in columns):
+    for column in (column.iloc[rows] for column in columns):
         if isinstance(column.dtype, pd.CategoricalDtype):
             parts.append(_indicators(column.cat.codes.to_numpy()))
         elif column.nunique() > 1:
@@ -150,12 +152,14 @@ def _chance(y: Array, spelling: Array, merged: Array, others: Array) -> float:
         logs = np.log(y) * np.exp(np.log(y).mean())
         log_base, log_misfit = _forward_selection(logs, start, terms)
         y, base = (logs, log_base) if log_misfit < misfit else (y, base)
-    own = _indicators(spelling)[:, int(spelling.min() < 0) :]
+    indicators = _indicators(spelling)[:, int(spelling.min() < 0) :]
     slopes = [
-        _f_test(y, _extended(base, own.sum(axis=1, keepdims=True) * x), own * x, spelling)
+        _f_test(
+            y, _extended(base, indicators.sum(axis=1, keepdims=True) * x), indicators * x, spelling
+        )
         for x in others.T[:_MOST_PAIRED, :, None]
     ]
-    return _least([_f_test(y, base, own, spelling), _least(slopes)])
+    return _least([_f_test(y, base, indicators, spelling), _least(slopes)])
 
 
 def _forward_selection(y: Array, start: Array, terms: Array) -> tuple[Array, float]:
@@ -186,18 +190,20 @@ def _extended(base: Array, columns: Array) -> Array:
 def _f_test(y: Array, base: Array, columns: Array, spelling: Array) -> float:
     from scipy import special
 
-    full, own = _extended(base, columns), spelling >= 0
+    full, spelt = _extended(base, columns), spelling >= 0
     added, spare = full.shape[1] - base.shape[1], len(y) - full.shape[1]
     gain = np.sum((y @ full[:, base.shape[1] :]) ** 2)
     if not (added and spare and gain > 1e-18 * (y @ y)):
         return 1.0
     squares, freedoms = (y - full @ (full.T @ y)) ** 2, 1 - np.vecdot(full, full)
     # These rows may be noisier than the others.
-    noise = max(squares.sum() / spare, squares[own].sum() / max(freedoms[own].sum(), 1), 1e-300)
+    noise = max(squares.sum() / spare, squares[spelt].sum() / max(freedoms[spelt].sum(), 1), 1e-300)
     chance = special.fdtrc(added, spare, gain / added / noise)
     if len(np.unique(y)) > min(_FEW_VALUES, len(y) / 4):
         return float(chance)
     # The F test overrates a rare spelling that meets a rare class. No permutation test could give
     # less than one over the number of ways to deal the spellings out.
-    ways = special.gammaln(own.sum() + 1) - special.gammaln(np.bincount(spelling[own]) + 1).sum()
+    ways = (
+        special.gammaln(spelt.sum() + 1) - special.gammaln(np.bincount(spelling[spelt]) + 1).sum()
+    )
     return float(max(chance, np.exp(-ways)))

@@ -18,7 +18,7 @@ from bnnmix.tables.cells import as_text
 from bnnmix.tables.names import matches, name_key
 from bnnmix.tables.options import ReadOptions
 from bnnmix.tables.origin import listed
-from bnnmix.tables.rows import Row, Rows, is_value
+from bnnmix.tables.rows import RawRows, Row, is_value
 
 if TYPE_CHECKING:
     from python_calamine import CalamineWorkbook
@@ -43,7 +43,7 @@ _COVER = re.compile(
 )
 
 
-def sheet_rows(file: IO[bytes], name: str, options: ReadOptions, notes: list[str]) -> Rows:
+def sheet_rows(file: IO[bytes], name: str, options: ReadOptions, notes: list[str]) -> RawRows:
     from python_calamine import CalamineError, CalamineWorkbook, PasswordError
 
     try:
@@ -77,7 +77,7 @@ def sheet_rows(file: IO[bytes], name: str, options: ReadOptions, notes: list[str
     _match_percentages(file, sheet.name, cells, top, left)
     lines = np.arange(top + 1, top + 1 + len(cells))
     wanted = (lines >= (options.header_row or 1)) & (lines <= (options.last_row or lines[-1]))
-    return Rows(lines, np.full(len(cells), cells.shape[1]), cells)[wanted]
+    return RawRows(lines, np.full(len(cells), cells.shape[1]), cells)[wanted]
 
 
 def _text(cell: object) -> str:

@@ -70,9 +70,9 @@ def kl_divergence(reference: Density, other: Density, halvings: int) -> float:
         return np.inf
 
     def integrand(y: Array) -> Array:
-        own, theirs = _log_density(reference, y), _log_density(other, y)
-        gap = np.subtract(own, theirs, out=np.zeros_like(own), where=own > -700)
-        return np.exp(own) * np.minimum(gap, 1e250)
+        ours, theirs = _log_density(reference, y), _log_density(other, y)
+        gap = np.subtract(ours, theirs, out=np.zeros_like(ours), where=ours > -700)
+        return np.exp(ours) * np.minimum(gap, 1e250)
 
     both = _edges(reference, other)
     inside = both[(both >= edges[0]) & (both <= edges[-1])]

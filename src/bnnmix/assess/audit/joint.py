@@ -42,14 +42,14 @@ def audit_functions(
     ours, theirs = (draws[:: -(-len(draws) // _MOST_DRAWS)] for draws in (ours, theirs))
     runs = significance.run_count([len(ours), len(theirs)])
     products = np.empty((checks.integer("batches", batches), runs, runs))
-    for own in products:
+    for product in products:
         rows = rng.permutation(ours.shape[1])[: checks.integer("batch", batch)]
         values, vectors = np.linalg.eigh(np.atleast_2d(np.cov(ours[:, rows].T)))
         whiten = vectors / np.sqrt(np.maximum(values, 1e-9 * values.max() or 1.0))
         p, q = ours[:, rows] @ whiten, theirs[:, rows] @ whiten
         between = _mean_distances(p, q, runs)
         # The energy distance is a squared norm, and these are its inner products between runs.
-        own[:] = between + between.T - _mean_distances(p, p, runs) - _mean_distances(q, q, runs)
+        product[:] = between + between.T - _mean_distances(p, p, runs) - _mean_distances(q, q, runs)
     energy = products.mean(axis=(1, 2))
     floor = (np.trace(products, axis1=1, axis2=2) / runs - energy) / (runs - 1)
     return JointAudit(

@@ -113,8 +113,8 @@ def unmixed(reference: Side, cuts: Array) -> str | None:
     by_chance = -special.ndtri(0.005 / cdfs.size / chains) / np.sqrt(2 * reference.draws / chains)
     if spread[cut, row] <= max(_UNMIXED, by_chance):
         return None
-    own, parts = cdfs[:, cut, row], "chains" if reference.chains > 1 else "quarters"
+    by_part, parts = cdfs[:, cut, row], "chains" if reference.chains > 1 else "quarters"
     return (
-        f"At row {row}, its {parts} put P(y ≤ {cuts[cut, row]:.3g}) anywhere from {own.min():.2f} "
-        f"to {own.max():.2f}."
+        f"At row {row}, its {parts} put P(y ≤ {cuts[cut, row]:.3g}) anywhere from {by_part.min():.2f} "
+        f"to {by_part.max():.2f}."
     )

@@ -52,4 +52,4 @@ def p_values(tests: dict[str, Array]) -> dict[str, float]:
         # The margin makes ties of sizes that differ only by rounding.
         ranks[name] = np.searchsorted(np.sort(-sizes), 1e-9 * np.abs(sizes) - sizes, "right")
     least = np.min(list(ranks.values()), axis=0)
-    return {name: float(np.mean(least <= own[0])) for name, own in ranks.items()}
+    return {name: float(np.mean(least <= rank[0])) for name, rank in ranks.items()}

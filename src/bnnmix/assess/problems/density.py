@@ -57,11 +57,13 @@ class Model:
         """
         if self.likelihood == "gaussian":
             return {"network": self.network, "X": self.X, "y": self.y, "noise_var": self.noise_var}
-        own, share = vars(self.network), 1.0 if self.likelihood == "softmax" else 0.5
-        halved = {name: share * own[name] for name in ("readout_var", "readout_bias_var")}
+        network_fields, share = vars(self.network), 1.0 if self.likelihood == "softmax" else 0.5
+        halved = {
+            name: share * network_fields[name] for name in ("readout_var", "readout_bias_var")
+        }
         one_hot = np.eye(int(self.y.max()) + 1)[self.y.astype(int)]
         return {
-            "network": Network(**own | halved),
+            "network": Network(**network_fields | halved),
             "X": self.X,
             "y": one_hot,
             "likelihood": "softmax",

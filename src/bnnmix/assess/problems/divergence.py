@@ -35,7 +35,9 @@ class Scorer:
 
     def __call__(self, draws: Array) -> tuple[float, float]:
         """The mean KL from the reference in nats, at one row and over a batch."""
-        single, joint = ([own.kl(draws) for own in kind] for kind in (self._singles, self._batches))
+        single, joint = (
+            [divergence.kl(draws) for divergence in kind] for kind in (self._singles, self._batches)
+        )
         return float(np.mean(single)), float(np.mean(joint))
 
 

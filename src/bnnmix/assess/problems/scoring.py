@@ -50,10 +50,10 @@ def score(
         scorer, floors = _yardstick(problem.name)
         runs = np.array([_run(method, problem, scorer, seed) for seed in range(seeds)])
         line = lines[problem.name] = {}
-        for name, own, perfect in zip(("kl", "joint_kl"), runs.T, floors.T, strict=False):
+        for name, scores, perfect in zip(("kl", "joint_kl"), runs.T, floors.T, strict=False):
             # A few runs may agree by chance, but cannot vary less than perfect draws do.
-            variance = max(own.var(ddof=1) if seeds > 1 else 0.0, perfect.var(ddof=1)) / seeds
-            line |= {name: own.mean(), f"{name}_floor": perfect.mean()}
+            variance = max(scores.var(ddof=1) if seeds > 1 else 0.0, perfect.var(ddof=1)) / seeds
+            line |= {name: scores.mean(), f"{name}_floor": perfect.mean()}
             # The floor's trials share their draws, so it is no surer than one of them.
             line[f"{name}_error"] = np.sqrt(variance + perfect.var(ddof=1))
         line |= {"seconds": np.median(runs[:, 2]), "gradients": runs[:, 3].mean()}

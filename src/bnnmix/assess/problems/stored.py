@@ -88,8 +88,8 @@ class Problem(Model):
         """An ArviZ `DataTree` of the weights, the data, test draws, and each log density."""
         posterior = {"position": self.positions, "f": self.functions}
         *hidden, (readout, bias) = self.layers(self.positions)
-        for depth, (layer, own) in enumerate(hidden):
-            posterior |= {f"weights_{depth}": layer, f"biases_{depth}": own}
+        for depth, (layer, layer_bias) in enumerate(hidden):
+            posterior |= {f"weights_{depth}": layer, f"biases_{depth}": layer_bias}
         rng, f = np.random.default_rng(0), self.functions
         if self.noise_var is not None:
             new = f + rng.normal(0, self.noise_var**0.5, f.shape)
@@ -124,7 +124,7 @@ def load(name: str) -> Problem:
     else:
         logits = Model(*given, recipe.likelihood).predict(positions).T
         each = logits if logits.ndim == 3 else [0 * logits, logits]
-        sources = [_source(own, 0.0, 0.0, sampler) for own in each]
+        sources = [_source(components, 0.0, 0.0, sampler) for components in each]
     classes = recipe.noise_var is None or recipe.logit_scale
     return Problem(
         name,

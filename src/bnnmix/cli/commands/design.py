@@ -53,7 +53,7 @@ def design(
     typed = decide.assignments("--range", ranges, "celsius=20:90")
     if not typed:
         raise ValueError("Give a --range for each input, such as --range celsius=20:90.")
-    wanted = {name: campaign.read_range(name, text) for name, text in typed.items()}
+    wanted = {name: campaign.read_range(name, text, decimal) for name, text in typed.items()}
     for name in target or ():
         if matches(name, [*wanted, *["block"] * (blocks > 1)]):
             raise ValueError(f"{name!r} cannot be both a target and another column. Rename one.")

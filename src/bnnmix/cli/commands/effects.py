@@ -43,6 +43,7 @@ def effects(
     output = files.table_file(out, "a table of effects", force, path)
     drawing, level = files.plot_file(plot, force, out, path), checks.level(level)
     if path.lower().endswith(".bnn"):
+        modelling.require_unused(path)
         model = load_model(Path(path))
         outputs = list(map(model.find_output, target or ()))
     elif target:
@@ -82,7 +83,10 @@ def _lines(table: "pd.DataFrame") -> list[str]:
     cells = figures.join(words.loc[:, (words != "").any()]).reset_index()
     columns = [[str(name), *cells[name]] for name in cells]
     padded = [
-        [(str.rjust if own[0] in figures else str.ljust)(text, max(map(len, own))) for text in own]
-        for own in columns
+        [
+            (str.rjust if column[0] in figures else str.ljust)(text, max(map(len, column)))
+            for text in column
+        ]
+        for column in columns
     ]
     return ["  ".join(line).rstrip() for line in zip(*padded, strict=True)]

@@ -52,8 +52,10 @@ def evaluate(
     records, seconds, doubted = [], 0.0, []
     with progress_bar("Fitting splits", splits) as advance:
         results = map_cluster(evaluation.score_split, (job, settings), chosen, scheduler)
-        for done, (own, doubts, taken) in enumerate(results, 1):
-            records += [{"target": name, **each_row.summary(lines)} for name, lines in own.items()]
+        for done, (scored, doubts, taken) in enumerate(results, 1):
+            records += [
+                {"target": name, **each_row.summary(lines)} for name, lines in scored.items()
+            ]
             seconds += taken / splits
             doubted += doubts[:1]
             advance(done)

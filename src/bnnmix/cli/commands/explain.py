@@ -34,7 +34,7 @@ def explain(
 ) -> None:
     """Split each row's prediction among the inputs."""
     from bnnmix.cli.sheets import read_rows, write_rows
-    from bnnmix.decide import explanation
+    from bnnmix.decide.explain import explanation
     from bnnmix.files.loading import load_model
 
     output = files.table_file(out, "an explanation", force, model_path, path, background)

@@ -71,13 +71,15 @@ def fit(
     start = time.perf_counter()
     fitted = modelling.fit(job, scheduler, checkpoint)
     schema = Dialect.of_schema(table.schema).recorded_in(table.schema.select(fitted.schema.names))
-    targets = (own for own in table.schema.fields if own.name in fitted.target_names)
-    units = {own.name: "s" if own.unit == CLOCK else own.unit for own in targets if own.unit}
+    targets = (field for field in table.schema.fields if field.name in fitted.target_names)
+    units = {
+        field.name: "s" if field.unit == CLOCK else field.unit for field in targets if field.unit
+    }
     fitted = replace(fitted, schema=schema, source=Path(table.source).name, units=units)
     fitted.save(file.checked().path, data=not no_data)
     with files.printing_beside(out, report):
         print(f"Fitted {len(job):,} rows in {time.perf_counter() - start:.1f} s, and saved {out}.")
-        for line in fitted.plan.law.lines() if fitted.plan.law else ():
+        for line in fitted.law.lines() if fitted.law else ():
             print(printable(line))
 
         if page:

@@ -37,7 +37,7 @@ def invert(
     force: files.Force = False,
 ) -> None:
     """Find the input that gave a reading, with an interval."""
-    from bnnmix.decide import inversion
+    from bnnmix.decide.invert import inversion
     from bnnmix.files.loading import load_model
 
     drawing = files.plot_file(plot, force, model_path)

@@ -12,7 +12,7 @@ from bnnmix.cli.goal_options import Texts, repeated
 from bnnmix.cli.model_options import Seed
 
 if TYPE_CHECKING:
-    from bnnmix.decide.goals import Aim
+    from bnnmix.decide.search.goals import Aim
 
 
 def optimize(
@@ -27,6 +27,7 @@ def optimize(
     ] = None,
     ranges: goals.Ranges = None,
     where: goals.Where = None,
+    relations: goals.Relations = True,
     count: Annotated[int, typer.Option(min=1, help="How many different settings.")] = 1,
     noise: Annotated[
         bool, typer.Option(help="Include the scatter between runs of one setting, or not.")
@@ -39,7 +40,7 @@ def optimize(
     """Find the setting to use now, under specs and tolerances."""
     from bnnmix.cli import campaign
     from bnnmix.cli.sheets import write_rows
-    from bnnmix.decide import optimization
+    from bnnmix.decide.optimize import optimization
     from bnnmix.files.loading import load_model
     from bnnmix.tables.dialect import Dialect
 
@@ -60,6 +61,7 @@ def optimize(
             tolerances={name: goals.number_or_text(text) for name, text in sizes.items()},
             ranges={name: campaign.read_range(name, text) for name, text in typed_ranges.items()},
             constraints=where,
+            relations=relations,
             count=count,
             noise=noise,
             seed=seed,

@@ -83,8 +83,8 @@ def predict(
             if columns[flag].any():
                 faults += model.unusual_inputs(chunk.frame[columns[flag] == 1]).sum()
             seen += count_seen(model, chunk)
-    if model.plan.batches:
-        note(_batches_notice(model.plan.batch_name, seen, rows, noise))
+    if model.batches:
+        note(_batches_notice(model.batch_name, seen, rows, noise))
     if unusual:
         warn(
             f"{unusual:,} of {rows:,} rows are unlike the training data in {at_fault(faults)}, so "

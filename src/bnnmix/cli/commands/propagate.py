@@ -10,7 +10,7 @@ from bnnmix.cli import output_options as files
 from bnnmix.cli.model_options import Seed, note
 
 if TYPE_CHECKING:
-    from bnnmix.decide.tolerances import Tolerance
+    from bnnmix.decide.chance.tolerances import Tolerance
 
 
 def propagate(
@@ -53,7 +53,7 @@ def propagate(
 ) -> None:
     """The chance of failing a spec when the inputs vary."""
     from bnnmix.cli.sheets import read_rows
-    from bnnmix.decide import propagation
+    from bnnmix.decide.propagate import propagation
     from bnnmix.files.loading import load_model
 
     drawing = files.plot_file(plot, force, model_path, table)

@@ -16,8 +16,8 @@ from bnnmix.cli.model_options import note
 from bnnmix.cli.modelling import Modelling, with_model_options
 
 if TYPE_CHECKING:
-    from bnnmix.decide.axes import Range
-    from bnnmix.decide.goals import Aim
+    from bnnmix.decide.search.axes import Range
+    from bnnmix.decide.search.goals import Aim
     from bnnmix.tables import ReadOptions, Schema
 
 _FEWEST_RESULTS = 3
@@ -51,6 +51,7 @@ def suggest(
     ] = None,
     ranges: goals.Ranges = None,
     where: goals.Where = None,
+    relations: goals.Relations = True,
     out: files.Out = None,
     plot: files.Plot = None,
     force: files.Force = False,
@@ -60,8 +61,8 @@ def suggest(
 
     from bnnmix.cli import campaign
     from bnnmix.cli.sheets import read_rows
-    from bnnmix.decide import suggestion
-    from bnnmix.decide.axes import items_of
+    from bnnmix.decide.search.axes import items_of
+    from bnnmix.decide.suggest import suggestion
     from bnnmix.files.loading import load_model
     from bnnmix.fitting.inputs.booleans import all_boolean
     from bnnmix.tables.dialect import Dialect
@@ -72,7 +73,10 @@ def suggest(
     drawing = files.plot_file(plot, force, out, path, candidates, pending)
     aims = _aims(maximize, minimize, hit, explore)
     typed_ranges = decide.assignments("--range", ranges, "celsius=20:90")
-    wanted = {name: campaign.read_range(name, text) for name, text in typed_ranges.items()}
+    wanted = {
+        name: campaign.read_range(name, text, reading.decimal)
+        for name, text in typed_ranges.items()
+    }
     targets = [*aims, *(name for name in target or () if not matches(name, list(aims)))]
     saved = path is not None and path.lower().endswith(".bnn")
     sheet = (
@@ -81,10 +85,13 @@ def suggest(
     if sheet and sheet.predictions:
         reading = replace(reading, ignore=(*reading.ignore, *sheet.predictions))
     items = {name: items_of(values) for name, values in wanted.items()}
-    labelled = [n for n, own in items.items() if isinstance(own[0], str) and not all_boolean(own)]
+    labelled = [
+        n for n, values in items.items() if isinstance(values[0], str) and not all_boolean(values)
+    ]
 
     fitted, schema, waiting = None, None, []
     if saved:
+        modelling.require_unused(str(path))
         fitted = load_model(Path(str(path)))
         schema, names = fitted.schema, [*fitted.schema.names, *fitted.target_names]
         dialect = Dialect.of_schema(schema)
@@ -126,6 +133,7 @@ def suggest(
             candidates=rows if fitted or rows is None else rows[schema.names],
             ranges=wanted,  # type: ignore[arg-type]
             constraints=where,
+            relations=relations,
             pending=pd.concat(part[schema.names] for part in waiting) if waiting else None,
             seed=modelling.seed,
             ax=figure.subplots() if figure else None,

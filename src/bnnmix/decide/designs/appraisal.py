@@ -21,7 +21,7 @@ def appraise(layout: Layout, points: Array, pool: Array, blocks: Array | None) -
     def rank(model: str, rows: Array) -> int:
         return int(np.linalg.matrix_rank(layout.matrix(layout.terms(model), rows), rtol=1e-7))
 
-    model = next((own for own in MODELS if rank(own, points) == rank(own, pool)), None)
+    model = next((model for model in MODELS if rank(model, points) == rank(model, pool)), None)
     if model is None:
         yield (f"It cannot estimate every main effect, which takes {rank('linear', pool)} runs.")
         return
@@ -41,7 +41,7 @@ def appraise(layout: Layout, points: Array, pool: Array, blocks: Array | None) -
         f"{counted(repeats, 'run').capitalize()} that repeat{'s' * (repeats == 1)} another will "
         "measure the noise."
         if repeats
-        else "No run is repeated, so the noise will be judged from the smallest effects."
+        else "No run is repeated, so the noise will be failures from the smallest effects."
     )
     matrix = layout.matrix(terms, points)
     spare = len(points) - rank(model, points) - (0 if blocks is None else blocks.max())
@@ -60,7 +60,10 @@ def _main_contrasts(layout: Layout, width: int, terms: list, pool: Array) -> Arr
     if not layout.mixture:
         return 2 * np.eye(width)[1 : 1 + len(layout.factors)]
     matrix, columns = layout.matrix(terms, pool), pool[:, layout.varying].T
-    ends = [[matrix[own == end].mean(axis=0) for end in (own.min(), own.max())] for own in columns]
+    ends = [
+        [matrix[column == end].mean(axis=0) for end in (column.min(), column.max())]
+        for column in columns
+    ]
     return np.diff(ends, axis=1)[:, 0]
 
 

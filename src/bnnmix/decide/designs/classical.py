@@ -60,7 +60,7 @@ def _require_numbers(layout: Layout, fewest: int) -> int:
 
 def _sizes(layout: Layout) -> list[int]:
     pairs = zip(layout.levels, layout.categories, strict=True)
-    return [len(own) if category else 2 for own, category in pairs]
+    return [len(levels) if category else 2 for levels, category in pairs]
 
 
 def factorial(layout: Layout, most: int) -> Core:

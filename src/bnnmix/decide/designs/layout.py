@@ -6,8 +6,8 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
-from bnnmix.decide.axes import Axis
-from bnnmix.decide.space import Space
+from bnnmix.decide.search.axes import Axis
+from bnnmix.decide.search.space import SearchSpace
 from bnnmix.fitting.inputs.factors import (
     Factor,
     Term,
@@ -25,7 +25,7 @@ MODELS = ("quadratic", "interactions", "linear")
 class Layout:
     """Points are the space's: a number for each axis, whether it varies or not."""
 
-    space: Space
+    space: SearchSpace
 
     @cached_property
     def varying(self) -> list[int]:
@@ -41,7 +41,7 @@ class Layout:
         """Which of those have no middle."""
         axes = (self.space.axes[k] for k in self.varying)
         pairs = zip(axes, self.levels, strict=True)
-        return [axis.labels is not None or len(own) == 2 for axis, own in pairs]
+        return [axis.labels is not None or len(levels) == 2 for axis, levels in pairs]
 
     @cached_property
     def mixture(self) -> tuple[list[int], float] | None:
@@ -55,9 +55,9 @@ class Layout:
     def points(self, coded: Array) -> Array:
         """From −1, 0 and 1, or a category's position, for each axis that varies."""
         points = np.tile([float(axis.low) for axis in self.space.axes], (len(coded), 1))
-        for k, own, column in zip(self.varying, self.levels, coded.T.astype(int), strict=True):
-            many = self.space.axes[k].labels is not None and len(own) > 2
-            points[:, k] = own[column if many else (column + 1) * (len(own) - 1) // 2]
+        for k, levels, column in zip(self.varying, self.levels, coded.T.astype(int), strict=True):
+            many = self.space.axes[k].labels is not None and len(levels) > 2
+            points[:, k] = levels[column if many else (column + 1) * (len(levels) - 1) // 2]
         return points
 
     def frame(self, points: Array) -> pd.DataFrame:
@@ -77,13 +77,13 @@ class Layout:
         """A number that has only two values has no square."""
         most = max(map(len, self.levels))
         points = np.zeros((most, len(self.space.axes)))
-        points[:, self.varying] = np.transpose([np.resize(own, most) for own in self.levels])
+        points[:, self.varying] = np.transpose([np.resize(levels, most) for levels in self.levels])
         frame = self.frame(points)
         return [
-            replace(own, low=frame[own.input].min(), high=frame[own.input].max())
-            if own.level is None
-            else own
-            for own in factors_of(frame)
+            replace(factor, low=frame[factor.input].min(), high=frame[factor.input].max())
+            if factor.level is None
+            else factor
+            for factor in factors_of(frame)
         ]
 
     def terms(self, model: str) -> list[Term]:

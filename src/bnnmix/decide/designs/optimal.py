@@ -6,7 +6,7 @@ import math
 import numpy as np
 
 from bnnmix.decide.designs.layout import Layout
-from bnnmix.decide.space import distinct
+from bnnmix.decide.search.space import distinct
 from bnnmix.fitting.inputs.factors import Term
 from bnnmix.runtime.checks import Array
 from bnnmix.runtime.parallel import spans
@@ -23,9 +23,10 @@ def candidates(layout: Layout, rng: np.random.Generator) -> Array:
     if math.prod(map(len, layout.levels)) <= _GRID:
         grid = np.array(list(itertools.product(*layout.levels)))
     else:  # the best runs are mostly at the ends
-        ends = [own[[0, -1]] if len(own) == 3 else own for own in layout.levels]
+        ends = [levels[[0, -1]] if len(levels) == 3 else levels for levels in layout.levels]
         halves = (
-            [rng.choice(own, _GRID // 2) for own in levels] for levels in (ends, layout.levels)
+            [rng.choice(values, _GRID // 2) for values in levels]
+            for levels in (ends, layout.levels)
         )
         grid = np.hstack(list(halves)).T
     points = layout.points(np.zeros_like(grid))

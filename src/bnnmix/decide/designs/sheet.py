@@ -9,8 +9,8 @@ from bnnmix.decide.designs import classical, optimal
 from bnnmix.decide.designs.appraisal import appraise
 from bnnmix.decide.designs.classical import Core, Unsuited
 from bnnmix.decide.designs.layout import MODELS, Layout
-from bnnmix.decide.region import Ranges, search_region
-from bnnmix.decide.spread import spread_out
+from bnnmix.decide.search.region import Ranges, search_region
+from bnnmix.decide.search.spread import spread_out
 from bnnmix.runtime import checks
 from bnnmix.runtime.checks import Array
 from bnnmix.tables.names import matches
@@ -54,7 +54,8 @@ def design(
 
     Returns:
         A column for each input. `attrs` hold the "kind", and "notes" that say what it can estimate
-        and how large an effect it would find.
+        and how large an effect it would find. Their "levels" give each category's order, so that
+        effects run from its first level to the others.
 
     Example:
         >>> runs = design({"time": (80.0, 90.0), "celsius": (170.0, 180.0)}, 13)
@@ -90,7 +91,8 @@ def design(
     if labels is not None:
         runs["block"] = [f"B{label + 1}" for label in labels]
         notes.append("Run one block at a time, and fit with groups=runs['block'] (--group block).")
-    runs.attrs = {"kind": kind, "notes": notes}
+    levels = {axis.name: list(axis.labels) for axis in layout.space.axes if axis.labels}
+    runs.attrs = {"kind": kind, "notes": notes, "levels": levels}
     return runs
 
 
@@ -128,14 +130,14 @@ def _runs(
         points = layout.space.fill(max(_FILLING_POINTS, 2 * count), rng)
         chosen = spread_out(layout.space.frame(points), min(count, len(points)), rng)
         return kind, "spread evenly over the ranges", points[np.resize(chosen, count)]
-    ranks = {own: optimal.basis(layout, layout.terms(own), pool).shape[1] for own in MODELS}
+    ranks = {model: optimal.basis(layout, layout.terms(model), pool).shape[1] for model in MODELS}
     if found := _classical(layout, count, kind, ranks["quadratic"]):
         points, copies, left = found[1].filled(count)
         title = found[1].title + f", run {copies} times" * (copies > 1)
         central = found[0] != "mixture" and not all(layout.categories)
         extra = counted(left, "centre point" if central else "repeat")
         return found[0], title + f", with {extra}" * bool(left), points
-    model = model or next((own for own in MODELS if ranks[own] <= count), "linear")
+    model = model or next((model for model in MODELS if ranks[model] <= count), "linear")
     if ranks[model] > count:
         raise ValueError(
             f"A {model} model of these inputs needs at least {ranks[model]} different runs. Raise "
@@ -165,4 +167,4 @@ def _classical(layout: Layout, count: int, kind: str, quadratic: int) -> tuple[s
         if not outgrown and left <= (0 if all(layout.categories) else _MOST_EXTRAS):
             # One centre point alone gives no measure of the noise.
             suitable.append(((curved, core.resolution, not curved or left > 1), name, core))
-    return max(suitable, key=lambda own: own[0])[1:] if suitable else None
+    return max(suitable, key=lambda option: option[0])[1:] if suitable else None

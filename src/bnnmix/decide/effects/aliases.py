@@ -41,10 +41,18 @@ def find_aliases(matrix: Array, names: list[str], blocks: Array | None = None) -
         between = ((members.T @ unit) ** 2 / members.sum(axis=0)[:, None]).sum(axis=0) ** 0.5
     texts = []
     for k, spanned in zip(kept, spans, strict=True):
-        own, least = correlations[k], _CLOSE if spanned > 0.999 else _PARTLY
-        words = [f"{'-' * bool(own[j] < 0)}{names[j]}" for j in np.flatnonzero(same[k]) if j != k]
+        row_correlations, least = correlations[k], _CLOSE if spanned > 0.999 else _PARTLY
+        words = [
+            f"{'-' * bool(row_correlations[j] < 0)}{names[j]}"
+            for j in np.flatnonzero(same[k])
+            if j != k
+        ]
         words += ["blocks"] * bool(between[k] >= _SAME)
-        partial = [(abs(own[j]), names[j]) for j in kept if j != k and abs(own[j]) >= least]
+        partial = [
+            (abs(row_correlations[j]), names[j])
+            for j in kept
+            if j != k and abs(row_correlations[j]) >= least
+        ]
         partial += [(between[k], "blocks")] * bool(_CLOSE <= between[k] < _SAME)
         partial.sort(key=lambda pair: -round(pair[0], 6))
         words += [f"{name} ({size:.0%})" for size, name in partial[:_MOST_PARTIAL]]

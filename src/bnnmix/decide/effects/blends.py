@@ -24,18 +24,22 @@ def along_cox(X: pd.DataFrame, names: list[str], factors: list[Factor]) -> Contr
     parts = X[names].dropna().to_numpy()
     centre, low, high = parts.mean(axis=0), parts.min(axis=0), parts.max(axis=0)
     total = centre.sum()
-    others = [own for own in factors if own.input not in names]
+    others = [factor for factor in factors if factor.input not in names]
     order = np.random.default_rng(0).permutation(len(X))
     background = X.iloc[order[: _BACKGROUNDS if others else 1]]
-    coded = {own.input: own for own in factors}
+    coded = {factor.input: factor for factor in factors}
     # Each term, with some blends, their weights, and any other factor that it is multiplied by.
     plans: list[tuple[Term, Array, list[float], Factor | None]] = []
     for i, name in enumerate(names):
         ends = np.outer((total - np.r_[low[i], high[i]]) / (total - centre[i]), centre)
         ends[:, i] = low[i], high[i]
-        own = replace(coded[name], coding=f"{low[i]:.6g} to {high[i]:.6g}, along Cox's direction")
-        plans.append(((own,), ends, [-1.0, 1.0], None))
-        plans += [((own, other), ends, [-1.0, 1.0], other) for other in others[:_MOST_PAIRED]]
+        blend_factor = replace(
+            coded[name], coding=f"{low[i]:.6g} to {high[i]:.6g}, along Cox's direction"
+        )
+        plans.append(((blend_factor,), ends, [-1.0, 1.0], None))
+        plans += [
+            ((blend_factor, other), ends, [-1.0, 1.0], other) for other in others[:_MOST_PAIRED]
+        ]
     for i, j in itertools.combinations(range(len(names) * (len(names) <= _MOST_PAIRED)), 2):
         pair = centre[i] + centre[j]
         shares = np.linspace(max(low[i], pair - high[j]), min(high[i], pair - low[j]), 3)
@@ -57,7 +61,7 @@ def along_cox(X: pd.DataFrame, names: list[str], factors: list[Factor]) -> Contr
     for row, start, values in zip(matrix, starts, weights, strict=False):
         row[start : start + len(values)] = values
     place = {name: k for k, name in enumerate(X)}
-    terms = [tuple(sorted(plan[0], key=lambda own: place[own.input])) for plan in plans]
+    terms = [tuple(sorted(plan[0], key=lambda factor: place[factor.input])) for plan in plans]
     return Contrasts(terms, _aliases(terms, names, X), pd.concat(frames, ignore_index=True), matrix)
 
 
@@ -74,7 +78,7 @@ def _at_ends(
 
 def _aliases(terms: list[Term], names: list[str], X: pd.DataFrame) -> list[str]:
     """The last fraction follows from the rest, which is the nature of a mixture, and no alias."""
-    pure = [term for term in terms if all(own.input in names for own in term)]
+    pure = [term for term in terms if all(factor.input in names for factor in term)]
     free = [term for term in pure if len(term) == 2 or term[0].input != names[-1]]
     found = find_aliases(model_matrix(free, X), list(map(term_name, free)))
     texts = {free[k]: text for k, text in zip(found.kept, found.texts, strict=True)}

@@ -43,12 +43,12 @@ def fitted_polynomial(
     both = pd.concat([rows, pd.DataFrame(columns)], ignore_index=True)
 
     matrix = model_matrix(terms, both)
-    own = [k for k, term in enumerate(terms) if not any(f.input in fractions for f in term)]
-    names = [term_name(terms[k]) for k in own]
+    reported = [k for k, term in enumerate(terms) if not any(f.input in fractions for f in term)]
+    names = [term_name(terms[k]) for k in reported]
     found = find_aliases(
-        matrix[: len(rows), own], names, None if blocks is None else blocks[chosen]
+        matrix[: len(rows), reported], names, None if blocks is None else blocks[chosen]
     )
     roots = np.sqrt(np.repeat([1 / len(rows), _CROSSED_WEIGHT / count], [len(rows), count]))
     solver = np.linalg.pinv(np.c_[matrix, np.ones(len(both))] * roots[:, None], rtol=1e-8) * roots
-    kept = [terms[own[k]] for k in found.kept]
-    return Contrasts(kept, found.texts, both, 2 * found.sums @ solver[own])
+    kept = [terms[reported[k]] for k in found.kept]
+    return Contrasts(kept, found.texts, both, 2 * found.sums @ solver[reported])

@@ -9,8 +9,14 @@ import pandas as pd
 from bnnmix.decide.effects.blends import along_cox
 from bnnmix.decide.effects.contrasts import fitted_polynomial
 from bnnmix.decide.effects.inclusion import drawn_effects
-from bnnmix.fitting.inputs.domain import mixtures_of
-from bnnmix.fitting.inputs.factors import Term, factors_of, is_square, polynomial, term_name
+from bnnmix.fitting.inputs.factors import (
+    Term,
+    factors_of,
+    is_square,
+    polynomial,
+    stray_cells,
+    term_name,
+)
 from bnnmix.fitting.model import Estimator, FittedModel, fitted_model
 from bnnmix.fitting.rows import Rows
 from bnnmix.runtime import checks
@@ -80,29 +86,38 @@ def effect_tables(
 ) -> list[pd.DataFrame]:
     """One for each output. Their `attrs` hold the "inputs" of each term."""
     rows, notes = model.training_rows("effects"), [] if notes is None else notes
+    strays = stray_cells(rows.X)
+    for row, column in np.argwhere(strays.to_numpy()):
+        name = strays.columns[column]
+        notes.append(
+            f"{name!r} is {rows.X[name].iloc[row]:.10g} in {rows.X.index.name or 'row'} "
+            f"{rows.X.index[row]}, beyond the design's levels. The model counts that run, and the "
+            "effects are those between the levels. If it is a slip, correct it."
+        )
+    rows = rows.take(~strays.any(axis="columns").to_numpy())
     X = rows.X
     if not (factors := factors_of(X)):
         raise ValueError("No input varies, so there are no effects. Add runs at other settings.")
-    groups = [names for names, _ in mixtures_of(X)]
+    groups = [mixture.names for mixture in model.space.mixtures]
     groups = [[name for name in names if X[name].nunique() > 1] for names in groups]
-    varying = {own.input for own in factors}
+    varying = {factor.input for factor in factors}
     paired = [name for name in model.relevance().index if name in varying][:_MOST_PAIRED]
     if len(varying) > len(paired):
         notes.append(f"Products and squares are given only for {listed(paired, _MOST_PAIRED)}.")
     terms = polynomial(factors, [name for names in groups for name in names], paired)
     blocks = None
-    if model.plan.batches and rows.groups is not None:
-        blocks = batch_numbers(rows.groups, model.plan.batches)
+    if model.batches and rows.groups is not None:
+        blocks = batch_numbers(rows.groups, model.batches)
     parts = [fitted_polynomial(X, terms, groups, blocks)]
-    parts = [own for own in (*parts, *(along_cox(X, g, factors) for g in groups)) if own.terms]
+    parts = [part for part in (*parts, *(along_cox(X, g, factors) for g in groups)) if part.terms]
 
-    count = _PASSES // (sum(len(own.rows) for own in parts) * model.passes)
+    count = _PASSES // (sum(len(part.rows) for part in parts) * model.passes)
     functions = model.draw(int(np.clip(count, _FEWEST_DRAWS, _DRAWS)), seed)
-    each = [drawn_effects(own, functions) for own in parts]
+    each = [drawn_effects(part, functions) for part in parts]
     drawn, chances, judged = (np.concatenate(arrays, axis=-2) for arrays in zip(*each, strict=True))
     summary = np.quantile(drawn, [0.5, (1 - level) / 2, (1 + level) / 2], axis=0)
-    terms = [term for own in parts for term in own.terms]
-    aliases = [text for own in parts for text in own.aliases]
+    terms = [term for part in parts for term in part.terms]
+    aliases = [text for part in parts for text in part.aliases]
     place = {name: k for k, name in enumerate(X)}
     order = sorted(
         range(len(terms)),
@@ -111,8 +126,8 @@ def effect_tables(
     notes += _what_would_settle(rows, terms, summary, model.spreads())
     negligible = np.where(judged, NEGLIGIBLE * model.spreads(), -np.inf)
     return [
-        _table(terms, own, chance, aliases, small).iloc[order]
-        for own, chance, small in zip(summary.T, chances.T, negligible.T, strict=True)
+        _table(terms, ends, chance, aliases, small).iloc[order]
+        for ends, chance, small in zip(summary.T, chances.T, negligible.T, strict=True)
     ]
 
 
@@ -140,5 +155,5 @@ def _table(
     table["finding"] = np.select([real, tiny], [REAL, NONE], UNSURE)
     table["coding"] = [term[0].coding if len(term) == 1 else "" for term in terms]
     table["chance"] = chances
-    table.attrs = {"inputs": {term_name(term): [own.input for own in term] for term in terms}}
+    table.attrs = {"inputs": {term_name(term): [factor.input for factor in term] for term in terms}}
     return table

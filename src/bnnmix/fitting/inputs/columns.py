@@ -65,7 +65,7 @@ class Columns:
             check_finite(cells, names)
             schema = Schema(tuple(Field(name, "number") for name in names))
             return Columns(names, False, schema, {}, owner), pd.DataFrame(cells, columns=names)
-        table = _framed(cells, names)
+        table = _in_order(_framed(cells, names), getattr(X, "attrs", {}).get("levels"))
         learnt = learn(table, _X, options, keep_numbers=numeric)
         if y is not None and (apart := inputs_apart(table, learnt, y)):
             learnt = learn(table, _X, options, apart=apart)
@@ -115,6 +115,14 @@ class Columns:
         return self.schema.marked(
             typed.assign(**{k: v for k, v in given.items() if k not in typed})
         )
+
+
+def _in_order(table: pd.DataFrame, levels: object) -> pd.DataFrame:
+    """`design` records each category's order in its frame's `attrs`."""
+    for name, order in levels.items() if isinstance(levels, dict) else ():
+        if name in table and table[name].dtype.kind == "O" and table[name].isin(order).all():
+            table = table.assign(**{name: pd.Categorical(table[name], order, ordered=True)})
+    return table
 
 
 def _reasons(table: Table) -> dict[str, str]:

@@ -3,14 +3,12 @@
 from dataclasses import dataclass
 
 import numpy as np
-import pandas as pd
 
 from bnnmix.fitting.inputs.extremes import wild_values
 from bnnmix.fitting.inputs.relations import linear_relations
 from bnnmix.runtime.checks import Array
 from bnnmix.runtime.parallel import spans
 from bnnmix.runtime.storage import State
-from bnnmix.tables.schema import FLAGS_SUFFIX
 
 _LANDMARKS = 400
 # As a share of a column's range. For one that matters it shrinks, as more rows show its true ends.
@@ -65,7 +63,7 @@ class TrainingDomain:
             # A setting half way between a grid's levels is within it.
             binary = np.r_[np.isin(encoded, (0, 1)).all(axis=0), [False] * len(weights)]
             steps = [np.diff(np.unique(column)) for column in landmarks.T]
-            gaps = [np.median(own) if len(own) else 0.0 for own in steps] * ~binary[: len(steps)]
+            gaps = [np.median(step) if len(step) else 0.0 for step in steps] * ~binary[: len(steps)]
             radius = max(radius, 1.05 * np.sqrt(weights @ gaps**2) / 2)
         bounds = rows.min(axis=0) - margin, rows.max(axis=0) + margin
         relations: tuple[Array, ...] = linear_relations(encoded[tame]) or ()
@@ -94,68 +92,9 @@ class TrainingDomain:
         related: tuple[Array | None, ...] = ()
         if self.normals is not None and self.members is not None:
             related = self.normals.T, self.levels, self.slack, self.members.T
-        own: State = {"low": self.low, "high": self.high, "landmarks": self.landmarks.round(3)}
-        own |= {"radius": self.radius, "weights": self.weights}
-        return own | {"relations": list(zip(*related, strict=True))}
-
-
-def fixed_sums(X: pd.DataFrame) -> list[tuple[list[str], float]]:
-    """The sets of numeric columns that add up to a constant, each with its constant.
-
-    The rows may miss it by their rounding. Rows with gaps are not counted.
-
-    >>> X = pd.DataFrame({"sand": [70, 55, 20, 35, 90], "hours": [1, 2, 4, 8, 3]})
-    >>> fixed_sums(X.assign(clay=100 - X["sand"]))
-    [(['sand', 'clay'], 100.0)]
-    """
-    numbers = X.select_dtypes(["integer", "floating"]).astype(float)
-    numbers = numbers.loc[:, numbers.notna().mean() > 0.5].dropna()
-    values = numbers.to_numpy()
-    relations = linear_relations(values, spare_rows=2) if values.size else None
-    sums = []
-    for normal in () if relations is None else relations.normals.T:
-        members = _summands(values, normal)
-        totals = values[:, members].sum(axis=1)
-        if members.sum() > 1 and _is_constant(totals, values[:, members]):
-            sums.append((list(numbers.columns[members]), _roundest(totals)))
-    return sums
-
-
-def mixtures_of(X: pd.DataFrame) -> list[tuple[list[str], float]]:
-    """Those of the `fixed_sums` that are of fractions. No column is in two."""
-    sums: list[tuple[list[str], float]] = []
-    for names, total in fixed_sums(X[[name for name in X if not name.endswith(FLAGS_SUFFIX)]]):
-        free = not any(set(names) & set(others) for others, _ in sums)
-        if free and total > 0 and X[names].min().min() >= 0:
-            sums.append((names, total))
-    return sums
-
-
-def _summands(values: Array, normal: Array) -> Array:
-    """The columns whose coefficients are about that of the relation's largest term."""
-    ratios = normal / normal[np.argmax(np.abs(normal) * np.ptp(values, axis=0))]
-    members = np.abs(ratios - 1) < 0.5
-    # A column that varies less than the others' rounding has a coefficient of chance.
-    total = values[:, members].sum(axis=1)
-    for column in np.flatnonzero(np.ptp(values, axis=0) > 0):
-        other = total + values[:, column] * (-1 if members[column] else 1)
-        if other.std() < total.std() * 0.95:
-            total, members[column] = other, not members[column]
-    return members
-
-
-def _is_constant(totals: Array, parts: Array) -> bool:
-    return bool(totals.std() <= 0.1 * np.linalg.norm(parts.std(axis=0)))
-
-
-def _roundest(totals: Array) -> float:
-    """The number of fewest digits that is as near the totals' median as they typically are."""
-    centre = float(np.median(totals))
-    if abs(centre) <= totals.std() + 1e-12:
-        return 0.0
-    roundings = (float(f"{centre:.{digits}g}") for digits in range(1, 18))
-    reach = totals.std() + 1e-9 * abs(centre)
-    return next(value for value in roundings if abs(value - centre) <= reach)
+        exported: State = {"low": self.low, "high": self.high, "landmarks": self.landmarks.round(3)}
+        exported |= {"radius": self.radius, "weights": self.weights}
+        return exported | {"relations": list(zip(*related, strict=True))}
 
 
 def _nearest_two(rows: Array, landmarks: Array, weights: Array) -> tuple[Array, Array]:

@@ -117,14 +117,14 @@ class Encoder:
     def unfamiliar(self, typed: pd.DataFrame) -> Array:
         """(rows, inputs): each unseen category, and each gap or limit in a column that had none."""
         new = np.zeros((len(typed), len(self.inputs)), dtype=bool)
-        for own, (input_, values, flags) in zip(new.T, self.each(typed), strict=True):
-            own |= input_.unknown(values) | (flags is not None and input_.new_limits(flags))
+        for unfamiliar, (input_, values, flags) in zip(new.T, self.each(typed), strict=True):
+            unfamiliar |= input_.unknown(values) | (flags is not None and input_.new_limits(flags))
         return new
 
     def to_json(self) -> State:
         inputs = [input_.to_json() for input_ in self.inputs]
-        own = {"schema": self.columns.schema.to_json(), "inputs": inputs}
-        return vars(self.columns) | own | {"stand_ins": self.stand_ins}
+        stored = {"schema": self.columns.schema.to_json(), "inputs": inputs}
+        return vars(self.columns) | stored | {"stand_ins": self.stand_ins}
 
     @staticmethod
     def from_json(data: State) -> "Encoder":

@@ -33,3 +33,14 @@ def far_values(column: Array) -> Array:
     largest = np.sort(distances)[::-1][: max(1, int(_WILD_SHARE * len(column))) + 1]
     jumps = np.flatnonzero((largest[:-1] / _FAR > largest[1:]) & (largest[1:] > 0))
     return distances >= largest[jumps[-1]] if len(jumps) else np.zeros(len(column), bool)
+
+
+def blurred(values: Array) -> Array:
+    """Rounded, so that a summary of them that a model keeps cannot give a row's own value back.
+
+    The step is a tenth to a hundredth of their range, but every value keeps two digits of its own.
+    """
+    reach = values.max(initial=-np.inf) / 2 - values.min(initial=np.inf) / 2
+    sizes = np.clip(np.minimum(np.abs(values) / 10, reach / 5), 1e-300, None)
+    steps = 10.0 ** np.floor(np.log10(sizes))
+    return np.asarray(np.round(values / steps) * steps) if reach > 0 else values

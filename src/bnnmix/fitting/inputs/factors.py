@@ -15,6 +15,7 @@ from bnnmix.tables.schema import FLAGS_SUFFIX
 # A table is a design if, for each of several inputs, this many levels hold this share of the rows.
 # That leaves room for a few runs that confirm it.
 _LEVELS, _SHARE, _MOST_RUNS = 5, 0.75, 150
+_MOST_STRAYS, _FEWEST_FOR_STRAYS = 2, 8
 
 
 @dataclass(frozen=True)
@@ -74,6 +75,21 @@ def is_design(X: pd.DataFrame) -> bool:
     return bool(recur and all(count >= _SHARE * len(X) for count in held))
 
 
+def stray_cells(X: pd.DataFrame) -> pd.DataFrame:
+    """Where one or two runs of a design lie beyond the two levels of all the rest, on one side.
+
+    Such a cell is a slip or a further run. Either way, the design's effects are not about it.
+    """
+    strays = pd.DataFrame(False, X.index, X.select_dtypes("number").columns)
+    for name in strays if len(X) >= _FEWEST_FOR_STRAYS and is_design(X) else ():
+        counts = X[name].value_counts()
+        usual = counts.index[counts > _MOST_STRAYS]
+        below, above = X[name] < usual.min(), X[name] > usual.max()
+        if len(usual) in (2, 3) and below.any() != above.any():
+            strays[name] = (below | above) & ((below | above).sum() <= _MOST_STRAYS)
+    return strays
+
+
 def factors_of(X: pd.DataFrame) -> list[Factor]:
     X, factors = _inputs(X), []
     numbers = pd.DataFrame({name: as_floats(X[name]) for name in X if X[name].dtype.kind in "fiuM"})
@@ -94,7 +110,9 @@ def _numeric(name: str, numbers: pd.DataFrame, dates: bool) -> Factor:
     known = numbers[name].dropna()
     tame = known[~wild_values(known.to_numpy())]
     low, high, which = tame.min(), tame.max(), "its range"
-    centres = numbers.median().where(lambda own: (own > numbers.min()) & (own < numbers.max()))
+    centres = numbers.median().where(
+        lambda centre: (centre > numbers.min()) & (centre < numbers.max())
+    )
     counts = numbers.loc[~(numbers == centres).any(axis=1), name].value_counts()
     if len(counts) > 1 and counts.iloc[1] > 1 and counts.iloc[:2].sum() >= _SHARE * counts.sum():
         below, above = sorted(counts.index[:2])
@@ -113,11 +131,11 @@ def polynomial(
 
     The squares of a mixture's `fractions` follow from their products.
     """
-    some = [own for own in factors if paired is None or own.input in paired]
+    some = [factor for factor in factors if paired is None or factor.input in paired]
     return [
-        *((own,) for own in factors),
+        *((factor,) for factor in factors),
         *((a, b) for a, b in itertools.combinations(some, 2) if a.input != b.input),
-        *((own, own) for own in some if own.curved and own.input not in fractions),
+        *((factor, factor) for factor in some if factor.curved and factor.input not in fractions),
     ]
 
 
@@ -126,11 +144,11 @@ def is_square(term: Term) -> bool:
 
 
 def term_name(term: Term) -> str:
-    return f"{term[0].name}^2" if is_square(term) else ":".join(own.name for own in term)
+    return f"{term[0].name}^2" if is_square(term) else ":".join(factor.name for factor in term)
 
 
 def model_matrix(terms: Sequence[Term], rows: pd.DataFrame) -> Array:
     """(rows, terms), with no constant."""
-    coded = {own: own.coded(rows) for own in {own for term in terms for own in term}}
-    columns = [np.prod([coded[own] for own in term], axis=0) for term in terms]
+    coded = {factor: factor.coded(rows) for factor in {factor for term in terms for factor in term}}
+    columns = [np.prod([coded[factor] for factor in term], axis=0) for term in terms]
     return np.reshape(columns, (len(terms), len(rows))).T

@@ -143,7 +143,7 @@ class InputMap:
         fourier, pieces = self.fourier_columns, self.piece_columns
         columns = np.r_[self.sources, fourier, fourier, pieces]
         # A date's cycles have ramps of their own, so only a category's columns go together.
-        firsts = np.array([own.start for own in encoder.inputs] or [0])[encoder.owners]
+        firsts = np.array([input_.start for input_ in encoder.inputs] or [0])[encoder.owners]
         sources = np.where(encoder.continuous, np.arange(len(firsts)), firsts)
         return Encodings(sources[columns], np.arange(self.width) >= self.width - len(pieces))
 

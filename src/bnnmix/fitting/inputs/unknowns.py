@@ -42,7 +42,9 @@ class Unknowns:
     def moved(self, rows: Array, encoded: Array) -> "Unknowns":
         """Some of these rows, at other encoded values. What was unknown in them still is."""
         other = Unknowns.__new__(Unknowns)
-        columns = [(own, unknown[rows], values[rows]) for own, unknown, values in self._columns]
+        columns = [
+            (input_, unknown[rows], values[rows]) for input_, unknown, values in self._columns
+        ]
         vars(other).update(_map=self._map, _columns=columns, _unknown=self._unknown[rows])
         other.encoded, other.inputs = encoded, self._map.with_levels(encoded)
         return other
@@ -60,8 +62,8 @@ class Unknowns:
         if not self._columns:
             return plain
         return [
-            Mixture.from_source(self._averaged(posterior, own.source, functools.partial(at, i)))
-            for i, own in enumerate(plain)
+            Mixture.from_source(self._averaged(posterior, mixture.source, functools.partial(at, i)))
+            for i, mixture in enumerate(plain)
         ]
 
     def logits(self, posterior: Posterior) -> Source:
@@ -95,15 +97,15 @@ class Unknowns:
             members, stand_ins = members[order], stand_ins[order]
 
         def load(rows: Array, chosen: slice) -> Components:
-            own = members[chosen]
-            block, unknown = source.take(rows, own), np.flatnonzero(self._unknown[rows])
+            member_numbers = members[chosen]
+            block, unknown = source.take(rows, member_numbers), np.flatnonzero(self._unknown[rows])
             rows = rows[unknown]
             for stand_in in np.unique(stand_ins[chosen]) if len(rows) else ():
                 which, inputs = stand_ins[chosen] == stand_in, self._filled(rows, stand_in, None)
-                part = at(inputs, rows).take(np.arange(len(rows)), own[which])
+                part = at(inputs, rows).take(np.arange(len(rows)), member_numbers[which])
                 for whole, values in zip(block, part, strict=True):
                     whole[np.ix_(unknown, which.repeat(source.per_member))] = values
-            split = copies[own].repeat(source.per_member)[:, None]
+            split = copies[member_numbers].repeat(source.per_member)[:, None]
             return block._replace(weights=(block.weights.T / split).T)
 
         return Source(len(self.inputs), len(members), source.per_member, load)

@@ -6,7 +6,7 @@ from typing import TypeAlias
 import numpy as np
 import pandas as pd
 
-from bnnmix.fitting.inputs.extremes import wild_values
+from bnnmix.fitting.inputs.extremes import blurred, wild_values
 from bnnmix.runtime.storage import State
 from bnnmix.tables.dates import microseconds
 from bnnmix.tables.schema import Field
@@ -58,7 +58,7 @@ class Input:
         fill = (2 * float(np.median(known / 2)) if len(known) else 0.0,)
         gaps = len(known) < len(numbers)
         # A column that has gaps in training has an indicator for them, and needs no stand-ins.
-        tame = () if gaps else 2 * np.quantile(known[~wild_values(known)] / 2, _QUANTILES)
+        tame = () if gaps else 2 * np.quantile(blurred(known[~wild_values(known)]) / 2, _QUANTILES)
         quantiles = tuple(map(float, tame))
         if kind == "date":
             cycles = _supported_cycles(known)
@@ -84,8 +84,8 @@ class Input:
     def exported(self) -> State:
         """For the report's script."""
         periods = [PERIODS[cycle] for cycle in self.cycles]
-        own = {"kind": self.kind, "fill": self.fill, "indicator": self.indicator}
-        return own | {"periods": periods, "limits": len(self.limits)}
+        exported = {"kind": self.kind, "fill": self.fill, "indicator": self.indicator}
+        return exported | {"periods": periods, "limits": len(self.limits)}
 
     @classmethod
     def from_json(cls, field: Field, data: State, start: int) -> "Input":

@@ -14,6 +14,7 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from bnnmix.fitting.inputs.encoding import Encoder
+from bnnmix.fitting.inputs.extremes import blurred
 from bnnmix.fitting.inputs.features import InputMap
 from bnnmix.runtime.checks import Array
 from bnnmix.tables.names import find
@@ -84,7 +85,9 @@ def directions(
             column in input_map.log_columns
             or bool(input_map.trend and not input_map.trend.defined(probes).all())
         )
-        values = np.log(encoded[:, column]) if by_ratio else encoded[:, column]
+        ends = encoded[:, column].min(), encoded[:, column].max()
+        values = np.r_[np.clip(blurred(encoded[:, column]), *ends), ends]
+        values = np.log(values) if by_ratio else values
         knots = _knots(np.unique(values), _DEPTHS[len(signs) - 1])
         knots = np.exp(np.clip(knots, -600, 600)) if by_ratio else knots
         found.append(Direction(input_.name, column, signs[input_.name], knots))
@@ -102,7 +105,7 @@ def _knots(values: Array, depth: int) -> Array:
 
 def pass_count(given: Sequence[Direction]) -> int:
     """How many times a row's prediction evaluates the networks."""
-    return int(np.prod([len(own.knots).bit_length() for own in given]))
+    return int(np.prod([len(direction.knots).bit_length() for direction in given]))
 
 
 class Paths:
@@ -110,23 +113,27 @@ class Paths:
 
     def __init__(self, given: Sequence[Direction], values: Array) -> None:
         """`values` is (rows, directions)."""
-        self._signs, self._rows = [own.sign for own in given], len(values)
+        self._signs, self._rows = [direction.sign for direction in given], len(values)
         self._above, self._weights, knots = [], [], []
-        for own, x in zip(given, values.T, strict=True):
-            cell = np.searchsorted(own.knots, x, side="right")[:, None]
-            bit = np.arange(len(own.knots).bit_length())[::-1]
+        for direction, x in zip(given, values.T, strict=True):
+            cell = np.searchsorted(direction.knots, x, side="right")[:, None]
+            bit = np.arange(len(direction.knots).bit_length())[::-1]
             path = (cell >> bit | 1) * 2**bit - 1
-            place = np.interp(x, own.knots, np.arange(len(own.knots)))
+            place = np.interp(x, direction.knots, np.arange(len(direction.knots)))
             self._above.append(cell > path)
             self._weights.append(np.maximum(1 - np.abs(path - place[:, None]), 0))
-            knots.append(own.knots[path])
-        levels = np.array(list(itertools.product(*(range(own.shape[1]) for own in knots))))
-        places = [own[:, level].ravel() for own, level in zip(knots, levels.T, strict=True)]
+            knots.append(direction.knots[path])
+        levels = np.array(
+            list(itertools.product(*(range(path_knots.shape[1]) for path_knots in knots)))
+        )
+        places = [
+            path_knots[:, level].ravel() for path_knots, level in zip(knots, levels.T, strict=True)
+        ]
         self.places = np.column_stack(places)
 
     def clipped(self, values: Array) -> Array:
         """From a function's (rows × passes, …) values at the places, the monotone one's."""
-        grid = values.reshape(self._rows, *(own.shape[1] for own in self._above), -1).copy()
+        grid = values.reshape(self._rows, *(above.shape[1] for above in self._above), -1).copy()
         for axis, (sign, above) in enumerate(zip(self._signs, self._above, strict=True), 1):
             low, high = np.array(-np.inf), np.array(np.inf)
             for level, lower in zip(np.moveaxis(grid, axis, 0), above.T ^ (sign < 0), strict=True):

@@ -31,11 +31,11 @@ class Monotone(Unknowns):
     ) -> None:
         super().__init__(encoder, input_map, typed)
         self._directions, self._passes = directions, pass_count(directions)
-        self._gaps = typed[[own.name for own in directions]].isna().to_numpy()
+        self._gaps = typed[[direction.name for direction in directions]].isna().to_numpy()
 
     def _blocks(self) -> Iterator[tuple[Array, Paths, Unknowns]]:
         """The row behind each place, the paths, and the places."""
-        columns = [own.column for own in self._directions]
+        columns = [direction.column for direction in self._directions]
         for block in spans(len(self.encoded), max(1, _PLACES_AT_ONCE // self._passes)):
             paths = Paths(self._directions, self.encoded[block, columns])
             rows = np.arange(block.start, block.stop).repeat(self._passes)
@@ -47,12 +47,16 @@ class Monotone(Unknowns):
         self, posterior: Posterior, noise: bool, known: Array, *batch: Array
     ) -> list[Mixture]:
         """Each network's mean is projected. So is the median, which the noise could still bend."""
-        plain = [own.source for own in super().mixtures(posterior, noise, known, *batch)]
+        plain = [mixture.source for mixture in super().mixtures(posterior, noise, known, *batch)]
         step, blocks = plain[0].per_member, list[list[Array]]()
         for rows, paths, places in self._blocks():
             blocks.append([])
-            for own in places.mixtures(posterior, noise, known[rows], *(b[rows] for b in batch)):
-                parts = own.source.load(np.arange(len(rows)), slice(0, own.source.members))
+            for mixture_at in places.mixtures(
+                posterior, noise, known[rows], *(b[rows] for b in batch)
+            ):
+                parts = mixture_at.source.load(
+                    np.arange(len(rows)), slice(0, mixture_at.source.members)
+                )
                 means = paths.clipped(parts.means[:, ::step])
                 medians = paths.clipped(_medians(parts, means))
                 blocks[-1].append(paths.at_rows(np.c_[medians, means]))
@@ -84,13 +88,13 @@ class Monotone(Unknowns):
 
 
 def _medians(parts: Components, means: Array) -> Array:
-    own = parts._replace(means=means.repeat(parts.means.shape[1] // means.shape[1], axis=1))
-    return own.gaussians().ppf(np.full(len(means), 0.5))
+    shifted = parts._replace(means=means.repeat(parts.means.shape[1] // means.shape[1], axis=1))
+    return shifted.gaussians().ppf(np.full(len(means), 0.5))
 
 
 def _with_means(source: Source, means: Array) -> Source:
     def load(rows: Array, members: slice) -> Components:
-        own = means[rows, members].repeat(source.per_member, axis=1)
-        return source.load(rows, members)._replace(means=own)
+        moved_means = means[rows, members].repeat(source.per_member, axis=1)
+        return source.load(rows, members)._replace(means=moved_means)
 
     return replace(source, load=load)

@@ -26,7 +26,7 @@ _SWEEPS, _DAMPING = 20, 0.3
 def conditioned(
     fitted: Fitted, directions: Sequence[Direction], input_map: InputMap, encoded: Array
 ) -> Fitted:
-    ends = [input_map.apply(own) for own in _virtual_steps(directions, encoded)]
+    ends = [input_map.apply(steps) for steps in _virtual_steps(directions, encoded)]
     means, roots = [], []
     for output in range(fitted.readout.mean.shape[1]):
         (before, start, noise), (after, end, _) = (fitted.evaluate(X, output) for X in ends)
@@ -43,13 +43,15 @@ def conditioned(
 def _virtual_steps(directions: Sequence[Direction], encoded: Array) -> Array:
     """(2, steps, columns): training rows, moved along one input the way that should rise."""
     rng, steps = np.random.default_rng(0), []
-    for own in directions:
-        inner = np.quantile(own.inner, np.linspace(0, 1, _SEGMENTS + 1))
-        sixteenth = (len(own.knots) + 1) // 16  # one width of the data beyond it
-        edges = np.r_[own.knots[sixteenth - 1], inner, own.knots[-sixteenth]][:: own.sign]
+    for direction in directions:
+        inner = np.quantile(direction.inner, np.linspace(0, 1, _SEGMENTS + 1))
+        sixteenth = (len(direction.knots) + 1) // 16  # one width of the data beyond it
+        edges = np.r_[direction.knots[sixteenth - 1], inner, direction.knots[-sixteenth]][
+            :: direction.sign
+        ]
         pair = np.tile(encoded[np.resize(rng.permutation(len(encoded)), _STEPS)], (2, 1, 1))
         segment = rng.permutation(_STEPS) % (len(edges) - 1)
-        pair[..., own.column] = edges[segment], edges[segment + 1]
+        pair[..., direction.column] = edges[segment], edges[segment + 1]
         steps.append(pair)
     return np.concatenate(steps, axis=1)
 

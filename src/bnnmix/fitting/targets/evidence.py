@@ -49,7 +49,9 @@ def piloted(plan: Plan, rows: Rows, encoded: Array) -> Plan:
         return plan
     pilot = Pilot(plan, rows, encoded)
     columns = zip(plan.target_names, rows.values.T, rows.flags.T, plan.readings, strict=True)
-    inquiries = {number: Judge(*own, pilot).inquire() for number, own in enumerate(columns)}
+    inquiries = {
+        number: ReadingSearch(*column, pilot).inquire() for number, column in enumerate(columns)
+    }
     readings = [next(inquiry) for inquiry in inquiries.values()]
     while inquiries:
         sources = pilot.predict(readings)
@@ -92,7 +94,7 @@ def bound_gains(
 
 
 @dataclass(frozen=True)
-class Judge:
+class ReadingSearch:
     """One target's values and flags at all the training rows, and its reading at face value."""
 
     name: str
@@ -177,7 +179,7 @@ class Judge:
         source = yield reading
         if self._far(reading).any():
             rival = yield replace(reading, far=True)
-            scores = [self._scores(own, reading.support) for own in (source, rival)]
+            scores = [self._scores(candidate, reading.support) for candidate in (source, rival)]
             if self._clear(scores[1] - scores[0]):
                 return replace(reading, far=True), rival
         return reading, source
@@ -253,7 +255,9 @@ class Judge:
         evenness = self._even_scores(its_source, logged) - self._even_scores(
             source, replace(plain, support=floored)
         )
-        total, for_evenness = (np.clip(own, -_ONE_ROW, _ONE_ROW).sum() for own in (gains, evenness))
+        total, for_evenness = (
+            np.clip(values, -_ONE_ROW, _ONE_ROW).sum() for values in (gains, evenness)
+        )
         if (total + np.clip(for_evenness, -_MOST_FOR_EVENNESS, _MOST_FOR_EVENNESS)) / 2 > _LOG_ODDS:
             return f"is modelled by its logarithm, which predicts held-out rows better. {remedy}"
         # A floor would rule out as much as the log, and predict zeros that have never been seen.

@@ -55,7 +55,9 @@ class TargetMap:
     def stretch(self, standard: Array) -> Array:
         """How many of y's units one standardised unit is worth, at (rows, targets) values."""
         z = np.nan_to_num(standard) * self.scale + self.centre
-        logs = [WARPS[own].log_stretch(z[:, i]) for i, own in enumerate(self.transforms)]
+        logs = [
+            WARPS[transform].log_stretch(z[:, i]) for i, transform in enumerate(self.transforms)
+        ]
         return self.scale * np.exp(np.column_stack(logs))
 
 

@@ -60,19 +60,19 @@ def censoring_flags(
 ) -> Array | None:
     """(rows, targets) flags, from cells such as <5 and from status columns."""
     flags = np.zeros((len(table.frame), len(targets)), np.int8)
-    for name, own in zip(targets, flags.T, strict=True):
+    for name, target_flags in zip(targets, flags.T, strict=True):
         if (typed := table.censoring(name)) is not None:
-            own[:] = typed
+            target_flags[:] = typed
         measured = table.frame[name].notna().to_numpy()
         for status in (status for status in statuses if table.find(status.target) == name):
             rows = status.rows(table) & measured
-            if (clash := rows & (own * status.side < 0)).any():
+            if (clash := rows & (target_flags * status.side < 0)).any():
                 raise ValueError(
                     f"On {table.frame.index.name} {table.frame.index[clash][0]}, {name!r} is "
                     "marked as both above and below its value. Correct that row."
                 )
-            own[rows & (own == 0)] = status.side
-        sides = {"above": np.sum(own > 0), "below": np.sum(own < 0)}
+            target_flags[rows & (target_flags == 0)] = status.side
+        sides = {"above": np.sum(target_flags > 0), "below": np.sum(target_flags < 0)}
         if parts := [f"{side} it in {counted(int(n), 'row')}" for side, n in sides.items() if n]:
             notes.append(
                 f"Censored: the cell of {name!r} is only a limit, with the true value "

@@ -74,7 +74,7 @@ def _split_text(y: ArrayLike) -> tuple[ArrayLike, Array | None, Array | None]:
     frame = pd.DataFrame(y if isinstance(y, pd.Series | pd.DataFrame) else cells)
     values, *rest = zip(*(split_measurements(column) for _, column in frame.items()), strict=True)
     flags, bars = (
-        np.column_stack([np.zeros(len(frame), kind) if own is None else own for own in part])
+        np.column_stack([np.zeros(len(frame), kind) if given is None else given for given in part])
         for part, kind in zip(rest, (np.int8, float), strict=True)
     )
     return np.column_stack(values), flags, bars if bars.any() else None

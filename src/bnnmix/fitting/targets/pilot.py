@@ -92,8 +92,8 @@ class Pilot:
             shares, parts = np.full(_DRAWS, 1 / _DRAWS), []
             for output in range(len(readings)):
                 part = fitted.components(inputs[held], output, shares, noise=True)
-                own = 0.0 if bars is None else bars[self._chosen[held], output, None]
-                parts.append(part._replace(noise_var=part.noise_var + own))
+                bar_var = 0.0 if bars is None else bars[self._chosen[held], output, None]
+                parts.append(part._replace(noise_var=part.noise_var + bar_var))
             return parts
 
         most = targets.most_latent_var()

@@ -129,17 +129,19 @@ class Targets:
     @staticmethod
     def of(rows: Rows, readings: Sequence[Reading]) -> "Targets":
         columns = zip(readings, rows.values.T, rows.flags.T, strict=True)
-        lower, upper = np.stack([own.intervals(y, flags) for own, y, flags in columns], axis=-1)
+        lower, upper = np.stack(
+            [reading.intervals(y, flags) for reading, y, flags in columns], axis=-1
+        )
         points = middles(lower, upper)
         far = np.column_stack(
-            [far_group(z) & own.far for own, z in zip(readings, points.T, strict=True)]
+            [far_group(z) & reading.far for reading, z in zip(readings, points.T, strict=True)]
         )
-        transforms = [own.support.transform for own in readings]
+        transforms = [reading.support.transform for reading in readings]
         target_map = TargetMap.of(np.where(far, np.nan, points), transforms)
         # Rows that nearly all tie hardly vary, but what lies behind them may vary by a whole step.
         widths = np.where(np.isfinite(upper - lower), upper - lower, np.inf).min(axis=0)
         steps = np.where(
-            [bool(own.support.step) for own in readings] & np.isfinite(widths), widths, 0
+            [bool(reading.support.step) for reading in readings] & np.isfinite(widths), widths, 0
         )
         target_map = replace(target_map, scale=np.maximum(target_map.scale, steps))
         lower, upper, points = (
@@ -154,7 +156,7 @@ class Targets:
     def noise(self, components: int) -> Noise:
         # A lognormal's mean grows as exp(σ²/2), so a rare component that is wider or higher than
         # any row shows would set it.
-        scatter = [own.scatter for own in self.readings] / self.map.scale
+        scatter = [reading.scatter for reading in self.readings] / self.map.scale
         logged = np.array([transform == "log" for transform in self.map.transforms])
         unknown = np.clip(1 / self.map.scale, 1.25, _CEILING)
         ceiling = np.where(

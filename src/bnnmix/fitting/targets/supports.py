@@ -30,7 +30,7 @@ def given_support(
     """`y` and `flags` are one target's."""
     settings = (transform, bounds, step)
     left = Open(*(isinstance(setting, str) and setting == "auto" for setting in settings))
-    asked: list = [None if auto else own for auto, own in zip(left, settings, strict=True)]
+    asked: list = [None if auto else asked for auto, asked in zip(left, settings, strict=True)]
     support = Support.given(*asked)
     measured = y[~np.isnan(y) & (flags == 0)]
     if support.step and len(measured):
@@ -86,7 +86,7 @@ def for_each_target(name: str, setting: Setting, count: int) -> list[Setting]:
     """One setting for all the targets, or a list with one for each."""
     each: list = [setting] * count
     if isinstance(setting, list | tuple | np.ndarray) and (
-        name != "bounds" or any(isinstance(own, str | list | tuple) for own in setting)
+        name != "bounds" or any(isinstance(entry, str | list | tuple) for entry in setting)
     ):
         each = list(setting)
     if len(each) != count:

@@ -86,7 +86,9 @@ def _linear_part(variances: Array, versions: Array) -> tuple[Array, Array]:
     weights = [
         variances**power * (versions == k) for k in set(versions) for power in _LINEAR_POWERS
     ]
-    choices = [size * np.sqrt(own / own.sum()) for own in weights for size in _LINEAR_SIZES]
+    choices = [
+        size * np.sqrt(weight / weight.sum()) for weight in weights for size in _LINEAR_SIZES
+    ]
     # The ratio of the geometric mean to the mean is 1 for orthogonal inputs, and falls towards 0.
     first = variances[versions == 0]
     chance = np.interp(np.exp(np.log(first).mean()) / first.mean(), [0.5, 1], _LINEAR_CHANCES)

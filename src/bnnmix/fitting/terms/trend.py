@@ -23,6 +23,8 @@ from bnnmix.tables.origin import listed
 Program: TypeAlias = Any
 
 _MOST_TERMS, _LARGEST = 100, 1e6
+# A chain of comparisons repeats its middle, so a term can be far larger than its text.
+_MOST_PARTS, _MOST_DEPTH = 4000, 100
 # A term is redundant if the earlier ones leave less than this share of its deviation.
 _REDUNDANT = 1e-7
 _COMPARISONS = {
@@ -149,7 +151,7 @@ class _Reader:
             raise ValueError(
                 f"Each term of trend is text, such as 'log(kV)', and not {text!r:.40}."
             )
-        self._text, self._columns = text, columns
+        self._text, self._columns, self._parts = text, columns, 0
         self._inputs = {input_.name: input_ for input_ in encoder.inputs}
         self._levels = {field.name: field.levels for field in columns.schema.fields}
 
@@ -157,13 +159,15 @@ class _Reader:
         """A category by itself gives one for each level but the first."""
         try:
             tree = parse(self._text, self._columns.source_names)
-            if isinstance(tree, ast.Name) and (own := self._input(tree.id)).levels[2:]:
-                return [(f"{own.name} == {x!r}", self._is(own, x)) for x in own.levels[1:]]
+            if isinstance(tree, ast.Name) and (input_ := self._input(tree.id)).levels[2:]:
+                return [(f"{input_.name} == {x!r}", self._is(input_, x)) for x in input_.levels[1:]]
             if not any(isinstance(node, ast.Name) for node in ast.walk(tree)):
                 raise ValueError(
                     f"The term {self._text!r} names no input. Remove it: the constant is implied."
                 )
-            return [(self._text, self._program(tree))]
+            if _depth(program := self._program(tree)) > _MOST_DEPTH:
+                raise self._too_large()
+            return [(self._text, program)]
         except UNREADABLE:
             raise ValueError(
                 f"The term {self._text!r} cannot be read. Use inputs, numbers, + - * / ^, "
@@ -179,7 +183,16 @@ class _Reader:
             )
         return self._inputs[name]
 
+    def _too_large(self) -> ValueError:
+        return ValueError(
+            f"The term {self._text[:40]!r}… has too many parts, or nests them too deeply. Split it "
+            "into several terms, or compute it as a column of the table."
+        )
+
     def _program(self, node: ast.expr) -> Program:
+        self._parts += 1
+        if self._parts > _MOST_PARTS:
+            raise self._too_large()
         match node:
             case ast.Constant(value=int() | float() as value) if np.isfinite(float(value)):
                 return float(value)
@@ -198,7 +211,9 @@ class _Reader:
                 return _joined(type(joint).__name__, list(map(self._program, parts)))
             case ast.Compare(left=first, ops=operators, comparators=rest):
                 links = zip(operators, itertools.pairwise([first, *rest]), strict=True)
-                return _joined("And", [self._compared(a, own, b) for own, (a, b) in links])
+                return _joined(
+                    "And", [self._compared(a, operator, b) for operator, (a, b) in links]
+                )
         raise SyntaxError
 
     def _compared(self, left: ast.expr, operator: ast.cmpop, right: ast.expr) -> Program:
@@ -215,30 +230,34 @@ class _Reader:
                 raise SyntaxError
         return ["Sub", 1.0, found] if isinstance(operator, ast.NotIn | ast.NotEq) else found
 
-    def _value(self, own: Input) -> Program:
-        if not (levels := self._levels[own.name]):
-            return ["column", own.start]
+    def _value(self, input_: Input) -> Program:
+        if not (levels := self._levels[input_.name]):
+            return ["column", input_.start]
         if len(levels) > 2:
             raise ValueError(
-                f"In the term {self._text!r}, {own.name!r} holds no numbers. Compare it with a "
-                f'quoted level, as in "({own.name} == {levels[0]!r}) * x".'
+                f"In the term {self._text!r}, {input_.name!r} holds no numbers. Compare it with a "
+                f'quoted level, as in "({input_.name} == {levels[0]!r}) * x".'
             )
-        return self._is(own, max(levels, key=truth) if all_boolean(levels) else levels[-1])  # type: ignore[arg-type]
+        return self._is(input_, max(levels, key=truth) if all_boolean(levels) else levels[-1])  # type: ignore[arg-type]
 
-    def _is(self, own: Input, level: str) -> Program:
-        levels = self._levels[own.name] or ()
+    def _is(self, input_: Input, level: str) -> Program:
+        levels = self._levels[input_.name] or ()
         if (position := level_finder(levels)(level)) is None:
             raise ValueError(
-                f"In the term {self._text!r}, {own.name!r} has no level {level!r}. "
+                f"In the term {self._text!r}, {input_.name!r} has no level {level!r}. "
                 f"Its levels are {listed(levels, most=20)}."
             )
-        if levels[position] not in own.levels:
+        if levels[position] not in input_.levels:
             return 0.0
-        position = own.levels.index(levels[position])
-        if len(own.levels) != 2:
-            return ["column", own.start + position]
-        return ["column", own.start] if position else ["Sub", 1.0, ["column", own.start]]
+        position = input_.levels.index(levels[position])
+        if len(input_.levels) != 2:
+            return ["column", input_.start + position]
+        return ["column", input_.start] if position else ["Sub", 1.0, ["column", input_.start]]
 
 
 def _joined(operation: str, programs: list[Program]) -> Program:
     return functools.reduce(lambda a, b: [operation, a, b], programs)
+
+
+def _depth(program: Program) -> int:
+    return 1 + max(map(_depth, program[1:])) if isinstance(program, list) else 0

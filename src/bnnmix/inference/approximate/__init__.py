@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from bnnmix.inference.approximate import from_reference, gaussian, modes, sampling
-from bnnmix.inference.approximate.problem import Problem
+from bnnmix.inference.approximate.problem import OptimisationProblem
 from bnnmix.inference.sampling.posterior import SampledPosterior
 from bnnmix.model.network import Network
 from bnnmix.posterior.base import Posterior
@@ -66,7 +66,7 @@ def approximate(
     options = {name: value for name, value in given.items() if value is not None}
     if extra := sorted(set(options) - set(accepted)):
         raise ValueError(f"{extra[0]} does not apply to method={method!r}. Leave it out.")
-    problem = Problem.check(network, X, y, noise_var, seed)
+    problem = OptimisationProblem.check(network, X, y, noise_var, seed)
     with muted(TrustWarning):
         posterior = fit(problem, **options)
     # With no random layer nothing can move, which looks like stuck chains.

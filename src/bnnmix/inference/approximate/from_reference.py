@@ -5,7 +5,7 @@ import numpy as np
 from bnnmix.candidates.prior import PriorDraws
 from bnnmix.inference.approximate.modes import with_exact_readout
 from bnnmix.inference.approximate.posteriors import MatchedPosterior
-from bnnmix.inference.approximate.problem import Problem
+from bnnmix.inference.approximate.problem import OptimisationProblem
 from bnnmix.inference.exact.posterior import ExactPosterior, exact
 from bnnmix.inference.sampling.posterior import SampledPosterior
 from bnnmix.inference.sampling.sample import sample
@@ -15,13 +15,13 @@ from bnnmix.runtime import checks
 _PRIOR_DRAWS = 100_000
 
 
-def _check(problem: Problem, reference: Posterior, *kinds: type) -> None:
+def _check(problem: OptimisationProblem, reference: Posterior, *kinds: type) -> None:
     checks.instance("reference", reference, *kinds)
     if reference.network != problem.network or reference.outputs > 1:
         raise ValueError("reference must be a posterior of the same network, for one target.")
 
 
-def best_candidate(problem: Problem, reference: Posterior | None = None) -> Posterior:
+def best_candidate(problem: OptimisationProblem, reference: Posterior | None = None) -> Posterior:
     if reference is None:
         draws = PriorDraws(problem.network, _PRIOR_DRAWS, problem.seed)
         reference = exact(draws, problem.data.X, problem.data.Y, problem.noise_var)
@@ -34,7 +34,7 @@ def best_candidate(problem: Problem, reference: Posterior | None = None) -> Post
     return with_exact_readout(problem, list(best.layers), list(best.biases))
 
 
-def moment_matched(problem: Problem, reference: Posterior | None = None) -> Posterior:
+def moment_matched(problem: OptimisationProblem, reference: Posterior | None = None) -> Posterior:
     if reference is None:
         data = problem.data
         reference = sample(problem.network, data.X, data.Y, problem.noise_var, "nuts", problem.seed)

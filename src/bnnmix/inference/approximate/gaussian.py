@@ -6,19 +6,19 @@ import numpy as np
 
 from bnnmix.inference.approximate.modes import best_mode
 from bnnmix.inference.approximate.posteriors import FixedPosterior, LaplacePosterior
-from bnnmix.inference.approximate.problem import Problem
+from bnnmix.inference.approximate.problem import OptimisationProblem
 from bnnmix.model.network import weight_count
 from bnnmix.posterior.base import Posterior
 
 _PAIRS_OF_DRAWS = 250
 
 
-def laplace(problem: Problem, layers: Sequence[int] | None = None) -> Posterior:
+def laplace(problem: OptimisationProblem, layers: Sequence[int] | None = None) -> Posterior:
     mask = problem.mask(layers)
     return LaplacePosterior(problem.network, problem.data, best_mode(problem), mask)
 
 
-def mean_field(problem: Problem, layers: Sequence[int] | None = None) -> Posterior:
+def mean_field(problem: OptimisationProblem, layers: Sequence[int] | None = None) -> Posterior:
     from bnnmix.inference.approximate.optimisers import fit_factorised
 
     mask, inner = problem.mask(layers), weight_count(problem.network)

@@ -3,8 +3,8 @@
 import numpy as np
 
 from bnnmix.inference.approximate.posteriors import FixedPosterior
-from bnnmix.inference.approximate.problem import Mode, Problem
-from bnnmix.inference.data import Conditioned
+from bnnmix.inference.approximate.problem import Mode, OptimisationProblem
+from bnnmix.inference.data import ConditionedCandidates
 from bnnmix.model.network import unpack
 from bnnmix.posterior.base import Posterior
 from bnnmix.runtime import checks, storage
@@ -15,7 +15,7 @@ _RESTARTS = 3
 _found: dict[str, list[Mode]] = {}
 
 
-def local_modes(problem: Problem, count: int) -> list[Mode]:
+def local_modes(problem: OptimisationProblem, count: int) -> list[Mode]:
     """A mode from each of `count` random starts."""
     from bnnmix.inference.approximate.optimisers import find_mode
 
@@ -28,26 +28,28 @@ def local_modes(problem: Problem, count: int) -> list[Mode]:
     return found[:count]
 
 
-def best_mode(problem: Problem) -> Array:
+def best_mode(problem: OptimisationProblem) -> Array:
     best = min(local_modes(problem, _RESTARTS), key=lambda mode: mode.loss)
     problem.doubts.extend(best.doubts)
     return best.vector
 
 
-def with_exact_readout(problem: Problem, layers: list[Array], biases: list[Array]) -> Posterior:
-    fit = Conditioned(problem.network, layers, biases, problem.data, problem.data.levels)
+def with_exact_readout(
+    problem: OptimisationProblem, layers: list[Array], biases: list[Array]
+) -> Posterior:
+    fit = ConditionedCandidates(problem.network, layers, biases, problem.data, problem.data.levels)
     return FixedPosterior(fit.fitted(), bool(problem.data.row_noise.any()))
 
 
-def map_estimate(problem: Problem) -> Posterior:
+def map_estimate(problem: OptimisationProblem) -> Posterior:
     return FixedPosterior.of(problem, best_mode(problem)[None])
 
 
-def last_layer(problem: Problem) -> Posterior:
+def last_layer(problem: OptimisationProblem) -> Posterior:
     return with_exact_readout(problem, *unpack(problem.network, best_mode(problem)[None]))
 
 
-def ensemble(problem: Problem, members: int = 10) -> Posterior:
+def ensemble(problem: OptimisationProblem, members: int = 10) -> Posterior:
     found = local_modes(problem, checks.integer("members", members))
     if doubts := [doubt for mode in found for doubt in mode.doubts]:
         problem.doubts.append(f"{len(doubts)} of {len(found)} members did not settle. {doubts[0]}")

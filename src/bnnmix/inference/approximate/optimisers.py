@@ -9,7 +9,7 @@ import numpy as np
 import optax
 from scipy import optimize
 
-from bnnmix.inference.approximate.problem import Mode, Problem, features, output
+from bnnmix.inference.approximate.problem import Mode, OptimisationProblem, features, output
 from bnnmix.inference.on_cpu import float64_on_cpu
 from bnnmix.inference.sampling.collapsed import inverse_factor
 from bnnmix.model.network import Network, weight_count
@@ -61,7 +61,7 @@ def _approach(network: Network, start: jax.Array, *arrays: jax.Array) -> jax.Arr
     return _descend(loss, start, 0.05, jnp.arange(_ADAM_STEPS))
 
 
-def find_mode(problem: Problem, rng: np.random.Generator) -> Mode:
+def find_mode(problem: OptimisationProblem, rng: np.random.Generator) -> Mode:
     """A local maximum of the posterior: Adam, then L-BFGS."""
     network = problem.network
     with float64_on_cpu(), one_blas_thread():
@@ -128,7 +128,7 @@ def _raise_bound(
     ).mean()
 
 
-def fit_factorised(problem: Problem, mode: Array, mask: Array) -> tuple[Array, Array]:
+def fit_factorised(problem: OptimisationProblem, mode: Array, mask: Array) -> tuple[Array, Array]:
     """The means and deviations that maximise the evidence lower bound, starting at the mode."""
     state, loss = np.stack([mode, np.full(len(mode), -4.0)]), np.inf
     with float64_on_cpu():

@@ -6,7 +6,7 @@ from typing import Self, TypeVar
 import numpy as np
 
 from bnnmix.candidates.given import Candidates
-from bnnmix.inference.approximate.problem import Problem, output
+from bnnmix.inference.approximate.problem import OptimisationProblem, output
 from bnnmix.inference.data import Data
 from bnnmix.model.low_pass import restore_network
 from bnnmix.model.network import Network, feature_count, feature_units, unpack, weight_count
@@ -42,7 +42,9 @@ class FixedPosterior(CandidatePosterior):
         self.weights = self.shares = np.full(len(fitted), 1 / len(fitted))
 
     @staticmethod
-    def of(problem: Problem, vectors: Array, readout_stds: Array | float = 0.0) -> "FixedPosterior":
+    def of(
+        problem: OptimisationProblem, vectors: Array, readout_stds: Array | float = 0.0
+    ) -> "FixedPosterior":
         count = len(vectors)
         inner, q = weight_count(problem.network), feature_count(problem.network)
         factor = np.broadcast_to(np.eye(q), (count, 1, q, q))

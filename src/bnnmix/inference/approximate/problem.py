@@ -32,7 +32,7 @@ class Mode(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Problem:
+class OptimisationProblem:
     network: Network
     data: Data
     seed: int
@@ -41,12 +41,12 @@ class Problem:
     @staticmethod
     def check(
         network: Network, X: ArrayLike, y: ArrayLike, noise_var: ArrayLike, seed: int
-    ) -> "Problem":
+    ) -> "OptimisationProblem":
         checks.instance("network", network, Network)
         data = Data.check(network, X, y, noise_var)
         if data.Y.shape[1] > 1 or network.mixes_rows:
             raise ValueError("The approximations take one target, and a network with no filter.")
-        return Problem(network, data, checks.integer("seed", seed, 0))
+        return OptimisationProblem(network, data, checks.integer("seed", seed, 0))
 
     @property
     def noise_var(self) -> Array | float:

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from bnnmix.inference.approximate.modes import best_mode
-from bnnmix.inference.approximate.problem import Problem
+from bnnmix.inference.approximate.problem import OptimisationProblem
 from bnnmix.inference.sampling.arguments import build_model
 from bnnmix.inference.sampling.sample import run_chains, sample
 from bnnmix.model.network import weight_count
@@ -14,7 +14,7 @@ from bnnmix.runtime.notices import announce
 _CHAINS, _STEPS, _DRAWS = 4, 15_000, 125
 
 
-def partial(problem: Problem, layers: Sequence[int] = (0,)) -> Posterior:
+def partial(problem: OptimisationProblem, layers: Sequence[int] = (0,)) -> Posterior:
     inner, data = weight_count(problem.network), problem.data
     frozen = (~problem.mask(layers)[:inner], best_mode(problem)[:inner])
     model, arrays = build_model(problem.network, data.X, data.Y, problem.noise_var)
@@ -25,7 +25,7 @@ def partial(problem: Problem, layers: Sequence[int] = (0,)) -> Posterior:
     return posterior
 
 
-def cold(problem: Problem, temperature: float = 0.1) -> Posterior:
+def cold(problem: OptimisationProblem, temperature: float = 0.1) -> Posterior:
     given = (problem.network, problem.data.X, problem.data.Y, problem.noise_var)
     run = {"chains": _CHAINS, "steps": _STEPS, "draws": _DRAWS}
     return sample(*given, seed=problem.seed, temperature=temperature, **run)  # type: ignore[arg-type]

@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike
 
 from bnnmix.candidates.given import Candidates
 from bnnmix.candidates.prior import PriorDraws
-from bnnmix.inference.data import Conditioned, Data
+from bnnmix.inference.data import ConditionedCandidates, Data
 from bnnmix.inference.exact.prediction import KernelPrediction, kernel_pays
 from bnnmix.inference.exact.scan import Scan
 from bnnmix.model.network import Network, feature_count, weight_count
@@ -201,11 +201,11 @@ class ExactPosterior(CandidatePosterior):
                 advance(done)
         return log_sums[0] - log_sums[1:]
 
-    def _condition(self, members: Array) -> Conditioned:
+    def _condition(self, members: Array) -> ConditionedCandidates:
         assert self._candidates is not None
         chosen, levels = np.divmod(members, len(self.noise_levels))
         weights = self._candidates.weights_at(chosen)
-        return Conditioned(self.network, *weights, self._data, self.noise_levels[levels])
+        return ConditionedCandidates(self.network, *weights, self._data, self.noise_levels[levels])
 
     def _fit(self, members: Array) -> Fitted:
         batches = spans(len(members), batch_size(self.network, len(self._data.X)))

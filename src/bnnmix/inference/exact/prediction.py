@@ -7,7 +7,7 @@ import numpy as np
 
 from bnnmix.candidates.given import Candidates
 from bnnmix.candidates.prior import PriorDraws
-from bnnmix.inference.data import Conditioned, Data
+from bnnmix.inference.data import ConditionedCandidates, Data
 from bnnmix.inference.exact.scan import candidate_work
 from bnnmix.model.network import Network, feature_count, features_at, weight_count
 from bnnmix.posterior.fitted import batch_size
@@ -139,7 +139,7 @@ class KernelPrediction:
         for batch in spans(len(members), batch_size(network, max(len(X), len(data.X)))):
             chosen, levels = np.divmod(members[batch], len(data.levels))
             weights = self._candidates.weights_at(chosen)
-            fitted = Conditioned(network, *weights, data, data.levels[levels]).fitted()
+            fitted = ConditionedCandidates(network, *weights, data, data.levels[levels]).fitted()
             with np.errstate(over="ignore", invalid="ignore"):
                 part = fitted.components(X, self._output, np.ones(len(chosen)), False)
             if not np.isfinite(part.latent_var).all():

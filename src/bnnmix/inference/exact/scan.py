@@ -12,7 +12,7 @@ from numpy.typing import DTypeLike
 
 from bnnmix.candidates.given import Candidates
 from bnnmix.candidates.prior import PriorDraws
-from bnnmix.inference.data import Conditioned, Data
+from bnnmix.inference.data import ConditionedCandidates, Data
 from bnnmix.model.network import Network, feature_count, weight_count
 from bnnmix.posterior.fitted import batch_size
 from bnnmix.runtime import storage
@@ -95,7 +95,7 @@ def _score_in_numpy(
     scores = np.empty(len(chosen))
     for batch in spans(len(chosen), batch_size(source.network, len(data.X))):
         weights = source.weights_at(chosen[batch])
-        fit = Conditioned(source.network, *weights, data, data.levels[levels[batch]])
+        fit = ConditionedCandidates(source.network, *weights, data, data.levels[levels[batch]])
         with np.errstate(over="ignore"):
             scores[batch] = fit.log_likelihoods()
     return scores

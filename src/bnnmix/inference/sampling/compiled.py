@@ -21,7 +21,9 @@ class CompiledEngine(Engine):
         lookups = arrays.lookups or plan_lookups(data.X, model.network.inputs, None)
         self._twin = importlib.import_module(f"bnnmix.kernel.chain.{likelihood.twin}")
         head = self._twin.head(likelihood)
-        self._net = network.pack(model.network, table, model.own_start, head, data.X, lookups)
+        self._net = network.pack(
+            model.network, table, model.likelihood_start, head, data.X, lookups
+        )
         self._work = self._twin.pack(likelihood, data, table)
         self._state = np.zeros((integrator.STATE_ROWS, model.dimension))
         self._no_kicks = np.zeros((1, 1), np.float32)

@@ -29,7 +29,9 @@ class Draws:
     trace: dict[str, Array]
 
     def __getitem__(self, index: Array) -> "Draws":
-        return Draws(self.fitted[index], {name: own[index] for name, own in self.trace.items()})
+        return Draws(
+            self.fitted[index], {name: values[index] for name, values in self.trace.items()}
+        )
 
     @staticmethod
     def join(parts: Sequence["Draws"]) -> "Draws":

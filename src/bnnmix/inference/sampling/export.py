@@ -22,7 +22,8 @@ def data_tree(groups: Mapping[str, Mapping[str, Array]], chains: int, **dims: li
 
     shaped = {
         group: {
-            name: own if group.endswith("data") else by_chain(own) for name, own in part.items()
+            name: values if group.endswith("data") else by_chain(values)
+            for name, values in part.items()
         }
         for group, part in groups.items()
         if part

@@ -45,12 +45,12 @@ class Structure:
         return self.likelihood.network
 
     @property
-    def own_start(self) -> int:
+    def likelihood_start(self) -> int:
         return weight_count(self.network) + self.scale_count
 
     @property
     def dimension(self) -> int:
-        return self.own_start + math.prod(self.likelihood.shape)
+        return self.likelihood_start + math.prod(self.likelihood.shape)
 
     def scales(self, position: Array, arrays: Arrays, xp: ModuleType) -> Array:
         # With one more, since an empty array cannot be indexed even with no load.
@@ -67,7 +67,9 @@ class Structure:
         layers, biases = unpack(self.network, normals, xp)
         ends = np.cumsum([fan_in for fan_in, _ in self.network.shapes])
         scales = xp.split(self.scales(position, arrays, xp), ends)
-        return [layer * own[:, None] for layer, own in zip(layers, scales, strict=False)], biases
+        return [
+            layer * scale[:, None] for layer, scale in zip(layers, scales, strict=False)
+        ], biases
 
     def view(
         self, position: Array, arrays: Arrays, xp: ModuleType, hidden: Array | None = None
@@ -81,5 +83,5 @@ class Structure:
             hidden,
             readout_features(network, hidden, arrays.data.X, xp),
             xp.where(blocks[None] >= 0, xp.take(scales, blocks, axis=1), 1.0),
-            position[self.own_start :].reshape(likelihood.shape),
+            position[self.likelihood_start :].reshape(likelihood.shape),
         )

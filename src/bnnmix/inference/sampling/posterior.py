@@ -113,8 +113,8 @@ class SampledPosterior(CandidatePosterior):
         rng = np.random.default_rng(checks.integer("seed", seed, 0))
         normals = rng.standard_normal(readout.mean.shape)[..., None, :]
         drawn = (readout.mean + readout.deviations(normals)[..., 0, :]) * self.draws.fitted.units
-        own = drawn[..., np.flatnonzero(feature_blocks(self.network) > 0)].mT
-        return own if self.outputs > 1 else own[..., 0]
+        coefficients = drawn[..., np.flatnonzero(feature_blocks(self.network) > 0)].mT
+        return coefficients if self.outputs > 1 else coefficients[..., 0]
 
     @property
     def log_likelihoods(self) -> Array:

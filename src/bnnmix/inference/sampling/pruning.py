@@ -34,7 +34,7 @@ def with_inputs(
 ) -> tuple[Structure, Arrays, list[State]]:
     """Each kept input has the prior that it had, and each chain's function barely changes."""
     old, table, dropped = model.network, arrays.table, int(np.sum(~kept))
-    terms = [replace(term, columns=[own - dropped for own in term.columns]) for term in old.terms]  # type: ignore[arg-type]
+    terms = [replace(term, columns=tuple(k - dropped for k in term.columns)) for term in old.terms]
     fewer: State = {"inputs": old.inputs - dropped, "terms": terms}
     network = Network(**vars(old) | fewer)
 
@@ -49,12 +49,18 @@ def with_inputs(
     places = np.r_[
         weights[weights < weight_count(old)],
         weight_count(old) + used,
-        model.own_start : model.dimension,
+        model.likelihood_start : model.dimension,
     ]
 
     def carried(state: State) -> State:
-        own = {name: state[name][places] for name in ("position", "momentum", "log_curvature")}
-        return state | own | {"momentum": own["momentum"] / np.linalg.norm(own["momentum"])}
+        kept_state = {
+            name: state[name][places] for name in ("position", "momentum", "log_curvature")
+        }
+        return (
+            state
+            | kept_state
+            | {"momentum": kept_state["momentum"] / np.linalg.norm(kept_state["momentum"])}
+        )
 
     X = arrays.data.X
     data = arrays.data._replace(X=np.ascontiguousarray(X[:, followed(X.shape[1])]))

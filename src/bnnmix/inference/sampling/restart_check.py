@@ -63,7 +63,7 @@ def restart_check(draws: Draws, found: Diagnostics, job: Job, run_all: RunAll) -
     short = replace(job, method=method, steps=steps, draws=_DRAWS, seed=job.seed + 2**70)
     least = least_log_l(draws.trace["log_l"])
     ends = run_all(replace(short, checkpoint=Checkpoint()), _RESTARTS)
-    arrived = [own for _, own in ends if own.trace["log_l"].mean() > least]
+    arrived = [draws for _, draws in ends if draws.trace["log_l"].mean() > least]
     if len(arrived) < _FEWEST_ARRIVED:
         return None
     theirs = Forecasts.of(Draws.join(arrived).fitted, probes, logits)
@@ -87,5 +87,5 @@ def least_log_l(log_l: Array) -> float:
 def strays(ours: Forecasts, means: Array) -> int:
     """The most restarts that lie beyond one tail of ours. `means` is (restarts, draws, places)."""
     pooled = ours.pooled()
-    levels = np.array([pooled.tail(own) for own in np.median(means, axis=1)])
+    levels = np.array([pooled.tail(middle) for middle in np.median(means, axis=1)])
     return int(max((levels < _TAIL).sum(axis=0).max(), (levels > 1 - _TAIL).sum(axis=0).max()))

@@ -54,13 +54,13 @@ class Budget(NamedTuple):
         unit = self.share * 4 / self.chains
         if self.effort < _LEAST_EFFORT:
             return [math.ceil(_ONE_ROUND * self.effort * unit)]
-        steps = [math.ceil(own * unit**0.75 * self.effort**0.5) for own in _STEPS]
+        steps = [math.ceil(steps * unit**0.75 * self.effort**0.5) for steps in _STEPS]
         while sum(steps) < (ceiling := sum(_STEPS) * unit * self.effort):
             steps.append(steps[-1] * 3 // 2)
         return steps[: max(3, int(np.searchsorted(np.cumsum(steps), 1.1 * ceiling)))]
 
 
-class Result(NamedTuple):
+class RoundsResult(NamedTuple):
     posterior: SampledPosterior
     kept: Array  # which inputs its network has
     doubts: list[str]
@@ -73,7 +73,9 @@ def change(before: Draws, after: Draws, chains: int) -> float:
     squared move of the predictions, over their variance. Each counts only beyond its error over the
     chains.
     """
-    old, new = (own.trace["left_out"].reshape(chains, -1).mean(axis=1) for own in (before, after))
+    old, new = (
+        draws.trace["left_out"].reshape(chains, -1).mean(axis=1) for draws in (before, after)
+    )
     gain = abs(np.mean(new - old)) - np.std(new - old, ddof=1) / math.sqrt(chains)
     means, variances = after.trace["prediction"], after.trace["prediction_var"]
     old, new = (
@@ -112,7 +114,7 @@ def run_rounds(
     how: Execution,
     optional: Array,
     encodings: Encodings,
-) -> Result:
+) -> RoundsResult:
     """`optional` groups the inputs that may be dropped, with −1 for the others."""
     chains, rounds, kept = budget.chains, budget.rounds(), np.ones(len(optional), bool)
     tolerance = _SETTLED_CLASSES if model.likelihood.gives_logits else _SETTLED
@@ -124,7 +126,7 @@ def run_rounds(
             job,
             chains,
             replace(how, checkpoint=folder),
-            lambda own: advance(done + own * share),
+            lambda fraction: advance(done + fraction * share),
         )
 
     def with_lookups(arrays: Arrays) -> Arrays:
@@ -137,7 +139,9 @@ def run_rounds(
     with progress_bar("Sampling", sum(rounds), how.progress) as advance:
         job = Job("mclmc", model, arrays, rounds[0], draws(rounds[0]), seed, compact=True)
         if len(rounds) == 1:
-            return Result(run(replace(job, arrays=with_lookups(arrays)))[0], kept, [_TOO_SHORT])
+            return RoundsResult(
+                run(replace(job, arrays=with_lookups(arrays)))[0], kept, [_TOO_SHORT]
+            )
         job = replace(job, draws=_FEWEST_DRAWS // 2, warm_up=_FIRST_WARM_UP, survey=False)
         if some := some_rows(arrays):
             early = replace(job, arrays=with_lookups(some), steps=_STEPS[0], draws=1, round=-1)
@@ -163,13 +167,13 @@ def run_rounds(
                 posterior = posterior.with_draws(_pooled(before, posterior.draws, chains))
                 break
             before = posterior.draws
-    return Result(posterior, kept, [_TOO_SHORT] * (moved > _HARMFUL))
+    return RoundsResult(posterior, kept, [_TOO_SHORT] * (moved > _HARMFUL))
 
 
 def _pooled(before: Draws, after: Draws, chains: int) -> Draws:
     """Each chain's draws, spread evenly over both rounds."""
     places = np.split(np.arange(len(before.fitted) + len(after.fitted)), [len(before.fitted)])
-    by_chain = np.hstack([own.reshape(chains, -1) for own in places])
+    by_chain = np.hstack([place.reshape(chains, -1) for place in places])
     count = by_chain.shape[1]
     return Draws.join([before, after])[
         by_chain[:, keeping(min(_MOST_DRAWS, count), count) > 0].ravel()

@@ -4,7 +4,7 @@ import numpy as np
 
 from bnnmix.inference.sampling.model import Arrays, Structure
 from bnnmix.kernel.chain import gibbs, network
-from bnnmix.kernel.chain.gaussian import Work, given
+from bnnmix.kernel.chain.gaussian import GaussianWork, given
 from bnnmix.model.likelihoods import batches
 from bnnmix.model.likelihoods.base import Latent
 from bnnmix.model.likelihoods.gaussian import GaussianLikelihood, RowNoise
@@ -25,7 +25,9 @@ _CHOOSING_ROWS, _LEAST_CHOOSING = 1000, 0.25
 class TermSampler:
     """It shares the buffers of a compiled engine."""
 
-    def __init__(self, model: Structure, arrays: Arrays, net: network.Net, work: Work) -> None:
+    def __init__(
+        self, model: Structure, arrays: Arrays, net: network.Net, work: GaussianWork
+    ) -> None:
         assert isinstance(model.likelihood, GaussianLikelihood)
         self._model, self._likelihood, self._arrays = model, model.likelihood, arrays
         self._net, self._work = net, work

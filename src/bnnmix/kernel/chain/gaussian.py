@@ -22,7 +22,7 @@ from bnnmix.kernel.chain.network import (
     implements,
 )
 from bnnmix.kernel.chain.noise import Maps, component, first_bias, pack_maps, place_biases
-from bnnmix.kernel.chain.terms import Columns, add_slopes, pack_columns, rescale
+from bnnmix.kernel.chain.terms import TermColumns, add_slopes, pack_columns, rescale
 from bnnmix.kernel.chain.vectors import DOUBLES, TILE_ROWS, aligned, dot, mix, padded, product
 from bnnmix.kernel.simd import callee, compiled
 from bnnmix.model.likelihoods.base import Latent, Observations
@@ -36,7 +36,7 @@ from bnnmix.runtime.checks import Array
 _STEP = max(TILE_ROWS, DOUBLES)
 
 
-class Work(NamedTuple):
+class GaussianWork(NamedTuple):
     z: Array  # (outputs, rows)
     labels: Array  # (readouts, rows)
     seen: Array
@@ -46,7 +46,7 @@ class Work(NamedTuple):
     maps: Maps
     switches: Array  # (readouts, 3); see `model/selection.py`
     weight_std: float  # of the readout
-    columns: Columns
+    columns: TermColumns
     temperature: float
     drivers: Array  # (readouts,), where each readout's scale is in the position
     load: float
@@ -65,14 +65,14 @@ def head(likelihood: GaussianLikelihood) -> Head:
     return Head(math.prod(likelihood.shape[1:]), weight_std, 0.0, False)
 
 
-def pack(likelihood: GaussianLikelihood, data: Observations, table: ScaleTable) -> Work:
+def pack(likelihood: GaussianLikelihood, data: Observations, table: ScaleTable) -> GaussianWork:
     network, noise, rows = likelihood.network, likelihood.noise, len(data.X)
     readouts = likelihood.readouts
     columns = pack_columns(network, table, data.X, readouts)
     q = network.hidden[-1] + len(columns.stds)
     stride = padded(q + likelihood.outputs // readouts, DOUBLES)
     load = float(of_blocks(table.loads[:, 0], network, readouts)[0, 0])
-    return Work(
+    return GaussianWork(
         np.array(data.Y, order="C"),
         np.zeros((readouts, rows), np.int8),
         np.array(data.seen, order="C"),
@@ -97,7 +97,9 @@ def pack(likelihood: GaussianLikelihood, data: Observations, table: ScaleTable) 
     )
 
 
-def given(work: Work, likelihood: GaussianLikelihood, data: Observations, latent: Latent) -> Work:
+def given(
+    work: GaussianWork, likelihood: GaussianLikelihood, data: Observations, latent: Latent
+) -> GaussianWork:
     work.labels[:], work.z[:] = latent["labels"], latent.get("z", data.Y) - latent.get("terms", 0)
     work.switches[:] = latent.get("switches", 1)
     if not likelihood.batches:
@@ -105,8 +107,8 @@ def given(work: Work, likelihood: GaussianLikelihood, data: Observations, latent
     return work._replace(effects=(latent["effects"] * feature_units(likelihood.network)).ravel())
 
 
-@implements(Work)
-def _add_log_l(work: Work, net: Net, position: Array, gradient: Array) -> float:
+@implements(GaussianWork)
+def _add_log_l(work: GaussianWork, net: Net, position: Array, gradient: Array) -> float:
     value, maps = 0.0, work.maps
     for s in range(len(work.labels)):
         rescale(work.columns, position, s)
@@ -123,14 +125,14 @@ def _add_log_l(work: Work, net: Net, position: Array, gradient: Array) -> float:
 
 
 @compiled(inline="always")
-def network_std(work: Work, position: Array, s: int) -> float:
+def network_std(work: GaussianWork, position: Array, s: int) -> float:
     """The prior deviation of readout s's weights on the last hidden layer."""
     scale = math.exp(work.load * position[work.drivers[s]])
     return work.switches[s, NETWORK] * work.weight_std * scale
 
 
 @callee(fastmath={"arcp", "contract"})
-def _gather(work: Work, net: Net, s: int, size: float) -> float:
+def _gather(work: GaussianWork, net: Net, s: int, size: float) -> float:
     """Whiten the rows for readout s, add up their Gram matrix, and return their own log L."""
     H, D, A, G, notes, ld = net.values, net.slopes, work.white, work.gram, work.notes, work.stride
     p, ld_hidden, hidden = net.layers[-1, FAN_IN], net.layers[-1, LD_IN], net.layers[-1, IN]
@@ -180,7 +182,7 @@ def _gather(work: Work, net: Net, s: int, size: float) -> float:
 
 
 @callee()
-def _solve(work: Work, p: int, unit: float) -> tuple[float, float]:
+def _solve(work: GaussianWork, p: int, unit: float) -> tuple[float, float]:
     """The part of log L that no row owns, and its slope in the logarithm of φ's scale.
 
     The slopes in the columns' scales are left with the columns.
@@ -219,11 +221,11 @@ def _solve(work: Work, p: int, unit: float) -> tuple[float, float]:
         row, left = i * ld, unit if i < p else stds[i - p]
         squares = dot(S, row + q, S, row + q, outputs)
         value -= squares / 2
-        own = squares - outputs * (1 - S[row + i])
+        in_scale = squares - outputs * (1 - S[row + i])
         if i < p:
-            slope += own
+            slope += in_scale
         else:
-            slopes[i - p] = own
+            slopes[i - p] = in_scale
         mix(S, row, left * unit, S, row, 0.0, S, row, p)
         S[row + q - 1] *= left * bias_std
         for j in range(p, q - 1):
@@ -238,7 +240,7 @@ def _solve(work: Work, p: int, unit: float) -> tuple[float, float]:
 
 
 @callee(fastmath={"contract"})
-def _scatter(work: Work, net: Net, s: int, size: float) -> float:
+def _scatter(work: GaussianWork, net: Net, s: int, size: float) -> float:
     """Each row's slopes, from ∂/∂A = e mᵀ − A B⁻¹ and ∂/∂y = −e.
 
     Returns the residuals' part of log L. The slopes in the noise's biases are left with its maps.

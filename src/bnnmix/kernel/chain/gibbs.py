@@ -12,10 +12,10 @@ from typing import NamedTuple
 import numpy as np
 
 from bnnmix.kernel.chain import regression, subsets
-from bnnmix.kernel.chain.gaussian import Work, network_std
+from bnnmix.kernel.chain.gaussian import GaussianWork, network_std
 from bnnmix.kernel.chain.network import FAN_IN, LD_OUT, OUT, Net
 from bnnmix.kernel.chain.noise import component, first_bias, place_biases
-from bnnmix.kernel.chain.regression import Regression
+from bnnmix.kernel.chain.regression import ListedRegression
 from bnnmix.kernel.chain.subsets import Subsets
 from bnnmix.kernel.chain.terms import rescale
 from bnnmix.kernel.simd import callee, compiled
@@ -31,7 +31,7 @@ _OF_VARIATION = 0.25
 
 
 class Sweep(NamedTuple):
-    fit: Regression
+    fit: ListedRegression
     terms: Subsets
     block_stds: Array
     block_levels: Array
@@ -41,7 +41,7 @@ class Sweep(NamedTuple):
     row: Array  # one row of the noise's maps
 
 
-def pack_sweep(likelihood: GaussianLikelihood, data: Observations, work: Work) -> Sweep:
+def pack_sweep(likelihood: GaussianLikelihood, data: Observations, work: GaussianWork) -> Sweep:
     prior, network = data.term_prior, likelihood.network
     assert prior is not None
     fit = regression.pack_regression(network, data, likelihood.batches)
@@ -58,7 +58,9 @@ def pack_sweep(likelihood: GaussianLikelihood, data: Observations, work: Work) -
 
 
 @callee()
-def _fill_noise(sweep: Sweep, work: Work, net: Net, position: Array, s: int, noise: Array) -> float:
+def _fill_noise(
+    sweep: Sweep, work: GaussianWork, net: Net, position: Array, s: int, noise: Array
+) -> float:
     """Write each row's weights, offsets and variances, and return the log prior of the biases."""
     maps, variation, row = work.maps, work.switches[s, VARIATION], sweep.row
     size, extra = place_biases(maps, position, s), maps.components - 1
@@ -88,7 +90,7 @@ def _fill_noise(sweep: Sweep, work: Work, net: Net, position: Array, s: int, noi
 
 @callee()
 def _prepare(
-    sweep: Sweep, work: Work, net: Net, position: Array, s: int, sizes: Array, noise: Array
+    sweep: Sweep, work: GaussianWork, net: Net, position: Array, s: int, sizes: Array, noise: Array
 ) -> float:
     """Give the regression its rows and its prior. Returns the log posterior's other parts."""
     fit, p, first = sweep.fit, net.layers[-1, FAN_IN], sweep.terms.first
@@ -120,7 +122,7 @@ def _first_above(levels: Array, uniform: float) -> int:
 @callee()
 def _move_structure(
     sweep: Sweep,
-    work: Work,
+    work: GaussianWork,
     net: Net,
     position: Array,
     s: int,
@@ -169,7 +171,7 @@ def _move_structure(
 @callee()
 def _move_noise(
     sweep: Sweep,
-    work: Work,
+    work: GaussianWork,
     net: Net,
     position: Array,
     s: int,
@@ -210,7 +212,7 @@ def _move_noise(
 @compiled()
 def run_sweep(
     sweep: Sweep,
-    work: Work,
+    work: GaussianWork,
     net: Net,
     position: Array,
     s: int,

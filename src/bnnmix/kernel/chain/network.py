@@ -10,6 +10,7 @@ from typing import NamedTuple
 import numpy as np
 from numba import extending, types
 
+from bnnmix.kernel import shortcuts
 from bnnmix.kernel.chain.vectors import (
     ACTIVATIONS,
     activate,
@@ -21,7 +22,6 @@ from bnnmix.kernel.chain.vectors import (
     padded,
     product,
 )
-from bnnmix.kernel.linking import Separately
 from bnnmix.kernel.simd import OPTIONS, callee, compiled
 from bnnmix.model.lookups import Lookups
 from bnnmix.model.network import Network, prior_stds, weight_count
@@ -171,7 +171,7 @@ def add_log_l(work: NamedTuple, net: Net, position: Array, gradient: Array) -> f
 
 def implements(kind: type) -> Callable[[Callable[..., float]], Callable[..., float]]:
     def register(code: Callable[..., float]) -> Callable[..., float]:
-        options = OPTIONS | {"pipeline_class": Separately}
+        options = OPTIONS | shortcuts.pipeline()
 
         @extending.overload(add_log_l, jit_options=options, strict=False)  # type: ignore[arg-type]
         def choose(work: types.BaseNamedTuple, *_: types.Type) -> Callable[..., float] | None:

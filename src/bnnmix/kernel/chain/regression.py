@@ -20,7 +20,7 @@ from bnnmix.runtime.checks import Array
 _STEP = max(TILE_ROWS, DOUBLES)
 
 
-class Regression(NamedTuple):
+class ListedRegression(NamedTuple):
     X: Array
     sources: Array  # the column of X behind each feature after the hidden ones; −1 for the constant
     stds: Array  # each feature's prior deviation, which is 0 if it is out
@@ -36,12 +36,12 @@ class Regression(NamedTuple):
     coefficients: Array  # of the listed features, as `draw` left them
 
 
-def pack_regression(network: Network, data: Observations, batches: int) -> Regression:
+def pack_regression(network: Network, data: Observations, batches: int) -> ListedRegression:
     rows, columns = data.X.shape
     sources = np.r_[network.term_columns, -1, columns - network.optional_terms : columns]
     features = network.hidden[-1] + len(sources)
     stride = padded(features + 1, DOUBLES)
-    return Regression(
+    return ListedRegression(
         np.ascontiguousarray(data.X),
         sources,
         np.zeros(features),
@@ -64,7 +64,7 @@ def stride_for(count: int) -> int:
 
 
 @callee()
-def _load_rows(fit: Regression, net: Net, top: int, rows: int, count: int) -> None:
+def _load_rows(fit: ListedRegression, net: Net, top: int, rows: int, count: int) -> None:
     """Write some rows' listed features and then their targets to `block`.
 
     The network comes and goes as a whole, and is listed first.
@@ -84,7 +84,7 @@ def _load_rows(fit: Regression, net: Net, top: int, rows: int, count: int) -> No
 
 
 @callee()
-def _add_products(fit: Regression, count: int, rows: int, left: int) -> None:
+def _add_products(fit: ListedRegression, count: int, rows: int, left: int) -> None:
     G, A, ld = fit.gram, fit.block, stride_for(count)
     for i in range(0, count + 1, _STEP):
         g = i * ld + i
@@ -92,7 +92,7 @@ def _add_products(fit: Regression, count: int, rows: int, left: int) -> None:
 
 
 @callee()
-def gather(fit: Regression, net: Net, count: int) -> float:
+def gather(fit: ListedRegression, net: Net, count: int) -> float:
     """The Gram matrix of the first `count` listed features, with batches' levels integrated out.
 
     Returns what that integration adds to log L.
@@ -128,7 +128,7 @@ def gather(fit: Regression, net: Net, count: int) -> float:
 
 
 @callee()
-def eliminate(fit: Regression, count: int, start: int, stop: int) -> float:
+def eliminate(fit: ListedRegression, count: int, start: int, stop: int) -> float:
     """Integrate out the listed features from `start` to `stop`, whose rows are kept for `draw`.
 
     Returns minus half the log determinant. It is NaN if rounding has spoilt the matrix.
@@ -147,7 +147,7 @@ def eliminate(fit: Regression, count: int, start: int, stop: int) -> float:
 
 
 @callee()
-def list_included(fit: Regression) -> int:
+def list_included(fit: ListedRegression) -> int:
     count = 0
     for feature in range(len(fit.stds)):
         if fit.stds[feature] > 0:
@@ -157,7 +157,7 @@ def list_included(fit: Regression) -> int:
 
 
 @callee()
-def log_evidence(fit: Regression, net: Net, count: int) -> float:
+def log_evidence(fit: ListedRegression, net: Net, count: int) -> float:
     """Of the listed features, without the part that depends on the rows' weights alone."""
     value = gather(fit, net, count) + eliminate(fit, count, 0, count)
     return value - fit.gram[count * stride_for(count) + count] / 2
@@ -165,7 +165,7 @@ def log_evidence(fit: Regression, net: Net, count: int) -> float:
 
 @callee()
 def draw(
-    fit: Regression, net: Net, count: int, normals: Array, function: Array, terms: Array
+    fit: ListedRegression, net: Net, count: int, normals: Array, function: Array, terms: Array
 ) -> None:
     """After `log_evidence`, draw the coefficients and the batches' levels.
 

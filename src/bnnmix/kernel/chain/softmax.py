@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from bnnmix.kernel.chain.network import LD_OUT, OUT, Head, Net, implements
-from bnnmix.kernel.chain.terms import Columns, add_slopes, pack_columns, rescale
+from bnnmix.kernel.chain.terms import TermColumns, add_slopes, pack_columns, rescale
 from bnnmix.kernel.chain.vectors import dot, mix
 from bnnmix.model.likelihoods.base import Latent, Observations
 from bnnmix.model.likelihoods.softmax import LEVEL_SPREAD, LEVEL_STD, Softmax
@@ -15,11 +15,11 @@ from bnnmix.model.scales import ScaleTable
 from bnnmix.runtime.checks import Array
 
 
-class Work(NamedTuple):
+class SoftmaxWork(NamedTuple):
     labels: Array
     classes: int
     temperature: float
-    columns: Columns
+    columns: TermColumns
     from_end: int  # where the normals of the terms' coefficients start in the position
     coefficients: Array  # (classes, the terms' columns), flat
     coefficient_slopes: Array
@@ -37,9 +37,9 @@ def head(likelihood: Softmax) -> Head:
     )
 
 
-def pack(likelihood: Softmax, data: Observations, table: ScaleTable) -> Work:
+def pack(likelihood: Softmax, data: Observations, table: ScaleTable) -> SoftmaxWork:
     network, classes = likelihood.network, likelihood.outputs
-    return Work(
+    return SoftmaxWork(
         data.Y.argmax(axis=0),
         classes,
         float(data.temperature),
@@ -55,12 +55,14 @@ def pack(likelihood: Softmax, data: Observations, table: ScaleTable) -> Work:
     )
 
 
-def given(work: Work, likelihood: Softmax, data: Observations, latent: Latent) -> Work:
+def given(
+    work: SoftmaxWork, likelihood: Softmax, data: Observations, latent: Latent
+) -> SoftmaxWork:
     return work
 
 
-@implements(Work)
-def _add_log_l(work: Work, net: Net, position: Array, gradient: Array) -> float:
+@implements(SoftmaxWork)
+def _add_log_l(work: SoftmaxWork, net: Net, position: Array, gradient: Array) -> float:
     logits, slopes, value = net.values, net.slopes, 0.0
     columns, W, G = work.columns, work.coefficients, work.coefficient_slopes
     # The last of the columns is the constant, which the head has already.

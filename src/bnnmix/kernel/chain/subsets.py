@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from bnnmix.kernel.chain.network import Net
-from bnnmix.kernel.chain.regression import Regression, eliminate, gather, stride_for
+from bnnmix.kernel.chain.regression import ListedRegression, eliminate, gather, stride_for
 from bnnmix.kernel.chain.vectors import dot, mix
 from bnnmix.kernel.simd import callee, compiled
 from bnnmix.model.selection import TermPrior
@@ -113,7 +113,7 @@ def _sweep(G: Array, ld: int, start: int, stop: int, k: int, sign: float) -> Non
 @callee()
 def update_terms(
     terms: Subsets,
-    fit: Regression,
+    fit: ListedRegression,
     net: Net,
     sizes: Array,
     chances: Array,
@@ -163,8 +163,8 @@ def update_terms(
                 terms.odds[0] += log_prior(terms, sizes, block_in, setting)
                 sizes[k] = 1
                 terms.odds[0] -= log_prior(terms, sizes, block_in, setting)
-                own = at + _place(terms, k, block_in)
-                terms.odds[0] += terms.log_chances[own + 1] - terms.log_chances[own]
+                place = at + _place(terms, k, block_in)
+                terms.odds[0] += terms.log_chances[place + 1] - terms.log_chances[place]
             sizes[k] = new = _pick(terms.odds, len(stds), uniforms[i - held])
             chances[k] += _LATEST * (1 - terms.odds[0] - chances[k])
             if terms.inputs[k, 1] < 0 and not new:

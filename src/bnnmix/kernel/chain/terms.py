@@ -14,7 +14,7 @@ from bnnmix.model.scales import ScaleTable, of_blocks
 from bnnmix.runtime.checks import Array
 
 
-class Columns(NamedTuple):
+class TermColumns(NamedTuple):
     values: Array  # (rows, columns), flat and unscaled
     medians: Array  # of each coefficient's deviation
     loads: Array  # (the terms' columns, 3)
@@ -23,15 +23,15 @@ class Columns(NamedTuple):
     slopes: Array  # of log L in their logarithms, for `add_slopes`
 
 
-def pack_columns(network: Network, table: ScaleTable, X: Array, readouts: int) -> Columns:
-    own = slice(network.hidden[-1], network.hidden[-1] + len(network.term_columns))
-    blocks = feature_blocks(network)[own]
+def pack_columns(network: Network, table: ScaleTable, X: Array, readouts: int) -> TermColumns:
+    term_slice = slice(network.hidden[-1], network.hidden[-1] + len(network.term_columns))
+    blocks = feature_blocks(network)[term_slice]
     loads, drivers = (
         np.stack([of_blocks(slot, network, readouts)[:, blocks] for slot in array.T], axis=-1)
         for array in (table.loads, table.drivers)
     )
-    medians = np.r_[feature_units(network)[own], math.sqrt(network.readout_bias_var)]
-    return Columns(
+    medians = np.r_[feature_units(network)[term_slice], math.sqrt(network.readout_bias_var)]
+    return TermColumns(
         np.column_stack([X[:, network.term_columns], np.ones(len(X))]).ravel(),
         medians,
         loads[0].copy(),
@@ -42,7 +42,7 @@ def pack_columns(network: Network, table: ScaleTable, X: Array, readouts: int) -
 
 
 @compiled(inline="always")
-def rescale(columns: Columns, position: Array, readout: int) -> None:
+def rescale(columns: TermColumns, position: Array, readout: int) -> None:
     for j in range(len(columns.stds) - 1):
         log_scale = 0.0
         for k in range(3):
@@ -51,7 +51,7 @@ def rescale(columns: Columns, position: Array, readout: int) -> None:
 
 
 @compiled(inline="always")
-def add_slopes(columns: Columns, gradient: Array, readout: int) -> None:
+def add_slopes(columns: TermColumns, gradient: Array, readout: int) -> None:
     for j in range(len(columns.stds) - 1):
         for k in range(3):
             gradient[columns.drivers[readout, j, k]] += columns.loads[j, k] * columns.slopes[j]

@@ -36,8 +36,10 @@ def without_levels(rows: Array, weights: Array, batch: Array, level_std: float) 
 @functools.lru_cache
 def _kinds(network: Network) -> Array:
     """Each feature's deviation: 0 for the shape, 1 for the level, and then the terms'."""
-    own = [-1 if term.spread else k for k, term in enumerate(network.terms)]
-    return np.r_[0, 2 + np.unique(own, return_inverse=True)[1], 1][feature_blocks(network)]
+    kinds_of_terms = [-1 if term.spread else k for k, term in enumerate(network.terms)]
+    return np.r_[0, 2 + np.unique(kinds_of_terms, return_inverse=True)[1], 1][
+        feature_blocks(network)
+    ]
 
 
 def deviation_count(network: Network) -> int:

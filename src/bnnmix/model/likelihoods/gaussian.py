@@ -97,12 +97,12 @@ class GaussianLikelihood(Likelihood):
         self, view: View, data: Observations, latent: Latent, xp: ModuleType, collapse: Collapse
     ) -> Array:
         view = self._switched(view, latent, xp)
-        own = self._noise(view, data, xp).of(latent["labels"], xp)
-        weights = data.seen / xp.sqrt(own.variances)
+        row_noise = self._noise(view, data, xp).of(latent["labels"], xp)
+        weights = data.seen / xp.sqrt(row_noise.variances)
         # Tempering divides Q by T and leaves log|B| alone, which is the same as dividing y by √T.
-        white = (self._targets(view, data, latent) - own.offsets) * weights
+        white = (self._targets(view, data, latent) - row_noise.offsets) * weights
         white = (white / xp.sqrt(data.temperature)).reshape(self.readouts, -1, len(data.X))
-        each_row = data.seen * (own.log_weights - (xp.log(own.variances) + LOG_2PI) / 2)
+        each_row = data.seen * (row_noise.log_weights - (xp.log(row_noise.variances) + LOG_2PI) / 2)
         return (
             each_row.sum(dtype=float) / data.temperature
             + self._tilt(view, data, xp)
@@ -113,10 +113,10 @@ class GaussianLikelihood(Likelihood):
         )
 
     def _regression(
-        self, view: View, data: Observations, targets: Array, own: RowNoise
+        self, view: View, data: Observations, targets: Array, row_noise: RowNoise
     ) -> tuple[Regression, Readout]:
-        weights = data.seen / np.sqrt(own.variances)
-        white = (targets - own.offsets) * weights
+        weights = data.seen / np.sqrt(row_noise.variances)
+        white = (targets - row_noise.offsets) * weights
         regression = Regression(
             view.features * weights[: self.readouts, :, None] * view.scales[:, None],
             white.reshape(self.readouts, -1, len(data.X)).mT,
@@ -146,10 +146,10 @@ class GaussianLikelihood(Likelihood):
 
     def first_latent(self, data: Observations) -> Latent:
         labels = np.zeros((self.readouts, len(data.X)), np.int8)
-        for output, (own, y) in enumerate(zip(labels, data.Y, strict=False)):
+        for output, (output_labels, y) in enumerate(zip(labels, data.Y, strict=False)):
             limits = data.noise_limits.of(output)
             if limits.far_std:  # or the first readout would bend towards the far rows
-                own[2 * np.abs(y) > np.abs(limits.far_offset)] = self.components - 1
+                output_labels[2 * np.abs(y) > np.abs(limits.far_offset)] = self.components - 1
         latent = {"labels": labels}
         if self.batches:
             normals = np.zeros(self.explicit_size - self.outputs * feature_count(self.network))
@@ -163,9 +163,9 @@ class GaussianLikelihood(Likelihood):
     ) -> tuple[Array, Latent]:
         """The readout and all that the batches have, given the rest of the latent state."""
         view = self._switched(view, latent, np)
-        own = self._noise(view, data, np).of(latent["labels"], np)
-        weights = data.seen / np.sqrt(own.variances)
-        targets = latent.get("z", data.Y) - latent.get("terms", 0) - own.offsets
+        row_noise = self._noise(view, data, np).of(latent["labels"], np)
+        weights = data.seen / np.sqrt(row_noise.variances)
+        targets = latent.get("z", data.Y) - latent.get("terms", 0) - row_noise.offsets
         return batches.gibbs(self.network, view, data, weights, targets, latent["batch_stds"], rng)
 
     def gibbs(
@@ -176,8 +176,10 @@ class GaussianLikelihood(Likelihood):
             if self.batches:
                 readout, latent = self.draw_batches(view, data, latent, rng)
             else:
-                own = noise.of(latent["labels"], np)
-                given = self._regression(view, data, self._targets(view, data, latent), own)[1]
+                row_noise = noise.of(latent["labels"], np)
+                given = self._regression(view, data, self._targets(view, data, latent), row_noise)[
+                    1
+                ]
                 normals = rng.standard_normal(given.mean.shape)
                 readout = given.mean + given.deviations(normals[:, None])[:, 0]
             latent = latent | self.draw_rows(
@@ -229,10 +231,12 @@ class GaussianLikelihood(Likelihood):
     ) -> Conditioned:
         view, parts = self._switched(view, latent, np), {"noise_var": data.constant_noise}
         noise, fixed, survey = self._noise(view, data, np), view.features, None
-        own = noise.of(latent["labels"], np)
+        row_noise = noise.of(latent["labels"], np)
         targets = self._targets(view, data, latent) + latent.get("terms", 0)
         if data.term_prior is not None and surveyed:
-            survey = self._survey(view, data, latent, targets - own.offsets, own.variances)
+            survey = self._survey(
+                view, data, latent, targets - row_noise.offsets, row_noise.variances
+            )
         if data.term_prior is not None:  # the terms that are in join the readout
             stds = data.term_prior.stds(latent)
             chosen = np.flatnonzero(stds.any(axis=0))
@@ -241,15 +245,15 @@ class GaussianLikelihood(Likelihood):
                 features=np.hstack([fixed, data.X[:, parts["chosen"]]]),
                 scales=np.hstack([view.scales, stds[:, chosen]]),
             )
-        regression, readout = self._regression(view, data, targets, own)
-        each_row = data.seen * (own.log_weights - np.log(own.variances) / 2)
+        regression, readout = self._regression(view, data, targets, row_noise)
+        each_row = data.seen * (row_noise.log_weights - np.log(row_noise.variances) / 2)
         gaps = (1 - data.seen).sum() * LOG_2PI / 2
         log_l = regression.log_likelihood().sum() + gaps + each_row.sum()
 
         # A row that is left out takes its latent state with it, so sum over the components.
         error, total_var = regression.leave_one_out()
-        error = error.mT.reshape(data.Y.shape) * np.sqrt(own.variances) + own.offsets
-        latent_var = data.temperature * np.maximum(total_var[..., 0] - 1, 0.0) * own.variances
+        error = error.mT.reshape(data.Y.shape) * np.sqrt(row_noise.variances) + row_noise.offsets
+        latent_var = data.temperature * np.maximum(total_var[..., 0] - 1, 0.0) * row_noise.variances
         means = (latent.get("z", data.Y) - error)[:, None] + noise.offsets
         terms = self.row_terms(data, means, latent_var[:, None] + noise.variances, np)
         left_out = (data.seen * log_sum_exp((noise.log_weights + terms).mT)).sum(axis=0)

@@ -60,8 +60,8 @@ class Intervals(GaussianLikelihood):
     ) -> Latent:
         assert data.ends is not None
         latent = super().draw_rows(function, noise, data, rng)
-        own = noise.of(latent["labels"], np)
-        means, stds = function + own.offsets, np.sqrt(own.variances)
+        row_noise = noise.of(latent["labels"], np)
+        means, stds = function + row_noise.offsets, np.sqrt(row_noise.variances)
         lower, upper = (data.ends - means) / stds
         sign, top, share = _lower_tail(lower, upper, np)
         drawn = special(np).ndtri_exp(top + np.log1p(-share * rng.uniform(1e-12, 1, means.shape)))

@@ -1,0 +1,1 @@
+"""What every risk shares: how inputs vary, what passes, and the chance of failing."""

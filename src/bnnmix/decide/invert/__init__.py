@@ -1,0 +1,1 @@
+"""Which input gave this reading?"""

@@ -1,0 +1,1 @@
+"""How often will this design fail?"""

@@ -1,0 +1,1 @@
+"""Which experiments should I run next?"""
