@@ -27,7 +27,9 @@ TABLE = """load,lot,status,life,lead
 
 def task_of(tmp_path, targets, above=None, below=None, group=None, **more):
     (tmp_path / "t.csv").write_text(TABLE, "utf-8")
-    modelling = Modelling(group=group, censored_above=above, censored_below=below, **more)
+    modelling = Modelling(
+        group=group and [group], censored_above=above, censored_below=below, **more
+    )
     return modelling.read(str(tmp_path / "t.csv"), ReadOptions(), targets)[1]
 
 
@@ -39,10 +41,10 @@ def predicted(model, table, *options):
 def test_status_columns_and_cells_become_flags_and_no_inputs(tmp_path):
     task = task_of(tmp_path, ["life"], ["STATUS=running", "status=suspended"], group="lot")
     assert task.y.index.tolist() == [2, 3, 5, 6]
-    assert task.censored.tolist() == [[1], [0], [1], [0]]
+    assert task.censored.tolist() == [[2], [0], [2], [0]]
     assert not {"status", "lot"} & set(task.X)
     assert evaluation.units(task).tolist() == [0, 0, 1, 0]
-    assert task.take(np.array([2])).censored.tolist() == [[1]]
+    assert task.take(np.array([2])).censored.tolist() == [[2]]
 
     task = task_of(tmp_path, ["life", "lead"], below=["life:status=failed"])
     assert task.censored.T.tolist() == [[0, -1, 0, 0, -1], [-2, 0, 2, -1, 0]]
@@ -126,7 +128,7 @@ def test_predict_uses_a_column_of_batches_if_it_is_there(tmp_path, rng):
     assert "for a new batch" in said
 
 
-@pytest.mark.parametrize(("target", "method"), [("life", "smc"), ("status", "mclmc")])
+@pytest.mark.parametrize(("target", "method"), [("life", "smc"), ("status", "exact")])
 def test_a_note_says_when_batches_only_govern_the_split(target, method, tmp_path, capsys):
     task = task_of(tmp_path, [target], group="lot", method=method)
     assert "no model of batches" in capsys.readouterr().err

@@ -128,6 +128,25 @@ def test_compiled_code_equals_jax(kind, rng):
     np.testing.assert_allclose(gradient, slopes, atol=5e-5 * np.abs(slopes).max())
 
 
+@pytest.mark.parametrize("kind", ["shares", "grades", "counted", "counted points"])
+def test_the_twins_of_counted_rows_equal_jax(kind, rng):
+    net, X, Y, _, noise, scales = other_model("terms", rng)
+    levels, tallies = [np.arange(70) % 3, np.arange(70) % 7], rng.integers(1, 9, (70, 3))
+    if kind.startswith("counted"):
+        upper = Y + rng.choice([0, 1, np.inf], Y.shape) if kind == "counted" else None
+        options = {"noise": noise, "upper": upper, "counts": tallies[:, 0], "groupings": 1}
+    else:
+        Y = np.eye(3)[tallies.argmax(axis=1)]
+        options = {"likelihood": "softmax", "levels": levels, "counts": tallies}
+    model, arrays = build_model(net, X, Y, None, scales=scales, ordered=kind == "grades", **options)
+    position = 0.5 * rng.normal(size=model.dimension)
+    with jax.enable_x64():
+        value, slopes = TracedEngine(model, arrays, np.float64).value_and_gradient({}, position)
+    found, gradient = CompiledEngine(model, arrays).value_and_gradient({}, position)
+    assert found == pytest.approx(value, rel=1e-5)
+    np.testing.assert_allclose(gradient, slopes, atol=1e-4 * np.abs(slopes).max())
+
+
 def test_compiled_steps_equal_blackjaxs(rng):
     model, arrays = build_model(*other_model("tanh", rng))
     position, momentum = rng.normal(size=(2, model.dimension))

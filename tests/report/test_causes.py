@@ -75,7 +75,7 @@ def test_batches_that_differ_are_seldom_a_drift(process, rng):
     (X, signal, y), lots, alarms = process, np.arange(120) // 10, 0
     for _ in range(50):
         shifted = y + rng.normal(0, 3, 12)[lots]
-        rows = rows_of(X, shifted, groups=lots.astype(str))
+        rows = rows_of(X, shifted, groupings=pd.DataFrame({"lot": lots.astype(str)}))
         alarms += len(list(causes.drift(rows, checked(shifted, signal, 3.2, lots))))
     assert alarms <= 2
 

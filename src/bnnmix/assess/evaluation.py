@@ -44,7 +44,9 @@ def units(rows: Rows) -> Array:
 
 
 def doubts_about(rows: Rows) -> list[str]:
-    return [FEW_SETTINGS] * bool(rows.groups is None and rows.settings().max() < 2)
+    return [FEW_SETTINGS] * bool(
+        rows.groups is None and len(rows.X.columns) and rows.settings().max() < 2
+    )
 
 
 def _numbered(rows: int, groups: Array | None) -> Array:

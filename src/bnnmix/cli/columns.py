@@ -11,7 +11,6 @@ from bnnmix.fitting.model import FittedModel
 from bnnmix.predictive.mixture import Mixture
 from bnnmix.runtime.checks import Array
 from bnnmix.tables import Chunk
-from bnnmix.tables.batches import batch_labels, batch_numbers
 from bnnmix.tables.names import find, matches
 
 _QUANTILES = (0.05, 0.5, 0.95)
@@ -60,27 +59,25 @@ class Request:
                 model.find_output(limit.target)
 
 
-def _batches(model: FittedModel, chunk: Chunk) -> pd.Series | None:
-    """The column of batches that the model was fitted with, if this table has it too."""
-    name = model.batch_name
-    if name is None or not matches(name, chunk.header):
-        return None
-    return chunk.cells[find(name, chunk.header, "the table")]
+def _batches(model: FittedModel, chunk: Chunk) -> pd.DataFrame | None:
+    """The columns of batches that the model was fitted with, as far as this table has them too."""
+    names = [name for name in model.group_names if matches(name, chunk.header)]
+    columns = {name: chunk.cells[find(name, chunk.header, "the table")] for name in names}
+    return pd.DataFrame(columns) if columns else None
 
 
 def count_seen(model: FittedModel, chunk: Chunk) -> int:
     """How many rows name a batch that the model was fitted to."""
     if (batches := _batches(model, chunk)) is None:
         return 0
-    numbers = batch_numbers(batch_labels(batches, len(batches)), model.batches or [])
-    return int(np.sum(numbers >= 0))
+    return int(model.known_groups(batches, len(batches)).any(axis=1).sum())
 
 
 def prediction_columns(model: FittedModel, chunk: Chunk, request: Request) -> dict[str, Array]:
     """Named so that none clashes with the table's own. The last flags unusual rows."""
     frame, taken = chunk.frame, chunk.header
     if model.classify:
-        groups = _class_columns(model, frame, request)
+        groups = _class_columns(model, frame, _batches(model, chunk), request)
     else:
         groups = _number_columns(model, frame, _batches(model, chunk), request)
     flag = {"unusual": model.unusual(frame).astype(int)}
@@ -109,7 +106,7 @@ def _quantile_name(level: float) -> str:
 
 
 def _number_columns(
-    model: FittedModel, frame: pd.DataFrame, batches: pd.Series | None, request: Request
+    model: FittedModel, frame: pd.DataFrame, batches: pd.DataFrame | None, request: Request
 ) -> list[dict[str, Array]]:
     bars = frame[request.errors].to_numpy() if request.errors else None
     if bars is not None and not (good := (bars >= 0).all(axis=1)).all():
@@ -141,9 +138,9 @@ def _chance(dist: Mixture, limit: float, side: int) -> Array:
 
 
 def _class_columns(
-    model: FittedModel, frame: pd.DataFrame, request: Request
+    model: FittedModel, frame: pd.DataFrame, batches: pd.DataFrame | None, request: Request
 ) -> list[dict[str, Array]]:
-    prediction = model.predict_classes(frame)
+    prediction = model.predict_classes(frame, batches)
     probabilities, names = prediction.probabilities(), [f"p_{c}" for c in model.output_names]
     columns = {"label": model.classes[probabilities.argmax(axis=1)]}
     columns |= zip(names, probabilities.T, strict=True)

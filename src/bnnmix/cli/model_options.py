@@ -11,7 +11,7 @@ Target = Annotated[
 ]
 OneTarget = Annotated[str, typer.Option("--target", metavar="COLUMN", help="A column of numbers.")]
 Kind = Annotated[
-    Literal["regression", "classification"] | None,
+    Literal["regression", "classification", "shares"] | None,
     typer.Option("--task", help="Overrule the choice made from the target's values."),
 ]
 Method = Annotated[
@@ -49,6 +49,33 @@ Group = Annotated[
         metavar="COLUMN",
         help="Batches: each has its own level and shape, and is held out whole.",
     ),
+]
+Groups = Annotated[
+    list[str] | None,
+    typer.Option(
+        "--group",
+        metavar="COLUMN",
+        help="Batches, such as lots: each has its own level. Repeatable, the outermost first.",
+    ),
+]
+Nested = Annotated[
+    bool | None,
+    typer.Option(
+        "--nested/--crossed",
+        help="Whether each --group lies within the earlier ones. By default the data decides.",
+    ),
+]
+CountColumn = Annotated[
+    str | None,
+    typer.Option("--count-column", metavar="COLUMN", help="How many units each row stands for."),
+]
+OutOf = Annotated[
+    str | None,
+    typer.Option("--out-of", metavar="COLUMN", help="The target counts so many out of this many."),
+]
+Order = Annotated[
+    str | None,
+    typer.Option("--order", metavar="LIST", help="The target's grades, lowest first, with commas."),
 ]
 CensoredAbove = Annotated[
     list[str] | None,

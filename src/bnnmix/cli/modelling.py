@@ -28,7 +28,11 @@ class Modelling:
     effort: option.Effort = 1.0
     transform: option.Transform = "auto"
     error: option.Error = None
-    group: option.Group = None
+    group: option.Groups = None
+    nested: option.Nested = None
+    count_column: option.CountColumn = None
+    out_of: option.OutOf = None
+    order: option.Order = None
     censored_above: option.CensoredAbove = None
     censored_below: option.CensoredBelow = None
     bounds: option.Bounds = "auto"
@@ -44,23 +48,46 @@ class Modelling:
 
     def read(self, path: str, reading: "ReadOptions", targets: list[str]) -> tuple["Table", "Rows"]:
         """Read a table, and print what was decided."""
+        import numpy as np
+
+        from bnnmix.fitting.groupings.labels import WHOLE_PLOT
         from bnnmix.fitting.roles import table_rows
         from bnnmix.fitting.settings import GIBBS
+        from bnnmix.fitting.targets.counts import in_order
         from bnnmix.fitting.targets.marks import Status
         from bnnmix.tables import read_table
+        from bnnmix.tables.names import matches
 
         statuses = [Status.parse(text, 1, targets) for text in self.censored_above or ()]
         statuses += [Status.parse(text, -1, targets) for text in self.censored_below or ()]
-        labels = [*(status.column for status in statuses), *filter(None, [self.group])]
+        groups, task = (
+            list(self.group or ()),
+            self.task or ("classification" if self.order else None),
+        )
+        labels = [*(status.column for status in statuses), *groups]
         # As categories, labels such as 007 keep their spelling.
-        as_typed = [*labels, *(targets if self.task == "classification" else ())]
-        reading = replace(reading, categorical=(*reading.categorical, *as_typed))
-        errors = self.error or ()
-        table = read_table(path, reading, keep=[*targets, *errors, *labels])
+        as_typed = [
+            *labels,
+            *(targets if task in ("classification", "shares") and not self.out_of else ()),
+        ]
+        vouched, reading = (
+            reading.categorical,
+            replace(reading, categorical=(*reading.categorical, *as_typed)),
+        )
+        errors, each_one = self.error or (), self.count_column == "none"
+        numbers = [None if each_one else self.count_column, self.out_of]
+        table = read_table(path, reading, keep=[*targets, *errors, *labels, *filter(None, numbers)])
+        if WHOLE_PLOT in table.frame and not matches(WHOLE_PLOT, [*groups, *vouched, *targets]):
+            groups.append(WHOLE_PLOT)
         asked = None if self.transform in _WORDS else self.transform
-        rows = table_rows(table, targets, self.task, errors, self.group, asked, statuses)
-        if self.group and (rows.classify or self.method not in GIBBS):
-            lacking = "A classifier" if rows.classify else f"--method {self.method}"
+        rows = table_rows(table, targets, task, errors, groups, asked, statuses, *numbers)
+        rows = replace(
+            rows, nested=self.nested, counts=np.ones(len(rows), int) if each_one else rows.counts
+        )
+        if self.order:
+            rows = in_order(rows, [grade.strip() for grade in self.order.split(",")])
+        if groups and self.method not in GIBBS:
+            lacking = f"--method {self.method}"
             remark = (
                 f"{lacking} has no model of batches, so --group only keeps each batch on one side "
                 "of a held-out split. The model takes the rows as independent, and may be too sure."
@@ -111,7 +138,8 @@ class Modelling:
                     f"--{name} applies to regression, but the task is classes. Leave it out, or "
                     "pass --task regression."
                 )
-        return replace(shared, hidden=HIDDEN_FOR_CLASSES)
+        order = rows.classes.tolist() if self.order and rows.classes is not None else None
+        return replace(shared, hidden=HIDDEN_FOR_CLASSES, order=order)
 
     def fit(
         self, rows: "Rows", client: str | None = None, checkpoint: Path | None = None
@@ -133,7 +161,9 @@ def with_model_options(*, without: tuple[str, ...] = ()) -> Callable[[Command], 
 
 def read_plain_numbers(path: str, reading: "ReadOptions", target: str, group: str | None) -> "Rows":
     """For the commands that take a target as plain numbers."""
-    rows = Modelling(task="regression", group=group).read(path, reading, [target])[1]
+    rows = Modelling(task="regression", group=[group] if group else None).read(
+        path, reading, [target]
+    )[1]
     if rows.censored is not None or rows.y_std is not None:
         raise ValueError(
             f"This command takes plain numbers, and {target!r} has limits or error bars in its "

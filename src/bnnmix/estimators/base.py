@@ -11,12 +11,13 @@ from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
 from bnnmix.fitting.fit import fit
-from bnnmix.fitting.inputs.arrays import Inputs, check_same_order
+from bnnmix.fitting.groupings.labels import WHOLE_PLOT, Groups, training_labels
+from bnnmix.fitting.inputs.arrays import Inputs, check_same_order, column_names
 from bnnmix.fitting.inputs.columns import Columns
 from bnnmix.fitting.model import FittedModel
 from bnnmix.fitting.plan import Plan
 from bnnmix.fitting.rows import Rows
-from bnnmix.fitting.settings import Settings
+from bnnmix.fitting.settings import GIBBS, Settings
 from bnnmix.posterior.base import Posterior
 from bnnmix.runtime import checks, storage
 from bnnmix.runtime.atomic import PathLike
@@ -59,6 +60,12 @@ class NetworkEstimator(BaseEstimator):
         if (law := (model := self.fitted_model()).law) is None:
             raise AttributeError("The model was fitted without a trend.")
         return law.frame(model.output_names[model.classify :])
+
+    @property
+    def variance_components_(self) -> pd.DataFrame:
+        if (components := self.fitted_model().variance_components) is None:
+            raise AttributeError("The model was fitted without groups.")
+        return components
 
     @property
     def posterior_(self) -> Posterior:
@@ -123,8 +130,10 @@ class NetworkEstimator(BaseEstimator):
             self.model_ = replace(self.model_, posterior=state.pop("posterior_"))
         super().__setstate__(state)
 
-    def _begin(self, X: Inputs, y: ArrayLike) -> tuple[Settings, Rows]:
-        """The settings, and the rows with their inputs but as yet no targets."""
+    def _begin(
+        self, X: Inputs, y: ArrayLike, groups: Groups | None, nested: bool | None
+    ) -> tuple[Settings, Rows]:
+        """The settings, and the rows with their inputs and groups but as yet no targets."""
         self.__dict__.pop("model_", None)
         given, name = self.get_params(), type(self).__name__
         # A subclass may have settings of its own.
@@ -135,10 +144,23 @@ class NetworkEstimator(BaseEstimator):
             raise ValueError(f"{name} requires y to be passed, but the target y is None.")
         check_same_order(X, y)
         notes: list[str] = []
-        columns, typed = Columns.learn(X, settings.ignore, settings.categorical, name, y, notes)
+        names = list(map(str, getattr(X, "columns", ())))
+        ignore: Any = settings.ignore
+        if WHOLE_PLOT in names and WHOLE_PLOT not in column_names(settings.categorical, names):
+            if groups is None and WHOLE_PLOT not in column_names(ignore, names):
+                groups = X[WHOLE_PLOT]  # type: ignore[call-overload,index]
+            ignore = [*column_names(ignore, names), WHOLE_PLOT]
+        columns, typed = Columns.learn(X, ignore, settings.categorical, name, y, notes)
         if isinstance(y, pd.Series | pd.DataFrame) and len(y) == len(typed):
             typed.index = y.index.to_flat_index()
-        return settings, Rows(columns, typed, typed.iloc[:, :0], notes=notes)
+        rows = Rows(columns, typed, typed.iloc[:, :0], notes=notes, nested=nested)
+        if groups is None:
+            return settings, rows
+        check_same_order(X, groups, "groups")
+        if settings.method not in GIBBS or settings.coded:
+            what = f"method={settings.method!r}" if settings.likelihood != "coded" else "'coded'"
+            raise ValueError(f"{what} cannot model batches. Use 'mclmc' or 'nuts'.")
+        return settings, replace(rows, groupings=training_labels(groups, len(rows)))
 
     def _fit(
         self, rows: Rows, settings: Settings, client: Cluster, checkpoint: PathLike | None

@@ -10,17 +10,18 @@ from sklearn.base import RegressorMixin
 from sklearn.utils import Tags
 
 from bnnmix.estimators.base import NetworkEstimator, Seed, target_frame
+from bnnmix.fitting.groupings.labels import Groups
 from bnnmix.fitting.inputs.arrays import Inputs, check_same_order
 from bnnmix.fitting.monotone.directions import Signs
 from bnnmix.fitting.scores import best_constant, least_errors
-from bnnmix.fitting.settings import CLOSED_FORM, GIBBS, HIDDEN_FOR_NUMBERS
+from bnnmix.fitting.settings import CLOSED_FORM, HIDDEN_FOR_NUMBERS
+from bnnmix.fitting.targets.counts import read_counts, with_counts
 from bnnmix.fitting.targets.measurements import from_records, read_targets
 from bnnmix.fitting.targets.supports import Bounds, Step
 from bnnmix.runtime import checks
 from bnnmix.runtime.atomic import PathLike
 from bnnmix.runtime.checks import Array
 from bnnmix.runtime.parallel import Cluster
-from bnnmix.tables.batches import read_groups
 
 
 class BNNRegressor(RegressorMixin, NetworkEstimator):
@@ -59,6 +60,8 @@ class BNNRegressor(RegressorMixin, NetworkEstimator):
         plan_: Each choice that the fit made, with its reason. Print it.
         trend_: With a trend, a frame by term: its coefficient's `estimate`, `low` and `high`. Its
             `attrs` hold the "equations", whether the data "departs", and the "findings" in words.
+        variance_components_: With groups, a frame by grouping and "noise": the standard deviation
+            `std`, from `low` to `high`, and its `share` of the variance that no input explains.
         posterior_: The `Posterior`, over `network_inputs(X)` and standardised targets.
         target_names_: The name of each target.
         doubts_: In plain words, each reason not to rely on the fit.
@@ -66,7 +69,7 @@ class BNNRegressor(RegressorMixin, NetworkEstimator):
     """
 
     # With scikit-learn's routing on, a search passes these without being asked.
-    __metadata_request__fit: ClassVar = {"censored": True, "groups": True}
+    __metadata_request__fit: ClassVar = {"censored": True, "groups": True, "counts": True}
     __metadata_request__score: ClassVar = {"censored": True}
 
     def __init__(
@@ -144,9 +147,13 @@ class BNNRegressor(RegressorMixin, NetworkEstimator):
         client: Cluster = None,
         checkpoint: PathLike | None = None,
         censored: ArrayLike | None = None,
-        groups: ArrayLike | None = None,
+        groups: Groups | None = None,
+        nested: bool | None = None,
+        counts: ArrayLike | None = None,
     ) -> Self:
         """Fit to y of shape (rows,) or (rows, targets). Among several, NaN is "not measured".
+
+        X may be None, for one sample of results with no inputs.
 
         Cells of y may be text such as "<5", ">2000" or "1.5 ± 0.1". Records of a boolean event and
         a time, as scikit-survival has them, are times that are censored where there was no event.
@@ -155,28 +162,25 @@ class BNNRegressor(RegressorMixin, NetworkEstimator):
             y_std: Known error bars, as standard deviations in y's units: one number, one a row,
                 or y's shape. Any further noise is inferred.
             client, checkpoint: See `sample`.
-            censored: For each row, or in y's shape: 1 if the true value is above y, as for a test
-                that was still running; -1 if it is below; 0 if y was measured.
-            groups: Each row's batch, such as its lot or unit. Each has its own level and shape.
+            censored: For each row, or in y's shape: True for a run-out, which outlived y. Or a
+                number: 1 if the true value is y or more, -1 if y or less, and 0 if y was measured.
+            groups: Each row's batch, such as its lot; or a frame with a column for each of several
+                groupings, the outermost first. Each batch has its own level.
+            nested: Whether each grouping lies within the earlier ones, so that wafer "a" of one lot
+                has nothing to do with that of another. None lets the data say.
+            counts: How many units each row stands for.
         """
         y, censored = from_records(y, censored)
-        settings, rows = self._begin(X, y)
-        for name, value in (("y_std", y_std), ("censored", censored), ("groups", groups)):
+        settings, rows = self._begin(X, y, groups, nested)
+        for name, value in (("y_std", y_std), ("censored", censored), ("counts", counts)):
             check_same_order(X, value, name)
         Y, bars, flags = read_targets(y, len(rows), y_std, censored, self.method not in CLOSED_FORM)
         rows = replace(rows, y=target_frame(Y, y, rows), y_std=bars, censored=flags)
-        if groups is not None:
-            if self.method not in GIBBS:
-                raise ValueError(
-                    f"method={self.method!r} cannot model batches. Use 'mclmc' or 'nuts'."
-                )
-            label = getattr(groups, "name", None)
-            rows = replace(
-                rows, groups=read_groups(groups, len(rows)), group_name=label and str(label)
-            )
+        if counts is not None:
+            rows = with_counts(rows, read_counts("counts", counts, rows))
         return self._fit(rows, settings, client, checkpoint)
 
-    def predict(self, X: Inputs, return_std: bool = False) -> Any:
+    def predict(self, X: Inputs = None, return_std: bool = False) -> Any:
         """The predictive mean, and on request its deviation, noise included."""
         model = self.fitted_model()
         mean = _squeezed(model.means(dists := model.predict(X)))
@@ -219,11 +223,11 @@ class BNNRegressor(RegressorMixin, NetworkEstimator):
 
     def predict_dist(
         self,
-        X: Inputs,
+        X: Inputs = None,
         noise: bool = True,
         *,
         y_std: ArrayLike | None = None,
-        groups: ArrayLike | None = None,
+        groups: Groups | None = None,
     ) -> Any:
         """A `Mixture` in y's units, or a list with one for each of several targets.
 
@@ -233,6 +237,7 @@ class BNNRegressor(RegressorMixin, NetworkEstimator):
                 is their root mean square in the training data.
             groups: Each row's batch, for a model that was fitted with them. A row with none, or
                 with one that was not seen, is of a new batch; without noise, of the average one.
+                With several groupings, give a frame or a dict of those that are known.
         """
         mixtures = self.fitted_model().predict(X, noise, y_std, groups)
         return mixtures if len(mixtures) > 1 else mixtures[0]

@@ -116,7 +116,9 @@ def _from_format_3(state: State) -> State:
     if "fitted" in state:
         network = state["fitted"]["network"] | {"optional_terms": 0}
         state["fitted"] = state["fitted"] | {"network": network}
-        state["fitted"] |= dict.fromkeys(("chosen", "level_shifts", "level_stds"))
+        state["fitted"] |= dict.fromkeys(
+            ("chosen", "level_shifts", "level_stds", "sources", "source_stds")
+        )
     if "network" in state:
         state["network"] = state["network"] | {"optional_terms": 0}
     if state["kind"] in _ESTIMATORS:
@@ -128,6 +130,14 @@ def _from_format_3(state: State) -> State:
         state["readings"] = [reading | {"unexplained": 0.0} for reading in state["readings"]]
         encoder = state["encoder"] = dict(state["encoder"])
         encoder["inputs"] = [stored | {"pair": []} for stored in encoder["inputs"]]
+        inputs["level_counts"], state["components"] = [], []
+        state["settings"] = state["settings"] | {"order": None}
+        batches = state.pop("batches")
+        name = (batches and batches["name"]) or "group"
+        state["groupings"] = [[name, [name], batches["labels"]]] if batches else []
+        if rows := state["training"]:
+            labels = rows["groups"] and [[name, rows["groups"]]]
+            state["training"] = rows | {"groupings": labels, "counts": None, "nested": None}
         state["space"] = {"extents": [], "sums": [], "bands": []}
         unit, centre, scale = inputs["log_shapes"]
         inputs["log_shapes"] = np.array([0 * unit, unit, centre, scale])

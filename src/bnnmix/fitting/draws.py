@@ -151,6 +151,15 @@ class Functions:
         drawn = mean + std * np.random.default_rng([self._seed, 1]).standard_normal(mean.shape)
         return OptionalTerms(names, columns, included > 0, chances, drawn * self.scales[:, None])
 
+    def batch_stds(self, X: Inputs) -> Array:
+        """(draws, rows, outputs): how far a new batch's `latent` lies from the average one's."""
+        assert isinstance(self._posterior, SampledPosterior)
+        members, member_of = np.unique(self._members, return_inverse=True)
+        inputs = self._plan.at(self._plan.encoder.columns.typed(X, [])).inputs
+        networks = self._posterior.members(members)
+        parts = [networks.variances(inputs, k)[..., :-1].sum(-1) for k in range(self._outputs)]
+        return np.asarray(np.sqrt(np.stack(parts, axis=-1))[member_of] * self.scales)
+
     def noise(self, X: Inputs) -> list[Gaussians]:
         """Each target's noise about `latent`, as (draws, rows, components) arrays.
 

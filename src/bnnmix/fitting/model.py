@@ -10,6 +10,8 @@ from numpy.typing import ArrayLike
 
 from bnnmix.fitting import scores
 from bnnmix.fitting.draws import Functions
+from bnnmix.fitting.groupings.components import components_frame
+from bnnmix.fitting.groupings.labels import EACH_ROW, Groups, label_table, level_numbers
 from bnnmix.fitting.inputs.arrays import Inputs
 from bnnmix.fitting.inputs.columns import Columns
 from bnnmix.fitting.inputs.domain import TrainingDomain
@@ -36,7 +38,6 @@ from bnnmix.runtime.atomic import PathLike
 from bnnmix.runtime.checks import Array
 from bnnmix.runtime.notices import DataWarning, muted, warn
 from bnnmix.runtime.storage import State
-from bnnmix.tables.batches import batch_labels, batch_numbers
 from bnnmix.tables.categories import level_finder
 from bnnmix.tables.names import find
 from bnnmix.tables.origin import listed
@@ -68,6 +69,7 @@ class FittedModel:
     logit_scale: float | None = None  # for coded classes
     units: dict[str, str] = field(default_factory=dict)  # of the targets whose cells had one
     law: Law | None = None
+    components: Sequence[Sequence[str | float]] = ()  # the rows of `variance_components`
 
     @property
     def settings(self) -> Settings:
@@ -91,12 +93,19 @@ class FittedModel:
         return {direction.name: direction.sign for direction in self.plan.directions}
 
     @property
-    def batches(self) -> list[str] | None:
-        return self.plan.batches
+    def group_names(self) -> list[str]:
+        """The columns of labels that it was fitted with."""
+        names = (name for grouping in self.plan.groupings for name in grouping.columns)
+        return [name for name in dict.fromkeys(names) if name != EACH_ROW]
+
+    def known_groups(self, groups: Groups, rows: int) -> Array:
+        """(rows, groupings): whether each row names a level that the fit saw."""
+        return level_numbers(self.plan.groupings, label_table(groups, rows, self.group_names)) >= 0
 
     @property
-    def batch_name(self) -> str | None:
-        return self.plan.batch_name
+    def variance_components(self) -> pd.DataFrame | None:
+        several = len(self.target_names) > 1
+        return components_frame(self.components, several) if self.components else None
 
     @property
     def choices(self) -> list[str]:
@@ -272,7 +281,7 @@ class FittedModel:
         X: Inputs,
         noise: bool = True,
         y_std: ArrayLike | None = None,
-        groups: ArrayLike | None = None,
+        groups: Groups | None = None,
     ) -> list[Mixture]:
         """Each target's distribution; see `BNNRegressor.predict_dist`."""
         return self._predict(self._unknowns(X), noise, y_std, groups)
@@ -282,15 +291,11 @@ class FittedModel:
         rows: Unknowns,
         noise: bool = True,
         y_std: ArrayLike | None = None,
-        groups: ArrayLike | None = None,
+        groups: Groups | None = None,
     ) -> list[Mixture]:
         posterior, targets = self.posterior, self.target_map
         assert targets is not None
-        known, batch = np.zeros((len(rows.inputs), posterior.outputs)), []
-        if groups is not None:
-            if self.plan.batches is None:
-                raise ValueError("groups applies only to a model that was fitted with them.")
-            batch = [batch_numbers(batch_labels(groups, len(known)), self.plan.batches)]
+        known, batch = np.zeros((len(rows.inputs), posterior.outputs)), self._place(rows, groups)
         if y_std is not None:
             if self.error_var is None or not noise:
                 raise ValueError(
@@ -314,8 +319,19 @@ class FittedModel:
             )
         ]
 
-    def predict_classes(self, X: Inputs) -> ClassPrediction:
-        logits = self._unknowns(X).logits(self.posterior)
+    def _place(self, rows: Unknowns, groups: Groups | None) -> list[Array]:
+        """Tell the rows their levels. Their batches, if the model has such, are returned."""
+        if groups is None:
+            return []
+        if not self.group_names:
+            raise ValueError("groups applies only to a model that was fitted with them.")
+        levels, batches = self.plan.levels(label_table(groups, len(rows.inputs), self.group_names))
+        rows.in_groups(levels)
+        return batches
+
+    def predict_classes(self, X: Inputs, groups: Groups | None = None) -> ClassPrediction:
+        self._place(rows := self._unknowns(X), groups)
+        logits = rows.logits(self.posterior)
         return ClassPrediction([logits], self.logit_scale, self.posterior.outputs)
 
     def means(self, dists: list[Mixture]) -> Array:
@@ -410,6 +426,7 @@ class FittedModel:
             "source": self.source,
             "units": self.units,
             "law": self.law and vars(self.law),
+            "components": self.components,
             "fitted_at": self.fitted_at,
             "targets": self.target_map and vars(self.target_map),
             "error_var": self.error_var,
@@ -444,6 +461,7 @@ class FittedModel:
             state["logit_scale"],
             state["units"],
             state["law"] and Law(**state["law"]),
+            state["components"],
         )
 
     def _unknowns(self, X: Inputs) -> Unknowns:

@@ -41,6 +41,7 @@ class Settings:
     likelihood: str = "auto"
     trend: Sequence[str] | None = None
     monotonic_cst: Signs | None = None
+    order: Sequence[Hashable] | None = None
 
     def __post_init__(self) -> None:
         checks.choice("method", self.method, METHODS)
@@ -49,10 +50,10 @@ class Settings:
         checks.choice("likelihood", self.likelihood, ("auto", "softmax", "coded"))
         if self.method in CLOSED_FORM and self.likelihood == "softmax":
             raise ValueError(f"The softmax has no closed form, so {self.method!r} needs 'coded'.")
-        if self.coded and (self.terms or self.monotonic_cst is not None):
+        if self.coded and (self.terms or self.monotonic_cst is not None or self.order is not None):
             raise ValueError(
-                "A trend or a direction needs a sampler, such as the default method, and for "
-                "classes the softmax. Leave out method and likelihood."
+                "A trend, a direction or an order needs a sampler, such as the default method, and "
+                "for classes the softmax. Leave out method and likelihood."
             )
 
     @property

@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
+from bnnmix.fitting.groupings.labels import Grouping
 from bnnmix.fitting.inputs.encoding import Encoder
 from bnnmix.fitting.inputs.features import InputMap
 from bnnmix.fitting.inputs.space import InputSpace
@@ -41,8 +42,8 @@ def inputs(encoder: Encoder, input_map: InputMap, space: InputSpace) -> Iterator
         yield f"  {name}: ignored, since {reason}"
 
 
-def classes(labels: Array) -> str:
-    return f"  {len(labels)} classes: {listed(labels)}"
+def classes(labels: Array, ordered: bool) -> str:
+    return f"  {len(labels)} {'grades, in order' if ordered else 'classes'}: {listed(labels)}"
 
 
 def reading(target: Reading, method: str) -> Iterator[str]:
@@ -79,11 +80,15 @@ def knowledge(trend: Trend | None, directions: Sequence[Direction]) -> Iterator[
         )
 
 
-def rows(copies: int, batches: list[str] | None) -> Iterator[str]:
+def rows(copies: int, groupings: Sequence[Grouping], shaped: bool) -> Iterator[str]:
     but = f", but for {counted(copies, 'repeat')} that chance cannot explain" * bool(copies)
     yield f"  each counts{but}"
-    if batches:
-        yield f"  in {len(batches):,} batches, each with its own level and shape"
+    for grouping in groupings:
+        shape = ", and its own shape if the data shows that" * (
+            shaped and grouping is groupings[-1]
+        )
+        by = " and ".join(grouping.columns)
+        yield f"  in {len(grouping.labels):,} batches by {by}, each with its own level{shape}"
 
 
 def model(

@@ -281,6 +281,13 @@ def feature_units(network: Network) -> Array:
     return np.array(stds)[feature_blocks(network)]
 
 
+def last_term_stds(network: Network, scales: Array, count: int) -> Array:
+    """From the features' (readouts, q) scales, the deviation of each of the last few terms."""
+    blocks = feature_blocks(network).tolist()
+    firsts = [blocks.index(len(network.terms) - k) for k in reversed(range(count))]
+    return np.asarray((scales * feature_units(network))[:, firsts])
+
+
 def readout_features(network: Network, hidden: Tensor, X: Tensor, xp: ModuleType = np) -> Tensor:
     """φ, the terms' columns and any constant, scaled so that the readout's prior is N(0, I)."""
     rows: tuple[int, ...] = hidden.shape[:-1]

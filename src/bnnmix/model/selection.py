@@ -9,6 +9,8 @@ The latent state has these arrays, each with a first axis over the outputs:
 - `sizes`: for each single term, the position of its coefficient's deviation in `deviations`.
 - `switches`: the three numbers that are named below.
 - `chances`: each single term's chance of being in, given all else, at its latest updates.
+- `source_stds`: the further noise that each source has, which is 0 for most.
+- `source_var`: with any sources, the variance that this adds to each training row.
 - `terms`: at each training row, what one draw of the coefficients adds to the function.
 """
 
@@ -22,6 +24,9 @@ from bnnmix.runtime.checks import Array
 # The columns of `switches`: 1 if the network is in, the factor on the noise's variation, and the
 # block's row of `block_stds`.
 NETWORK, VARIATION, BLOCK_SETTING = range(3)
+# The chance that a source has further noise; and that noise's prior median and spread.
+SOURCE_CHANCE, SOURCE_STD, SOURCE_SPREAD = 0.03, 0.15, 1.5
+_FEW_ROWS = 30
 
 
 class TermPrior(NamedTuple):
@@ -41,6 +46,7 @@ class TermPrior(NamedTuple):
         block_levels: The choices' cumulative prior.
         network_chance: The prior chance that the network is in.
         variations, variation_levels: Factors on the noise's variation, and their cumulative prior.
+        sources: Levels of categories, which may be noisier than the rest; see `of_sources`.
     """
 
     deviations: Array
@@ -53,20 +59,34 @@ class TermPrior(NamedTuple):
     network_chance: float
     variations: Array
     variation_levels: Array
+    sources: Array = np.zeros((0, 2), int)
 
-    def first_latent(self, outputs: int, rows: int) -> dict[str, Array]:
-        """A chain starts with the network alone."""
-        return {
+    def first_latent(self, outputs: int, X: Array) -> dict[str, Array]:
+        """A chain starts with the network alone.
+
+        A source of few rows starts noisy, or the network would bend to them and never let go.
+        """
+        members = of_sources(self.sources, X)
+        stds = np.tile(
+            SOURCE_STD * (members.sum(axis=1) < min(_FEW_ROWS, len(X) / 4)), (outputs, 1)
+        )
+        return ({"source_var": stds**2 @ members} if len(members) else {}) | {
+            "source_stds": stds,
             "sizes": np.zeros((outputs, len(self.kinds)), np.int64),
             "switches": np.tile([1.0, 1.0, 0.0], (outputs, 1)),
             "chances": np.zeros((outputs, len(self.kinds))),
-            "terms": np.zeros((outputs, rows)),
+            "terms": np.zeros((outputs, len(X))),
         }
 
     def stds(self, latent: dict[str, Array]) -> Array:
         """(outputs, optional terms): each coefficient's prior deviation."""
         block = self.block_stds[latent["switches"][:, BLOCK_SETTING].astype(int)]
         return np.hstack([self.deviations[latent["sizes"]], block])
+
+
+def of_sources(sources: Array, X: Array) -> Array:
+    """(sources, rows): whether a row is of a source, which is a column of X and the sign it has."""
+    return X[:, sources[:, 0]].T * sources[:, 1:] > 1e-6
 
 
 def switched(

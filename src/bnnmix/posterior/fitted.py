@@ -16,6 +16,7 @@ from bnnmix.model.network import (
 )
 from bnnmix.model.noise import NoiseLimits, noise_components
 from bnnmix.model.readout import Readout
+from bnnmix.model.selection import of_sources
 from bnnmix.predictive.source import Components
 from bnnmix.runtime.checks import Array
 from bnnmix.runtime.storage import State
@@ -44,7 +45,9 @@ def _stacked(*arrays: Array) -> Array:
 class Fitted:
     """Every array has a leading axis over C candidates; `outputs` may be 1 where they share.
 
-    X may have one more column for each grouping, with each row's level, or −1 for a new one.
+    X may have one more column for each grouping, with each row's level, or −1 for a new one. Levels
+    are numbered on from one grouping to the next. For classes they have `level_shifts`. For numbers
+    the groupings are the network's last terms, with a column for each level.
     """
 
     network: Network
@@ -60,6 +63,8 @@ class Fitted:
     chosen: Array | None = None  # (C, a), the columns of X that each has after its other features
     level_shifts: Array | None = None  # (C, outputs, the levels of all the groupings)
     level_stds: Array | None = None  # (C, outputs, groupings)
+    sources: Array | None = None  # (C, sources, 2), the same for all; see `of_sources`
+    source_stds: Array | None = None  # (C, outputs, sources), of their further noise
 
     def __len__(self) -> int:
         return len(self.noise_var)
@@ -91,6 +96,8 @@ class Fitted:
             apply_once("chosen"),
             apply_once("level_shifts"),
             apply_once("level_stds"),
+            apply_once("sources"),
+            apply_once("source_stds"),
         )
 
     def __getitem__(self, index: Array | slice) -> "Fitted":
@@ -111,7 +118,17 @@ class Fitted:
         )
         return last_hidden(self.network, layers, biases, X)
 
+    def _levels(self, X: Array) -> Array:
+        """(rows, groupings)"""
+        given = X[:, self.network.columns :].astype(int)
+        count = 0 if self.level_stds is None else self.level_stds.shape[2]
+        return given if given.size else np.full((len(X), count), -1)
+
     def _features(self, hidden: Array, X: Array) -> Array:
+        if self.level_shifts is None and self.level_stds is not None:
+            levels, X = self._levels(X), X.copy()
+            columns = np.concatenate([t.columns for t in self.network.terms[-levels.shape[1] :]])
+            X[np.nonzero(levels >= 0)[0], columns[levels[levels >= 0]]] = 1
         features = readout_features(self.network, hidden, X)
         if self.chosen is None:
             return features
@@ -134,6 +151,9 @@ class Fitted:
         features = self._features(hidden, X)
         means = (features @ self.readout_of(output).mean[..., None])[..., 0]
         shift, noise = self._noise(hidden, output)
+        if self.sources is not None and self.source_stds is not None:
+            further = self.source_stds[:, output] ** 2 @ of_sources(self.sources[0], X)
+            noise = *noise[:2], noise[2] + further[:, None]
         return features, self._with_levels((means + shift)[..., None], X, [output])[..., 0], noise
 
     def evaluate_all(self, X: Array) -> tuple[Array, Array]:
@@ -153,8 +173,7 @@ class Fitted:
         """
         if self.level_shifts is None or self.level_stds is None:
             return means
-        levels = X[:, self.network.columns :].astype(int)
-        levels = levels if levels.size else np.full((len(X), self.level_stds.shape[2]), -1)
+        levels = self._levels(X)
         # The zero at the end is what −1 finds.
         shifts = np.pad(self.level_shifts[:, outputs], [(0, 0), (0, 0), (0, 1)])
         unknown = (levels < 0) @ self.level_stds.mT**2
@@ -172,6 +191,19 @@ class Fitted:
         weights = np.exp(log_weights)
         shift = (weights * offsets).sum(axis=1)
         return shift, (weights, offsets - shift[:, None], variances + constant)
+
+    def variances(self, X: Array, output: int) -> Array:
+        """(C, rows, parts): of each grouping's new level, of any new batch, and of the noise."""
+        features, _, (weights, offsets, noise_var) = self.evaluate(X, output)
+        parts = []
+        if (stds := self.level_stds) is not None:
+            parts += list(stds[:, output % stds.shape[1], :, None].swapaxes(0, 1) ** 2)
+        if (stds := self.batch_stds) is not None:
+            parts.append(
+                np.vecdot(features[..., : stds.shape[-1]] ** 2, stds[:, output, None] ** 2)
+            )
+        parts.append((weights * (offsets**2 + noise_var)).sum(axis=1))
+        return np.stack([np.broadcast_to(part, features.shape[:2]) for part in parts], axis=-1)
 
     def damping(self, features: Array, output: int) -> Array:
         """(C, rows) factors on the readout's deviations, which hold their variance to the limit.
@@ -212,6 +244,9 @@ class Fitted:
                 )
                 new = new * (batch < 0)
             noise_var = noise_var + new
+        if self.level_shifts is None and self.level_stds is not None:
+            variances = self.level_stds[:, output % self.level_stds.shape[1]] ** 2
+            noise_var = noise_var + (variances @ (self._levels(X) < 0).T)[:, None]
         if not noise:
             weights, offsets, noise_var = np.ones(1), np.zeros(1), np.zeros(1)
         latent_var = self.readout_of(output).variances(features)
@@ -249,6 +284,8 @@ class Fitted:
             "chosen": self.chosen,
             "level_shifts": self.level_shifts,
             "level_stds": self.level_stds,
+            "sources": self.sources,
+            "source_stds": self.source_stds,
         }
 
     @staticmethod
@@ -268,4 +305,6 @@ class Fitted:
             state["chosen"],
             state["level_shifts"],
             state["level_stds"],
+            state["sources"],
+            state["source_stds"],
         )

@@ -85,7 +85,13 @@ def check(rows: Rows, trials: list[Trial], model: FittedModel) -> list[Check]:
             continue
         scores = {key: pd.concat(part[key] for part in parts) for key in parts[0]}
         places = [(trial, row) for trial in tested for row in trial.test]
-        found = Check(name, scores, units[[row for _, row in places]], classes=rows.classes)
+        found = Check(
+            name,
+            scores,
+            units[[row for _, row in places]],
+            classes=rows.classes,
+            has_inputs=bool(model.inputs),
+        )
         if not rows.classify:
             order = np.argsort(scores[MODEL]["median"].to_numpy())
             for i in dict.fromkeys(order[(np.array([0.1, 0.5, 0.9]) * len(order)).astype(int)]):
@@ -105,7 +111,7 @@ def _with_baselines(
     if rows.classify:
         split = model.predict_classes(test.X).uncertainty()
         ours = ours.assign(reducible=split.reducible / (sum(split) + 1e-300))
-    if train is None:
+    if train is None or not model.inputs:
         return {MODEL: ours}
     if rows.classify:
         tables = class_baselines(model, train, test)

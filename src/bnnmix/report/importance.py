@@ -27,6 +27,8 @@ def importance(
     total Sobol variance. `low` and `high` are its 90 % interval, and `finding` is as in `effects`.
     """
     names, found = domain.names, []
+    if not names:
+        return [pd.DataFrame(columns=["size", "low", "high", "finding"])] * len(spreads)
     count = int(np.clip(_BUDGET / len(names), _FEWEST, _MOST))
     rows, donors = domain.sample(count), domain.sample(count, seed=1)
     donors = donors.sample(frac=1, random_state=0)  # or a short table would repeat its few pairs

@@ -20,7 +20,7 @@ def knowledge(model: FittedModel) -> list[Chapter]:
             known = (estimate, f"{low} to {high}")
             rows.append((term, *(known if np.isfinite(coefficient[0]) else ("adds nothing", ""))))
         table = pd.DataFrame(rows, columns=["term", "coefficient", "90 % interval"])
-        text = law.sentences[k] + " These are the average batch's." * bool(model.batches)
+        text = law.sentences[k] + " These are the average batch's." * bool(model.group_names)
         parts.append(Part(equation.replace("*", "×"), text=text, table=table, wordy=True))
     points = [
         f"Every prediction only {verb} with {series(names)}."

@@ -96,10 +96,10 @@ def read_results(
     notes = []
     if gaps := len(chunk.frame) - len(frame):
         notes.append(f"Left out {counted(gaps, 'row')} of the new results, with no target.")
-    batches = batch_labels(frame[group]) if group else None
-    known = model.batch_name
-    if known and not group and (named := matches(known, chunk.header)):
-        batches = chunk.cells.loc[frame.index, named[0]].to_numpy(str)
+    batches = {group: batch_labels(frame[group])} if group else {}
+    for known in () if group else model.group_names:
+        for named in matches(known, chunk.header)[:1]:
+            batches[known] = chunk.cells.loc[frame.index, named].to_numpy(str)
     bars = frame[list(errors)].where(frame[names].notna().to_numpy(), 0) if errors else None
     input_columns = [field.name + ending for field in fields for ending in ("", FLAGS_SUFFIX)]
     y, classes = frame[names], None
@@ -112,7 +112,7 @@ def read_results(
         classes,
         None if bars is None else bars.to_numpy(),
         _flags(frame, names, statuses, notes),
-        batches,
+        pd.DataFrame(batches) if batches else None,
         notes=notes,
     )
 
@@ -127,7 +127,7 @@ def _flags(
         meant = [
             text for text in column.cat.categories if level_key(text) == level_key(status.value)
         ]
-        sides[column.isin(meant).to_numpy() & (sides == 0)] = status.side
+        sides[column.isin(meant).to_numpy() & (sides == 0)] = status.flag
         if not meant:
             notes.append(f"No new result has {status.value!r} in column {status.column!r}.")
     return flags if flags.any() else None

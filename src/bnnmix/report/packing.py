@@ -76,13 +76,15 @@ def _rounded(
     ]
     # With these folded in, the readout acts on its unscaled features as any other layer does.
     scales = fitted.units[:, None]
-    outputs, factors, most = [], [], fitted.most_latent_var
+    outputs, factors, most, further = [], [], fitted.most_latent_var, fitted.source_stds
     for output, known in enumerate(() if known_var is None else known_var):
         root = _Rounded.of(fitted.readout_of(output).root_product(np.diagflat(scales)), bits)
         head = None
         if fitted.noise_head is not None:
             head = _Rounded.of(fitted.noise_head[:, output % fitted.noise_head.shape[1]].mT, 32)
         noise_var = fitted.noise_var[:, output % fitted.noise_var.shape[1]] + known
+        if (stds := fitted.level_stds) is not None:  # the page predicts for new groups
+            noise_var = noise_var + (stds[:, output % stds.shape[1]] ** 2).sum(axis=1)
         batch = None
         if fitted.batch_stds is not None:
             stds = fitted.batch_stds[:, output, :, None]
@@ -93,6 +95,7 @@ def _rounded(
                 "noiseHead": head and head.to_json(),
                 "batchVar": batch and batch.to_json(),
                 "noiseVar": noise_var.tolist(),
+                "sourceVars": None if further is None else (further[:, output] ** 2).tolist(),
                 "noiseLimits": fitted.noise_limits.of(output)._asdict(),
                 "mostLatentVar": None if most is None else float(most[output]),
             }
@@ -106,6 +109,7 @@ def _rounded(
         "means": _Rounded.of(fitted.readout.mean.mT * scales, 32).to_json(),
         "outputs": outputs,
         "levels": _levels(fitted),
+        "sources": [] if fitted.sources is None else fitted.sources[0].tolist(),
     }
     readout = fitted.readout
     if factors:

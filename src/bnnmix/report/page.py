@@ -22,6 +22,7 @@ from bnnmix.report.pages import render, write_page
 from bnnmix.report.parts import Chapter, Part
 from bnnmix.report.profiler import can_profile, make_profiler
 from bnnmix.report.scores import Check
+from bnnmix.report.variation import sources, variation
 from bnnmix.report.verdict import Verdict, judge
 from bnnmix.report.writing import series
 from bnnmix.runtime.notices import DataWarning, muted
@@ -53,7 +54,9 @@ class Subject:
     def training(self) -> Rows | None:
         if self.new and self.model.rows is None:
             return None
-        return self.model.training_rows("A report without a table of new results")
+        return self.model.training_rows("A report without a table of new results").units(
+            held_out.MOST_SCORED
+        )
 
 
 def write_report(output: OutputFile, subject: Subject, profiler: bool = True) -> list[Verdict]:
@@ -127,7 +130,11 @@ class _Report:
         ]
 
     def _hidden_faults(self, found: Check) -> list[str]:
-        return [*causes.leaks(self.task, found.target), *causes.drift(self.task, found)]
+        return [
+            *causes.leaks(self.task, found.target),
+            *causes.drift(self.task, found),
+            *sources(self.task, found),
+        ]
 
     def _next_runs(self, target: str) -> list[str] | None:
         if target in self.effects:
@@ -173,14 +180,16 @@ class _Report:
             small = held_out.is_small(task) or model.is_design
             if subject.training and small and not task.classify:
                 repeats += experiment.replicates_part(task, model, output, prefix)
-            matters.append(ranking(table, name, None if task.classify else found.target))
+            if len(table):
+                matters.append(ranking(table, name, None if task.classify else found.target))
             if (effects := self.effects.get(found.target)) is not None:
                 matters.append(experiment.effects_part(effects, found.target, prefix))
                 products = [term for term in experiment.real_terms(effects) if len(set(term)) == 2]
             matters += influence.parts(output, table, prefix, products)
             odd.append(surprises(found, inputs, name))
             special += details(found, inputs, f"{prefix}Scores on unseen rows", subject.private)
-        if model.rows and (doubted := (model.rows.y.ne(task.y) & task.y.notna()).any(axis=1)).any():
+        given = model.rows.units(held_out.MOST_SCORED).y if model.rows else task.y
+        if (doubted := (given.ne(task.y) & task.y.notna()).any(axis=1)).any():
             where = named_rows(task.y.index[doubted])
             text = (
                 f"So far from the rest that it may be a slip, and taken only as a limit: {where}."
@@ -194,7 +203,8 @@ class _Report:
             *self._new_results(),
             Chapter("accuracy", title, [*far_off, Part(text=how), *repeats]),
             *knowledge(model),
-            Chapter("inputs", "What matters", matters),
+            *variation(model),
+            *[Chapter("inputs", "What matters", matters)] * bool(matters),
             Chapter("limits", "Where not to use it", [limits]),
             Chapter("rows", "Rows worth checking", odd),
             Chapter("origin", "Where this came from", self._origin()),

@@ -44,7 +44,11 @@ class Profiler:
 
 
 def can_profile(model: FittedModel) -> bool:
-    return model.networks is not None and len(model.directions) <= _MOST_DIRECTIONS
+    return (
+        bool(model.inputs)
+        and model.networks is not None
+        and len(model.directions) <= _MOST_DIRECTIONS
+    )
 
 
 def make_profiler(

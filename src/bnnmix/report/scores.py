@@ -29,6 +29,7 @@ class Check:
     classes: Array | None = None
     examples: list[tuple[int, Mixture]] = field(default_factory=list)  # lines, and predictions
     unit: str | None = None  # as the table typed it
+    has_inputs: bool = True
 
     @property
     def ours(self) -> pd.DataFrame:

@@ -110,6 +110,8 @@ def _summary(check: Check, opening: str, noun: str) -> str:
 
 def _good_for(check: Check) -> str:
     ours = check.ours
+    if not check.has_inputs:
+        return "It is good for the odds and the percentiles of results like these."
     if any(_too_few(check)):
         return "Take it as a guide near the settings that were tried, and confirm by measuring."
     if check.classes is not None:
@@ -190,7 +192,7 @@ def _lead(check: Check, baseline: str) -> float:
 
 
 def _lack_of_skill(check: Check) -> Iterator[_Concern]:
-    if not check.has_enough_units:
+    if not (check.has_enough_units and check.has_inputs):
         return
     ours, enough = check.ours, not any(_too_few(check))
     useless = NO_INPUTS in check.scores and _lead(check, NO_INPUTS) < 1

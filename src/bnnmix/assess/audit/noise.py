@@ -115,6 +115,6 @@ def unmixed(reference: Side, cuts: Array) -> str | None:
         return None
     by_part, parts = cdfs[:, cut, row], "chains" if reference.chains > 1 else "quarters"
     return (
-        f"At row {row}, its {parts} put P(y ≤ {cuts[cut, row]:.3g}) anywhere from {by_part.min():.2f} "
-        f"to {by_part.max():.2f}."
+        f"At row {row}, its {parts} put P(y ≤ {cuts[cut, row]:.3g}) anywhere from "
+        f"{by_part.min():.2f} to {by_part.max():.2f}."
     )

@@ -35,6 +35,10 @@ def design(
         Literal["linear", "interactions", "quadratic"] | None,
         typer.Option(help="What an optimal design is for. The default is the fullest that fits."),
     ] = None,
+    hard_to_change: Annotated[
+        Texts, repeated("--hard-to-change", "COLUMN", "An input that is set once for several runs.")
+    ] = None,
+    whole_plots: Annotated[int | None, typer.Option(help="How many times those are set.")] = None,
     target: Annotated[Texts, repeated("--target", "NAME", "An empty column for results.")] = None,
     delimiter: Annotated[str, typer.Option(help="Between the cells.")] = ",",
     decimal: Annotated[Literal[".", ","], typer.Option(help="The decimal mark.")] = ".",
@@ -66,6 +70,8 @@ def design(
         blocks=blocks,
         replicates=replicates,
         terms=terms,
+        hard_to_change=hard_to_change,
+        whole_plots=whole_plots,
         seed=seed,
     )
     for message in runs.attrs["notes"]:

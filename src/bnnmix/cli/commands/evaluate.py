@@ -15,6 +15,7 @@ if TYPE_CHECKING:
 
     from bnnmix.tables import ReadOptions
 
+_MOST_UNITS = 20_000
 _LABELS = {
     "log_likelihood": "log-likelihood",
     "rmse": "RMSE",
@@ -45,7 +46,7 @@ def evaluate(
     from bnnmix.runtime.parallel import map_cluster
     from bnnmix.runtime.progress import progress_bar
 
-    _, job = modelling.read(path, reading, target)
+    job = modelling.read(path, reading, target)[1].units(_MOST_UNITS)
     settings = modelling.settings(job)
     chosen = list(evaluation.standard_splits(len(job), splits, evaluation.units(job)))
     announce(evaluation.doubts_about(job))

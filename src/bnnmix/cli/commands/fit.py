@@ -64,9 +64,11 @@ def fit(
     table, job = modelling.read(path, reading, target)
     file = ModelFile(out, "a model", force, tuple(job.y.columns)).checked()
     if report:
-        from bnnmix.report.held_out import plan_splits
+        from bnnmix.report.held_out import MOST_SCORED, plan_splits
 
-        plan_splits(job)  # before the fit, since it refuses tables that are too short
+        plan_splits(
+            job.units(MOST_SCORED)
+        )  # before the fit, since it refuses tables that are too short
 
     start = time.perf_counter()
     fitted = modelling.fit(job, scheduler, checkpoint)
@@ -78,9 +80,16 @@ def fit(
     fitted = replace(fitted, schema=schema, source=Path(table.source).name, units=units)
     fitted.save(file.checked().path, data=not no_data)
     with files.printing_beside(out, report):
-        print(f"Fitted {len(job):,} rows in {time.perf_counter() - start:.1f} s, and saved {out}.")
+        print(
+            f"Fitted {job.total:,} {'rows' if job.counts is None else 'units'} in "
+            f"{time.perf_counter() - start:.1f} s, and saved {out}."
+        )
         for line in fitted.law.lines() if fitted.law else ():
             print(printable(line))
+        if (components := fitted.variance_components) is not None:
+            print("Standard deviations, with 90 % intervals, and shares of the variance:")
+            sources = components.to_string(float_format="{:.3g}".format)
+            print(*map(printable, sources.splitlines()), sep="\n")
 
         if page:
             from bnnmix.report.page import Subject, write_report

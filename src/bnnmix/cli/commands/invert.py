@@ -31,6 +31,15 @@ def invert(
     within: Annotated[
         str | None, typer.Option(metavar="LOW:HIGH", help="The values that the input can have.")
     ] = None,
+    noise: Annotated[
+        bool, typer.Option(help="A measured reading, or where the function itself crosses it.")
+    ] = True,
+    share: Annotated[
+        float | None,
+        typer.Option(
+            help="Find where this share of results, or with --no-noise of batches, is below it."
+        ),
+    ] = None,
     level: Annotated[float, typer.Option(help="Of the intervals.")] = 0.9,
     plot: files.Plot = None,
     seed: Seed = 0,
@@ -53,6 +62,8 @@ def invert(
         replicates=replicates,
         target=target,
         within=ends,
+        noise=noise,
+        share=share,
         level=level,
         seed=seed,
     )

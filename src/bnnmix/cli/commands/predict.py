@@ -83,8 +83,8 @@ def predict(
             if columns[flag].any():
                 faults += model.unusual_inputs(chunk.frame[columns[flag] == 1]).sum()
             seen += count_seen(model, chunk)
-    if model.batches:
-        note(_batches_notice(model.batch_name, seen, rows, noise))
+    if model.group_names:
+        note(_batches_notice(" or ".join(map(repr, model.group_names)), seen, rows, noise))
     if unusual:
         warn(
             f"{unusual:,} of {rows:,} rows are unlike the training data in {at_fault(faults)}, so "
@@ -93,14 +93,14 @@ def predict(
         )
 
 
-def _batches_notice(name: str | None, seen: int, rows: int, noise: bool) -> str:
+def _batches_notice(name: str, seen: int, rows: int, noise: bool) -> str:
     other = "a new batch" if noise else "the average over batches"
     if not seen:
-        hint = f" For a batch that the model has seen, name it in a column {name!r}."
-        return f"Every prediction is for {other}.{hint if name else ''}"
+        hint = f" For a batch that the model has seen, name it in a column {name}."
+        return f"Every prediction is for {other}.{hint}"
     rest = f" The others' are for {other}." if seen < rows else ""
     return (
-        f"In {seen:,} of {rows:,} rows, {name!r} names a batch that the model has seen, and the "
+        f"In {seen:,} of {rows:,} rows, {name} names a batch that the model has seen, and the "
         f"prediction is for that batch.{rest}"
     )
 

@@ -118,7 +118,7 @@ def suggest(
         fitted = modelling.fit(replace(job, columns=columns))
         schema, dialect = table.schema.select(fitted.schema.names), Dialect.of_schema(table.schema)
         names = sheet.names if sheet else [column.name for column in table.columns]
-        if len(rest := table.frame.drop(job.X.index)):
+        if len(rest := table.frame.drop(job.X.index.unique())):
             note(f"Taking {counted(len(rest), 'row')} with no target as pending.")
             waiting.append(rest)
     if pending:

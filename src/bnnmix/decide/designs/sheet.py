@@ -9,11 +9,13 @@ from bnnmix.decide.designs import classical, optimal
 from bnnmix.decide.designs.appraisal import appraise
 from bnnmix.decide.designs.classical import Core, Unsuited
 from bnnmix.decide.designs.layout import MODELS, Layout
+from bnnmix.decide.designs.split_plot import split_plot
 from bnnmix.decide.search.region import Ranges, search_region
 from bnnmix.decide.search.spread import spread_out
+from bnnmix.fitting.groupings.labels import WHOLE_PLOT
 from bnnmix.runtime import checks
 from bnnmix.runtime.checks import Array
-from bnnmix.tables.names import matches
+from bnnmix.tables.names import find_all, matches
 from bnnmix.tables.origin import counted
 
 KINDS = ("auto", *classical.KINDS, "optimal", "space-filling")
@@ -22,6 +24,7 @@ _MOST_RUNS, _MOST_INPUTS, _FILLING_POINTS = 1000, 60, 2000
 _MOST_EXTRAS = 5
 # Runs beyond a model's terms, which a design needs in order to judge that model.
 _SPARE_RUNS = 3
+_MOST_SPLIT_RUNS = 200
 
 
 def design(
@@ -33,6 +36,8 @@ def design(
     blocks: int = 1,
     replicates: int = 1,
     terms: str | None = None,
+    hard_to_change: Sequence[str] | str | None = None,
+    whole_plots: int | None = None,
     seed: int = 0,
 ) -> pd.DataFrame:
     """The first runs of an experiment, in random order.
@@ -51,6 +56,9 @@ def design(
         replicates: How many times, at least, each setting is run.
         terms: What an optimal design is for: "linear", "interactions" or "quadratic". None is the
             fullest that the count allows.
+        hard_to_change: Inputs that are set once for several runs, such as an oven's temperature.
+            The design is then a split plot, with a column `whole_plot`.
+        whole_plots: How many times those are set. The default is once for every four runs.
 
     Returns:
         A column for each input. `attrs` hold the "kind", and "notes" that say what it can estimate
@@ -78,6 +86,15 @@ def design(
     if blocks > 1 and matches("block", [axis.name for axis in layout.space.axes]):
         raise ValueError("An input is named 'block', as the column of blocks is. Rename it.")
     pool = optimal.candidates(layout, rng)
+    if hard_to_change or whole_plots is not None:
+        if kind not in ("auto", "optimal") or blocks > 1 or replicates > 1:
+            raise ValueError(
+                "A split plot is an optimal design. Leave out kind, blocks and replicates."
+            )
+        runs = _split_plot(
+            layout, pool, hard_to_change or (), (count, whole_plots), terms, notes, rng
+        )
+        return _described(runs, layout, "split-plot", notes)
     kind, title, points = _runs(layout, pool, count // replicates, kind, terms, rng)
     points = rng.permutation(np.tile(points, (replicates, 1)))
     labels = None
@@ -91,9 +108,46 @@ def design(
     if labels is not None:
         runs["block"] = [f"B{label + 1}" for label in labels]
         notes.append("Run one block at a time, and fit with groups=runs['block'] (--group block).")
+    return _described(runs, layout, kind, notes)
+
+
+def _described(runs: pd.DataFrame, layout: Layout, kind: str, notes: list[str]) -> pd.DataFrame:
     levels = {axis.name: list(axis.labels) for axis in layout.space.axes if axis.labels}
     runs.attrs = {"kind": kind, "notes": notes, "levels": levels}
     return runs
+
+
+def _split_plot(
+    layout: Layout,
+    pool: Array,
+    wanted: Sequence[str] | str,
+    sizes: tuple[int, int | None],
+    terms: str | None,
+    notes: list[str],
+    rng: np.random.Generator,
+) -> pd.DataFrame:
+    names = [layout.space.axes[k].name for k in layout.varying]
+    hard = sorted(find_all([wanted] if isinstance(wanted, str) else wanted, names, "The design"))
+    if not 0 < len(hard) < len(names) or matches(WHOLE_PLOT, names):
+        raise ValueError(
+            "hard_to_change must name some of the inputs that vary, but not all of them, and no "
+            f"input may be named {WHOLE_PLOT}."
+        )
+    count, plots = sizes
+    plots = (
+        max(count // 4, len(hard) + 2) if plots is None else checks.integer("whole_plots", plots, 2)
+    )
+    if plots >= count or count > _MOST_SPLIT_RUNS:
+        raise ValueError(
+            f"A split plot needs more runs than its {plots} whole plots, and takes at most "
+            f"{_MOST_SPLIT_RUNS}. Change count or whole_plots."
+        )
+    points, labels, remarks = split_plot(layout, pool, hard, (count, plots), terms, rng)
+    notes += [
+        f"These {count} runs are a D-optimal split-plot design in {plots} whole plots.",
+        *remarks,
+    ]
+    return layout.space.frame(points).assign(**{WHOLE_PLOT: [f"W{label + 1}" for label in labels]})
 
 
 def _layout(

@@ -13,6 +13,7 @@ from bnnmix.fitting.inputs.factors import (
     Term,
     factors_of,
     is_square,
+    model_matrix,
     polynomial,
     stray_cells,
     term_name,
@@ -22,7 +23,6 @@ from bnnmix.fitting.rows import Rows
 from bnnmix.runtime import checks
 from bnnmix.runtime.checks import Array
 from bnnmix.runtime.notices import announce
-from bnnmix.tables.batches import batch_numbers
 from bnnmix.tables.origin import listed
 
 if TYPE_CHECKING:
@@ -105,9 +105,7 @@ def effect_tables(
     if len(varying) > len(paired):
         notes.append(f"Products and squares are given only for {listed(paired, _MOST_PAIRED)}.")
     terms = polynomial(factors, [name for names in groups for name in names], paired)
-    blocks = None
-    if model.batches and rows.groups is not None:
-        blocks = batch_numbers(rows.groups, model.batches)
+    blocks = _confounding_blocks(model, rows, terms)
     parts = [fitted_polynomial(X, terms, groups, blocks)]
     parts = [part for part in (*parts, *(along_cox(X, g, factors) for g in groups)) if part.terms]
 
@@ -129,6 +127,20 @@ def effect_tables(
         _table(terms, ends, chance, aliases, small).iloc[order]
         for ends, chance, small in zip(summary.T, chances.T, negligible.T, strict=True)
     ]
+
+
+def _confounding_blocks(model: FittedModel, rows: Rows, terms: list[Term]) -> Array | None:
+    """The batches, unless there are enough of them to judge the terms that are constant in each.
+
+    A factor that is hard to change is constant in each whole plot, and the model judges it against
+    the scatter between those. That needs some plots beyond what such terms use up.
+    """
+    if not model.group_names or rows.groups is None:
+        return None
+    blocks, matrix = pd.factorize(rows.groups)[0], model_matrix(terms, rows.X)
+    between = pd.DataFrame(matrix).groupby(blocks).std(ddof=0).max().to_numpy() < 1e-9
+    used = np.linalg.matrix_rank(np.c_[np.ones(len(matrix)), matrix[:, between]])
+    return None if between.any() and used <= blocks.max() else blocks
 
 
 def _what_would_settle(rows: Rows, terms: list[Term], summary: Array, spreads: Array) -> list[str]:

@@ -1,16 +1,20 @@
 """Which value of an input gave a reading."""
 
-from collections.abc import Hashable, Mapping, Sequence
+from collections.abc import Callable, Hashable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
+from scipy import special
 
+from bnnmix.decide.invert.crossings import crossings
 from bnnmix.decide.invert.readings import InputPosterior, scan
 from bnnmix.decide.invert.unknown_input import UnknownInput
 from bnnmix.decide.search.axes import Level
+from bnnmix.fitting.draws import Functions
 from bnnmix.fitting.model import Estimator, FittedModel, fitted_model
+from bnnmix.predictive.gaussians import Gaussians
 from bnnmix.predictive.support import Support
 from bnnmix.runtime import checks
 from bnnmix.runtime.checks import Array
@@ -90,33 +94,49 @@ def invert(
     replicates: int = 1,
     target: Hashable | None = None,
     within: tuple[float, float] | None = None,
+    noise: bool = True,
+    share: float | None = None,
     level: float = 0.9,
     seed: int = 0,
 ) -> Inversion:
     """The value of one input that gave a reading, with the noise and the model's uncertainty.
 
     Args:
-        reading: Of the target; or several readings of one specimen.
+        reading: Of the target; or several readings of one specimen. For a classifier, a chance.
         solve_for: An input that holds numbers. It may be left out if there is only one.
         at: The other inputs. One that is left out is unknown, which widens the interval.
         replicates: How many results the reading is the mean of.
-        target: Which of several targets was read.
+        target: Which of several targets was read, or whose class's chance.
         within: The (low, high) values that the input can have. The default reaches beyond the
             training range, by twice its width on each side.
-        level: Of the intervals.
+        noise: False asks where the function itself crosses the reading, as for a shelf life.
+        share: Asks where this share of the results lies below the reading; or without noise,
+            this share of the batches.
+        level: Of the intervals. The lower end of a 90 % interval is a 95 % bound.
     """
     model = fitted_model(model)
-    if model.classify:
-        raise ValueError("A classifier has no readings. To make a class likely, use optimize.")
     level, replicates = checks.level(level), checks.integer("replicates", replicates)
     readings = np.atleast_1d(checks.finite("reading", reading))
     if readings.ndim > 1 or not len(readings):
         raise ValueError("reading must be one number, or a list of readings of one specimen.")
     notes: list[str] = []
     output = model.find_output(target)
-    name, support = model.target_names[output], model.supports[output]
+    name = model.output_label(output)
+    support = Support() if model.classify else model.supports[output]
+    crossing = model.classify or not noise or share is not None
+    if crossing and replicates * len(readings) > 1:
+        raise ValueError(
+            "A crossing is of one value, which is exact. Give one, without replicates."
+        )
+    if model.classify and (share is not None or not 0 < readings[0] < 1):
+        raise ValueError(
+            "For a classifier, give a chance between 0 and 1, such as 0.5, and no share."
+        )
+    if share is not None and not (noise or model.group_names):
+        raise ValueError("A share of the batches needs a model that was fitted with groups.")
+    share = None if share is None else checks.level(share)
     unknown = UnknownInput(model, solve_for, {} if at is None else at, within, notes)
-    if model.batches is not None and replicates * len(readings) > 1:
+    if model.group_names and replicates * len(readings) > 1:
         notes.append(
             "Each result counts as from a new batch. If they share one, the interval is too "
             "narrow: give their mean as one reading."
@@ -125,13 +145,20 @@ def invert(
     median = interval = None
     solutions, curve = pd.DataFrame(columns=_COLUMNS), pd.DataFrame()
     if not (doubts := _impossible(name, support, readings)):
-        search = unknown.rows, unknown.prior, unknown.ends
-        found = scan(model.draw(_DRAWS, seed), output, support, *search, readings, replicates)
+        functions = model.draw(_DRAWS, seed)
+        if crossing:
+            value = float(support.warp.to_z(readings[0]))
+            curves = _curves(model, functions, output, share, noise)
+            found = crossings(lambda places: curves(unknown.rows(places)), unknown.ends, value)
+        else:
+            search = unknown.rows, unknown.prior, unknown.ends
+            found = scan(functions, output, support, *search, readings, replicates)
         cells, curve = _solutions(found, unknown, doubts), _curve(found, unknown, support)
         if cells:
-            rows = [_describe(found, unknown, solution, level) for solution in cells]
+            describe = _describe_crossing if crossing else _describe
+            rows = [describe(found, unknown, solution, level) for solution in cells]
             solutions = pd.DataFrame(rows, columns=_COLUMNS)
-            median, interval = rows[0][0], _describe(found, unknown, np.any(cells, 0), level)[1:3]
+            median, interval = rows[0][0], describe(found, unknown, np.any(cells, 0), level)[1:3]
             doubts = _doubts(model, unknown, solutions) + doubts
         else:
             low, high = unknown.values(np.array(unknown.ends))
@@ -145,6 +172,39 @@ def invert(
     announce(doubts, notes)
     asked = unknown.name, name, float(readings.mean()), level
     return Inversion(*asked, median, interval, solutions, unknown.seen, curve, notes, doubts)
+
+
+def _curves(
+    model: FittedModel, functions: Functions, output: int, share: float | None, noise: bool
+) -> Callable[[pd.DataFrame], Array]:
+    """From rows to each draw's curve: a chance, or else on the scale of the transform."""
+
+    def curves(rows: pd.DataFrame) -> Array:
+        if model.classify:
+            return functions(rows)[..., output]
+        latent = functions.latent(rows)[..., output]
+        if share is None:
+            return latent
+        if not noise:
+            return np.asarray(
+                latent + special.ndtri(share) * functions.batch_stds(rows)[..., output]
+            )
+        flat = Gaussians(*(part.reshape(latent.size, -1) for part in functions.noise(rows)[output]))
+        return latent + flat.ppf(np.full(latent.size, share)).reshape(latent.shape)
+
+    return curves
+
+
+def _describe_crossing(
+    found: InputPosterior, unknown: UnknownInput, cells: Array, level: float
+) -> tuple[float, float, float, float, bool]:
+    fit, middles = found.fit * cells, (found.edges[1:] + found.edges[:-1]) / 2
+    within = np.flatnonzero(fit >= min((1 - level) / 2, fit.max()))
+    unbounded = (within[[0, -1]] == [0, len(fit) - 1]) & unknown.open
+    low, high = np.where(unbounded, [-np.inf, np.inf], found.edges[[within[0], within[-1] + 1]])
+    median = middles[fit.argmax()]
+    middle, start, end = unknown.values(np.array([median, low, high])).tolist()
+    return middle, start, end, float(found.mass[cells].sum()), not unknown.is_seen(median)
 
 
 def _impossible(name: str, support: Support, readings: Array) -> list[str]:

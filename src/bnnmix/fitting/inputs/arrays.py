@@ -12,12 +12,14 @@ from bnnmix.tables import limits
 from bnnmix.tables.names import made_distinct
 from bnnmix.tables.schema import FLAGS_SUFFIX
 
-# Also a sparse matrix, or another library's frame that has `to_pandas`.
-Inputs: TypeAlias = pd.DataFrame | Mapping[Hashable, ArrayLike] | ArrayLike
+# Also a sparse matrix, or another library's frame that has `to_pandas`. None is no inputs at all.
+Inputs: TypeAlias = pd.DataFrame | Mapping[Hashable, ArrayLike] | ArrayLike | None
 
 
 def as_frame(X: Inputs, notes: list[str]) -> pd.DataFrame | None:
     """X with distinct names and rows numbered from 0, or None if it has no named columns."""
+    if X is None:
+        return None
     if isinstance(X, Mapping) and not hasattr(X, "toarray"):  # SciPy's DOK matrix is a mapping.
         frame = _from_columns(X)
     elif not isinstance(X, pd.DataFrame) and hasattr(X, "columns") and hasattr(X, "to_pandas"):
@@ -81,7 +83,7 @@ def as_matrix(X: Inputs, owner: str) -> np.ndarray:
     """X as a 2-D array: of float64, or of objects if some cells are text or dates."""
     if type(X) is np.ndarray and X.ndim == 2 and X.size and X.dtype.kind in "biuf":
         return X.astype(np.float64, copy=False)
-    if hasattr(X, "toarray") and hasattr(X, "shape"):
+    if X is not None and hasattr(X, "toarray") and hasattr(X, "shape"):
         if math.prod(shape := X.shape) > limits.MAX_ENCODED_CELLS:
             raise ValueError(
                 f"The sparse X of shape {shape} would be made dense, and the limit is "

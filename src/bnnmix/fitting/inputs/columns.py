@@ -53,6 +53,8 @@ class Columns:
 
         Spellings that differ in letter case are one level, unless `y` tells them apart.
         """
+        if X is None or (isinstance(X, pd.DataFrame) and X.columns.empty):
+            return Columns([], True, Schema(()), {}, owner), pd.DataFrame(index=range(len(y)))  # type: ignore[arg-type]
         frame = as_frame(X, notes)
         frame, flags = (None, {}) if frame is None else split_flags(frame)
         cells = as_matrix(X, owner) if frame is None else frame
@@ -87,6 +89,10 @@ class Columns:
 
         After them comes a column of flags for each input that has limits such as <0.05.
         """
+        if not self.source_names or (isinstance(X, pd.DataFrame) and not self.schema.fields):
+            return pd.DataFrame(index=range(1 if X is None else len(X)))  # type: ignore[arg-type]
+        if X is None:
+            raise ValueError(f"Give X, since {self.owner} was fitted with inputs.")
         cells = as_frame(X, notes)
         cells, flags = (None, {}) if cells is None else split_flags(cells)
         wanted = self.schema.names

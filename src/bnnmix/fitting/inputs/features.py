@@ -42,8 +42,8 @@ _PIECE_LOG_MEDIAN, _PIECE_SPREAD, _PIECES_SHARED_SPREAD = -3.5, 1.5, 2.0
 class InputMap:
     """Standardises each encoded column, and appends logarithms, Fourier features and linear pieces.
 
-    Those are the network's `width` inputs. The columns of the user's `trend` follow them, and
-    then those of the `polynomial`.
+    Those are the network's `width` inputs. The columns of the user's `trend` follow them, then
+    one for each level of some groupings, and then those of the `polynomial`.
     """
 
     origin: Array
@@ -62,6 +62,7 @@ class InputMap:
     trend: Trend | None = None
     polynomial: Polynomial | None = None
     settings: Array | None = None  # encoded rows that each have a shift; see `terms/recurring.py`
+    level_counts: Sequence[int] = ()  # of those groupings; `apply` leaves their columns at 0
 
     @staticmethod
     def fit(encoded: Array, continuous: Array, fourier: Array | bool) -> "InputMap":
@@ -204,6 +205,7 @@ class InputMap:
         low, high = self.piece_ends
         pieces = np.clip(2 * (standard[:, self.piece_columns] - low) / (high - low) - 1, -1, 1)
         terms = [self.trend.apply(encoded)] if self.trend else []
+        terms.append(np.zeros((len(encoded), sum(self.level_counts))))
         terms += [self.polynomial.apply(standard)] if self.polynomial else []
         inputs = np.hstack([standard, np.sin(angles), np.cos(angles), pieces, *terms])
         inputs *= self.gains

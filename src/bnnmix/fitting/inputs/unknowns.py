@@ -33,11 +33,15 @@ class Unknowns:
         self.encoded = encoded = encoder.matrix(typed)
         self.inputs, self._map = input_map.with_levels(encoded), input_map
         self._columns: list[tuple[Input, Array, Values]] = []
-        self._unknown = np.zeros(len(encoded), bool)
+        self._unknown, self._levels = np.zeros(len(encoded), bool), np.zeros((len(encoded), 0))
         for input_, values, _ in encoder.each(typed):
             if encoder.stand_ins and (unknown := input_.unknown(values)).any():
                 self._columns.append((input_, unknown, values))
                 self._unknown |= unknown
+
+    def in_groups(self, levels: Array) -> None:
+        """Give each row its level in each grouping, as `Fitted` takes them."""
+        self._levels, self.inputs = levels, np.c_[self.inputs, levels]
 
     def moved(self, rows: Array, encoded: Array) -> "Unknowns":
         """Some of these rows, at other encoded values. What was unknown in them still is."""
@@ -47,6 +51,7 @@ class Unknowns:
         ]
         vars(other).update(_map=self._map, _columns=columns, _unknown=self._unknown[rows])
         other.encoded, other.inputs = encoded, self._map.with_levels(encoded)
+        other.in_groups(self._levels[rows])
         return other
 
     def mixtures(
@@ -134,7 +139,7 @@ class Unknowns:
                 place = _places(count, seed or 0, f"{input_.name}={label}")[stand_in]
                 cells = np.ix_(unknown[rows] & (codes == code), input_.columns)
                 encoded[cells] = input_.stand_in(place, gap=code < 0)
-        return self._map.with_levels(encoded)
+        return np.c_[self._map.with_levels(encoded), self._levels[rows]]
 
 
 @functools.lru_cache(1024)

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from bnnmix.predictive.support import Support
+from bnnmix.predictive.support import STRICTLY, Support
 from bnnmix.runtime.checks import Array
 from bnnmix.tables import Table
 from bnnmix.tables.categories import level_key
@@ -42,6 +42,11 @@ class Status:
             )
         return Status(targets[0], column, value, side)
 
+    @property
+    def flag(self) -> int:
+        """A run-out outlived its cell, which matters where the lives lie on a grid."""
+        return STRICTLY if self.side > 0 else -1
+
     def rows(self, table: Table) -> Array:
         column = table.frame[table.find(self.column)]
         values = column.dropna().unique()
@@ -71,7 +76,7 @@ def censoring_flags(
                     f"On {table.frame.index.name} {table.frame.index[clash][0]}, {name!r} is "
                     "marked as both above and below its value. Correct that row."
                 )
-            target_flags[rows & (target_flags == 0)] = status.side
+            target_flags[rows & (target_flags == 0)] = status.flag
         sides = {"above": np.sum(target_flags > 0), "below": np.sum(target_flags < 0)}
         if parts := [f"{side} it in {counted(int(n), 'row')}" for side, n in sides.items() if n]:
             notes.append(

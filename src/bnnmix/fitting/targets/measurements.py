@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
+from bnnmix.fitting.rows import Rows
 from bnnmix.fitting.targets.copies import copies
 from bnnmix.fitting.targets.maps import error_bars
 from bnnmix.predictive.support import read_flags
@@ -22,6 +23,9 @@ _STATUS = re.compile(
     r"(^|[^a-z])((un)?censor|cens$|fail|running|run.?out|suspen|surviv|status|event$|(non.?)?detect)"
 )
 _STATUS_LEVELS = re.compile(r"(un)?censored|failed|running|run.?out|suspended|survived")
+_ONLY_A_STATUS = re.compile(r"status|event|cens|censor(ed|ing)?|fail(ed|ure)?|dead|died")
+_A_COUNT = re.compile(r"counts?|quantity|qty|units|n|number|freq(uency)?|n[_ ]units")
+_LIFE = re.compile(r"time|life|lives|hours|days|months|cycles|surviv|duration")
 
 
 def from_records(y: ArrayLike, censored: ArrayLike | None) -> tuple[ArrayLike, ArrayLike | None]:
@@ -29,7 +33,7 @@ def from_records(y: ArrayLike, censored: ArrayLike | None) -> tuple[ArrayLike, A
 
     >>> times, flags = from_records([(True, 3.5), (False, 9.0)], None)
     >>> times.tolist(), flags.tolist()
-    ([3.5, 9.0], [0, 1])
+    ([3.5, 9.0], [False, True])
     """
     pairs = isinstance(y, list) and all(isinstance(record, tuple) for record in y)
     if not (pairs or (isinstance(y, np.ndarray) and y.dtype.names)):
@@ -40,7 +44,7 @@ def from_records(y: ArrayLike, censored: ArrayLike | None) -> tuple[ArrayLike, A
         return y if pairs else frame, censored
     if censored is not None:
         raise ValueError("y's records already say which rows had the event. Leave out censored.")
-    return frame.iloc[:, 1 - events[0]].to_numpy(), ~frame.iloc[:, events[0]].to_numpy() * 1
+    return frame.iloc[:, 1 - events[0]].to_numpy(), ~frame.iloc[:, events[0]].to_numpy()
 
 
 def read_targets(
@@ -108,6 +112,33 @@ def without_copies(places: Array, y: pd.DataFrame, flags: Array, notes: list[str
             "noise would look smaller than it is."
         )
     return kept
+
+
+def require_declared(rows: Rows) -> None:
+    """Refuse a life test with a column that, taken as an input, would make every answer wrong.
+
+    Both its name and its cells must say so. One that the user made a category holds no numbers.
+    """
+    limits = rows.censored is not None
+    lives = limits or any(_LIFE.search(str(name).lower()) for name in rows.y)
+    for name, column in rows.X.items() if lives and not rows.classify else ():
+        word, values = str(name).strip().lower(), set(column.dropna().unique())
+        coded = values in ({0, 1}, {1, 2})
+        if not limits and coded and _ONLY_A_STATUS.fullmatch(word):
+            raise ValueError(
+                f"The column {name!r} looks as if it says which tests ended in a failure. If so, "
+                "name the value of those still running, as in --censored-above "
+                f"{name}={min(values):g}, which is R's coding; in Python, pass censored= and leave "
+                f"the column out. To keep it as an input, pass --categorical {name} "
+                f"(categorical=[{name!r}])."
+            )
+        whole = column.dtype.kind == "f" and all(value % 1 == 0 for value in values)
+        if limits and rows.counts is None and whole and _A_COUNT.fullmatch(word) and 1 in values:
+            raise ValueError(
+                f"The column {name!r} may count the units that each row stands for. If so, pass "
+                f"--count-column {name}; in Python, pass counts= and leave the column out. To keep "
+                "it as an input, pass --count-column none (counts=1)."
+            )
 
 
 def status_notes(inputs: pd.DataFrame) -> Iterator[str]:

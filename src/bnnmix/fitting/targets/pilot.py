@@ -40,7 +40,7 @@ class Pilot:
 
     def __init__(self, plan: Plan, training: Rows, encoded: Array) -> None:
         settings = replace(plan.settings, hidden=_HIDDEN, activation=None)
-        input_map = plan.input_map.only(plan.input_map.optional < 0)
+        input_map = replace(plan.input_map.only(plan.input_map.optional < 0), level_counts=())
         self._plan = replace(plan, settings=settings, input_map=input_map)
         self._priors = self._plan.network(), self._plan.scales(), self._plan.term_prior()
         # Dealing the rows out in order of their target gives every fold its share of the tails.

@@ -5,10 +5,12 @@ they are, is inferred too. So a few large effects and many small ones are both w
 """
 
 import itertools
+from collections.abc import Sequence
 
 import numpy as np
 from scipy import special
 
+from bnnmix.fitting.inputs.variables import Input
 from bnnmix.fitting.terms.polynomial import Polynomial
 from bnnmix.model.selection import TermPrior
 from bnnmix.runtime.checks import Array
@@ -36,6 +38,7 @@ _FACTORS = np.array([1.0, 0.03, 1.0, 0.03])
 _LINEAR_CHANCES = (0.75, 0.25)
 _LINEAR_SIZES, _LINEAR_POWERS = (0.15, 0.3, 0.5, 0.8, 1.2), (0.0, 0.5, 1.0)
 _NETWORK_CHANCE = 0.7
+_MOST_LEVELS, _MOST_SOURCES = 8, 24
 _VARIATIONS = {0.0: 0.75, 0.1: 0.07, 0.3: 0.1, 1.0: 0.08}
 
 
@@ -58,6 +61,18 @@ def term_prior(polynomial: Polynomial, owners: Array, in_trend: Array) -> TermPr
         np.array(list(_VARIATIONS)),
         np.cumsum(list(_VARIATIONS.values())),
     )
+
+
+def noise_sources(inputs: Sequence[Input]) -> Array:
+    """The levels of the categories that have few, such as "simulated" and "tested"."""
+    sources: list[tuple[int, int]] = []
+    for category in sorted(inputs, key=lambda input_: len(input_.levels)):
+        count = len(category.levels)
+        if 2 <= count <= _MOST_LEVELS and len(sources) + count <= _MOST_SOURCES:
+            # Two levels share one column.
+            each = [(category.start + k, 1) for k in range(count)]
+            sources += [(category.start, -1), each[0]] if count == 2 else each
+    return np.array(sources, int).reshape(-1, 2)
 
 
 def _settings(mains: int, seconds: int) -> tuple[Array, Array]:

@@ -10,7 +10,8 @@ from bnnmix.fitting.targets.copies import row_identities
 from bnnmix.runtime.checks import Array
 
 # Only rows that share a setting show how large the shifts are, so this many must, and this share.
-_FEWEST_REPEATS, _LEAST_SHARE = 20, 0.05
+# With a smaller share, shifts fitted to a few pasted copies would blur every other row.
+_FEWEST_REPEATS, _LEAST_SHARE = 20, 0.15
 # Each setting adds a weight for every class to every draw.
 _MOST_WEIGHTS = 6000
 

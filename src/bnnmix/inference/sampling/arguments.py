@@ -8,9 +8,10 @@ from numpy.typing import ArrayLike
 
 from bnnmix.inference.sampling.model import Arrays, Structure
 from bnnmix.model.likelihoods.base import Likelihood, Observations
+from bnnmix.model.likelihoods.counted import CountedIntervals
 from bnnmix.model.likelihoods.gaussian import GaussianLikelihood
 from bnnmix.model.likelihoods.intervals import OPEN, Intervals, middles
-from bnnmix.model.likelihoods.softmax import Softmax
+from bnnmix.model.likelihoods.softmax import Ordinal, Softmax
 from bnnmix.model.network import Network
 from bnnmix.model.noise import Noise, NoiseLimits
 from bnnmix.model.scales import Scales, scale_table
@@ -91,10 +92,17 @@ def build_model(
     batch: Array | None = None,
     term_prior: TermPrior | None = None,
     levels: Sequence[Array] = (),
+    groupings: int = 0,
+    counts: Array | None = None,
+    ordered: bool = False,
 ) -> tuple[Structure, Arrays]:
     """With `upper`, y holds the lower ends of intervals. `batch` numbers the rows' batches.
 
-    For each of some groupings that only shift the function, `levels` numbers the rows' levels.
+    Args:
+        levels: For classes, each row's level in each of some groupings that shift the logits.
+        groupings: For numbers, how many of the last terms are such groupings.
+        counts: How many units each row stands for; for classes, of each class, in place of y.
+        ordered: Whether the classes are grades.
     """
     checks.instance("network", network, Network)
     for name, value, kind in (("noise", noise, Noise), ("scales", scales, Scales)):
@@ -119,10 +127,21 @@ def build_model(
         term_prior=term_prior,
     )
     chosen, data = build(network, data, noise_var, noise)
+    if isinstance(chosen, GaussianLikelihood):
+        chosen = replace(chosen, groupings=groupings)
+        if counts is not None:
+            even = replace(chosen.noise or Noise(), varies=False)
+            chosen = CountedIntervals(network, chosen.outputs, even, groupings)
+            ends = np.array([data.Y] * 2) if ends is None else ends
+            data = data._replace(seen=data.seen * counts, ends=ends)
+    else:
+        chosen = Ordinal(network, chosen.outputs) if ordered else chosen
+        data = data if counts is None else data._replace(Y=1.0 * counts.T)
+    chosen = replace(chosen, counted=counts is not None)
     if len(levels):
-        counts = [int(numbers.max()) + 1 for numbers in levels]
-        chosen = replace(chosen, levels=tuple(counts))
-        data = data._replace(levels=np.array(levels) + np.cumsum([0, *counts[:-1]])[:, None])
+        sizes = [int(numbers.max()) + 1 for numbers in levels]
+        chosen = replace(chosen, levels=tuple(sizes))
+        data = data._replace(levels=np.array(levels) + np.cumsum([0, *sizes[:-1]])[:, None])
     table = scale_table(scales or _NO_SCALES, network, chosen.readouts)
     count = int(table.drivers.max()) + 1 if table.loads.any() else 0
     return Structure(chosen, count), Arrays(data, table)

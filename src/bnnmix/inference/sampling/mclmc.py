@@ -16,7 +16,8 @@ from bnnmix.runtime.storage import State
 # The step size is tuned to this variance of the energy error, a dimension. It sets the bias.
 _ENERGY_VARIANCE = 3e-4
 # Terms can leave the network idle. Its weights then make no error, and the whole allowance would
-# fall on a few scales and the noise, so it is cut by this factor.
+# fall on a few scales and the noise, so it is cut by this factor. The same holds for a few rows
+# that each stand for many units.
 _BESIDE_TERMS = 30.0
 # A network that may be switched off makes so little error meanwhile that its step would grow until
 # it failed on coming back. So it moves each coordinate by at most this many deviations.
@@ -78,7 +79,9 @@ def _plan(
 def _is_idle(job: Job, latent: Latent) -> bool:
     """Whether the network has no part in the function, the noise or any batch."""
     switches = latent.get("switches", np.ones((1, 3)))
-    return job.arrays.data.batch is None and not switches[:, [NETWORK, VARIATION]].any()
+    shaped = "batch_stds" in latent and latent["batch_stds"][:, 0].any()
+    scaled = any(term.spread for term in job.model.network.terms)
+    return not (shaped or scaled or switches[:, [NETWORK, VARIATION]].any())
 
 
 def advance(job: Job, engine: Engine, chain: Chain, rng: np.random.Generator) -> float:
@@ -107,7 +110,8 @@ def _integrate(
 ) -> Array:
     """One block of steps, after which their size is tuned. Returns the new position."""
     dimension, state = job.model.dimension, chain.state
-    final = dimension * _ENERGY_VARIANCE / (_BESIDE_TERMS if job.model.network.terms else 1)
+    few_are_stiff = job.model.network.terms or job.model.likelihood.counted
+    final = dimension * _ENERGY_VARIANCE / (_BESIDE_TERMS if few_are_stiff else 1)
     allowed = final, final * boldness
     plan = _plan(dimension, allowed, state, rng)
     moved = engine.integrate(state["latent"], state["position"], state["momentum"], plan)

@@ -159,8 +159,11 @@ def run_rounds(
             job = replace(job, steps=steps, draws=draws(steps), round=number, starts=starts)
             posterior, starts = run(job)
             moved = change(before, posterior.draws, chains) if before else math.inf
+            # Classes have no noise to give a row up to, and their chains rightly differ at a few.
             followed = leaders(posterior.draws, chains)
-            if (followed != range(chains)).any():  # nothing of this round may be kept
+            if (
+                not model.likelihood.gives_logits and (followed != range(chains)).any()
+            ):  # nothing of this round may be kept
                 starts, before, moved = [starts[k] for k in followed], None, math.inf
                 continue
             if before and moved < tolerance / (budget.effort * budget.share):

@@ -10,7 +10,7 @@ from bnnmix.runtime.storage import State
 # The warm-up takes this share of the rows, but no fewer than this, and none if it saves little.
 _SHARE, _FEWEST, _WORTHWHILE = 1 / 8, 2000, 2.0
 # What the latent state has for each row.
-_BY_ROW = ("labels", "z", "terms")
+_BY_ROW = ("labels", "z", "terms", "source_var")
 
 
 def some_rows(arrays: Arrays) -> Arrays | None:

@@ -52,9 +52,7 @@ class TracedEngine(Engine):
         super().__init__(model, arrays)
         self._dtype = dtype
         self.on_device = jax.device_put(
-            self._cast(
-                arrays._replace(data=arrays.data._replace(ends=None, term_prior=None), lookups=None)
-            )
+            self._cast(arrays._replace(data=arrays.data._replace(term_prior=None), lookups=None))
         )
 
     @functools.cached_property

@@ -101,6 +101,8 @@ def given(
     work: GaussianWork, likelihood: GaussianLikelihood, data: Observations, latent: Latent
 ) -> GaussianWork:
     work.labels[:], work.z[:] = latent["labels"], latent.get("z", data.Y) - latent.get("terms", 0)
+    if (noisier := likelihood.with_sources(data, latent)) is not data:
+        work.known[:] = noisier.row_noise + data.constant_noise[:, None]
     work.switches[:] = latent.get("switches", 1)
     if not likelihood.batches:
         return work

@@ -210,6 +210,15 @@ def _move_noise(
 
 
 @compiled()
+def log_posterior(
+    sweep: Sweep, work: GaussianWork, net: Net, position: Array, s: int, sizes: Array, noise: Array
+) -> float:
+    """Of output s as it stands, without a readout, and up to what the rows' noise leaves alone."""
+    value = _prepare(sweep, work, net, position, s, sizes, noise)
+    return value + regression.log_evidence(sweep.fit, net, regression.list_included(sweep.fit))
+
+
+@compiled()
 def run_sweep(
     sweep: Sweep,
     work: GaussianWork,

@@ -73,6 +73,8 @@ class Likelihood(ABC):
     outputs: int
     # For each grouping whose levels shift the function, how many it has.
     levels: tuple[int, ...] = field(default=(), kw_only=True)
+    # Whether a row may stand for many units, and so pin the function down far more tightly.
+    counted: bool = field(default=False, kw_only=True)
 
     @property
     def readouts(self) -> int:

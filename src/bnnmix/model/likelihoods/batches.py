@@ -17,6 +17,10 @@ from bnnmix.runtime.checks import Array
 # The deviations are lognormal, about the noise's prior median.
 _SPREAD = 2.0
 _PROPOSALS = 3
+# Where candidates choose their terms, a batch's shape and its slopes are each in with this chance.
+_SHAPE_CHANCE = 0.2
+# And a level's deviation has this prior median and spread, as that of any other grouping does.
+LEVEL_STD, LEVEL_SPREAD = 0.3, 1.3
 
 
 def offsets(effects: Array, view: View, data: Observations) -> Array:
@@ -102,6 +106,19 @@ def _by_batch(rows: Array, batch: Array) -> Array:
     return blocks
 
 
+def _toggled(
+    stds: Array, kind: int, median: float, rng: np.random.Generator
+) -> tuple[Array, float]:
+    """One deviation set to 0, or drawn from its prior, and what that adds to the log odds."""
+    trial, log_odds = stds.copy(), np.log(_SHAPE_CHANCE / (1 - _SHAPE_CHANCE))
+    if stds[kind]:
+        trial[kind] = 0.0
+        return trial, -log_odds - (np.log(stds[kind] / median) / _SPREAD) ** 2 / 2
+    normal = rng.standard_normal()
+    trial[kind] = median * np.exp(_SPREAD * normal)
+    return trial, log_odds + normal**2 / 2
+
+
 def gibbs(
     network: Network,
     view: View,
@@ -115,6 +132,12 @@ def gibbs(
 
     Given the effects the deviations could hardly move, so they take Metropolis steps without them.
     """
+    medians, spreads = np.repeat([[data.noise_limits.scale], [_SPREAD]], stds.shape[1], axis=1)
+    optional: list[int] = []
+    if data.term_prior is not None:
+        medians[1], spreads[1] = LEVEL_STD, LEVEL_SPREAD
+        # Terms with inferred scales are then other groupings, on which a batch has no slopes.
+        optional = [0, *range(2 + any(term.spread for term in network.terms), stds.shape[1])]
 
     def one(output: int) -> tuple[Array, Array, Array]:
         rows = np.column_stack([view.features, targets[output]]) * weights[output, :, None]
@@ -122,7 +145,7 @@ def gibbs(
 
         def scored(trial: Array) -> tuple[float, Array, _Marginal]:
             marginal = _Marginal(blocks, view.scales[output], feature_stds(network, trial, np))
-            normals = np.log(trial / data.noise_limits.scale) / _SPREAD
+            normals = np.log(np.where(trial > 0, trial, medians) / medians) / spreads
             return float(marginal.log_l - normals @ normals / 2), trial, marginal
 
         current = scored(stds[output])
@@ -130,11 +153,14 @@ def gibbs(
             # Many batches pin a deviation down and few do not, so the jumps are of many sizes.
             jump = rng.standard_normal(stds.shape[1]) * np.exp(rng.uniform(-3, 1, stds.shape[1]))
             jump *= rng.permutation(len(jump)) < 2  # two at a time, or few would be accepted
+            trial, correction = current[1] * np.exp(jump), 0.0
+            if optional and rng.random() < 1 / 3:
+                trial, correction = _toggled(current[1], rng.choice(optional), medians[0], rng)
             try:
-                proposed = scored(current[1] * np.exp(jump))
+                proposed = scored(trial)
             except np.linalg.LinAlgError:  # so large a deviation that the noise is lost beside it
                 continue
-            if proposed[0] - current[0] > -rng.exponential():
+            if proposed[0] + correction - current[0] > -rng.exponential():
                 current = proposed
         return *current[2].draw(rng), current[1]
 

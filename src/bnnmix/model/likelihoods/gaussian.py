@@ -19,7 +19,7 @@ from bnnmix.model.likelihoods.base import (
     Observations,
     View,
 )
-from bnnmix.model.network import feature_blocks, feature_count
+from bnnmix.model.network import feature_blocks, feature_count, last_term_stds
 from bnnmix.model.noise import Noise, noise_components, noise_head
 from bnnmix.model.readout import Readout, Regression
 from bnnmix.model.selection import omitted_terms, switched
@@ -48,6 +48,7 @@ class GaussianLikelihood(Likelihood):
     noise: Noise | None = None  # its sizes are in `Observations`
     shared: bool = False  # whether the outputs have one noise, and so one factorisation
     batches: int = 0
+    groupings: int = 0  # how many of the last terms are groupings, with a column for each level
 
     @property
     def readouts(self) -> int:
@@ -87,6 +88,12 @@ class GaussianLikelihood(Likelihood):
         scales, normals = switched(*given, xp)
         return view._replace(scales=scales, normals=normals)
 
+    def with_sources(self, data: Observations, latent: Latent) -> Observations:
+        """With each source's further noise among what is known of its rows."""
+        if "source_var" not in latent:
+            return data
+        return data._replace(row_noise=data.row_noise + latent["source_var"])
+
     def _tilt(self, view: View, data: Observations, xp: ModuleType) -> Array | float:
         if not (self.noise and self.noise.tilt):
             return 0.0
@@ -96,7 +103,7 @@ class GaussianLikelihood(Likelihood):
     def log_l(
         self, view: View, data: Observations, latent: Latent, xp: ModuleType, collapse: Collapse
     ) -> Array:
-        view = self._switched(view, latent, xp)
+        view, data = self._switched(view, latent, xp), self.with_sources(data, latent)
         row_noise = self._noise(view, data, xp).of(latent["labels"], xp)
         weights = data.seen / xp.sqrt(row_noise.variances)
         # Tempering divides Q by T and leaves log|B| alone, which is the same as dividing y by √T.
@@ -154,15 +161,17 @@ class GaussianLikelihood(Likelihood):
         if self.batches:
             normals = np.zeros(self.explicit_size - self.outputs * feature_count(self.network))
             latent |= batches.from_normals(self.network, self.outputs, normals, data, np)
+            if data.term_prior is not None:  # a chain starts with batches that differ in level only
+                latent["batch_stds"] *= np.arange(batches.deviation_count(self.network)) == 1
         if data.term_prior is not None:
-            latent |= data.term_prior.first_latent(*data.Y.shape)
+            latent |= data.term_prior.first_latent(self.outputs, data.X)
         return latent
 
     def draw_batches(
         self, view: View, data: Observations, latent: Latent, rng: np.random.Generator
     ) -> tuple[Array, Latent]:
         """The readout and all that the batches have, given the rest of the latent state."""
-        view = self._switched(view, latent, np)
+        view, data = self._switched(view, latent, np), self.with_sources(data, latent)
         row_noise = self._noise(view, data, np).of(latent["labels"], np)
         weights = data.seen / np.sqrt(row_noise.variances)
         targets = latent.get("z", data.Y) - latent.get("terms", 0) - row_noise.offsets
@@ -230,6 +239,11 @@ class GaussianLikelihood(Likelihood):
         self, view: View, data: Observations, latent: Latent, probes: Array, surveyed: bool = False
     ) -> Conditioned:
         view, parts = self._switched(view, latent, np), {"noise_var": data.constant_noise}
+        if data.term_prior is not None and len(data.term_prior.sources):
+            parts |= {"sources": data.term_prior.sources, "source_stds": latent["source_stds"]}
+        if self.groupings:
+            parts["level_stds"] = last_term_stds(self.network, view.scales, self.groupings)
+        data = self.with_sources(data, latent)
         noise, fixed, survey = self._noise(view, data, np), view.features, None
         row_noise = noise.of(latent["labels"], np)
         targets = self._targets(view, data, latent) + latent.get("terms", 0)
@@ -279,7 +293,9 @@ class GaussianLikelihood(Likelihood):
         assert data.term_prior is not None
         stds = data.term_prior.stds(latent)
         optional, singles = data.X[:, len(data.X.T) - len(stds.T) :], latent["sizes"].shape[1]
-        diffuse = np.r_[feature_blocks(self.network) >= 0, np.arange(len(stds.T)) >= singles]
+        blocks = feature_blocks(self.network)
+        of_function = (blocks >= 0) & (blocks <= len(self.network.terms) - self.groupings)
+        diffuse = np.r_[of_function, np.arange(len(stds.T)) >= singles]
         found = []
         for s, weights in enumerate(data.seen / np.sqrt(variances)):
             scales = np.r_[view.scales[s], stds[s]]

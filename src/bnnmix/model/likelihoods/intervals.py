@@ -11,10 +11,11 @@ import numpy as np
 from bnnmix.model.arrays import special
 from bnnmix.model.likelihoods.base import Latent, Observations
 from bnnmix.model.likelihoods.gaussian import GaussianLikelihood, RowNoise
+from bnnmix.predictive.gaussians import LOG_2PI
 from bnnmix.runtime.checks import Array
 
 # Stands for an open end, whose derivatives would be NaN.
-OPEN = 1e100
+OPEN = 1e15
 
 
 def middles(lower: Array, upper: Array) -> Array:
@@ -37,6 +38,18 @@ def _lower_tail(lower: Array, upper: Array, xp: ModuleType) -> tuple[Array, Arra
     return sign, top, xp.maximum(-xp.expm1(log_ndtr(low) - top), 1e-300)
 
 
+def interval_terms(data: Observations, means: Array, variances: Array, xp: ModuleType) -> Array:
+    """A measured row's log density; an interval's log probability, over its width if it has one."""
+    assert data.ends is not None
+    lower, upper = data.ends[:, :, None]
+    measured, stds = lower == upper, xp.sqrt(variances)
+    upper = xp.where(measured, lower + 1.0, upper)
+    _, top, share = _lower_tail((lower - means) / stds, (upper - means) / stds, xp)
+    width = xp.where(upper - lower < OPEN / 2, upper - lower, 1.0)
+    density = -((data.Y[:, None] - means) ** 2 / variances + xp.log(variances) + LOG_2PI) / 2
+    return xp.where(measured, density, top + xp.log(share / width))
+
+
 @dataclass(frozen=True)
 class Intervals(GaussianLikelihood):
     # The function and z can each move only as far as the other allows.
@@ -45,15 +58,7 @@ class Intervals(GaussianLikelihood):
     def row_terms(
         self, data: Observations, means: Array, variances: Array, xp: ModuleType
     ) -> Array:
-        """An interval's log probability, divided by its width if it has one."""
-        assert data.ends is not None
-        lower, upper = data.ends[:, :, None]
-        measured, stds = lower == upper, xp.sqrt(variances)
-        upper = xp.where(measured, lower + 1.0, upper)
-        _, top, share = _lower_tail((lower - means) / stds, (upper - means) / stds, xp)
-        width = xp.where(upper - lower < OPEN / 2, upper - lower, 1.0)
-        density = super().row_terms(data, means, variances, xp)
-        return xp.where(measured, density, top + xp.log(share / width))
+        return interval_terms(data, means, variances, xp)
 
     def draw_rows(
         self, function: Array, noise: RowNoise, data: Observations, rng: np.random.Generator

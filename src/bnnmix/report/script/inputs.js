@@ -60,12 +60,11 @@ export function networkInputs(model, setting) {
     clamp((2 * (standard[column] - lows[k])) / (highs[k] - lows[k]) - 1, -1, 1),
   );
   const fourier = [...angles.map(Math.sin), ...angles.map(Math.cos)];
-  const { trend, polynomial, settings } = model.map;
-  const terms = trend ? trendColumns(trend, encoded) : [];
+  const { trend, polynomial, settings, level_counts: groupings } = model.map;
+  const indicators = Array(total(groupings)).fill(0);
+  const terms = [...(trend ? trendColumns(trend, encoded) : []), ...indicators];
   const optional = polynomial ? polynomialColumns(polynomial, standard) : [];
-  const level = settings
-    ? [settings.findIndex((row) => row.every((x, i) => x === encoded[i]))]
-    : [];
+  const level = [settings?.findIndex((row) => row.every((x, i) => x === encoded[i])) ?? -1];
   return Float64Array.from([...standard, ...fourier, ...pieces, ...terms, ...optional, ...level]);
 }
 

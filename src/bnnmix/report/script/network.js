@@ -49,8 +49,8 @@ class Dense {
 }
 
 export class Networks {
-  constructor({ activation, layers, termColumns, fixedFeatures, means, outputs, levels }) {
-    Object.assign(this, { termColumns, fixedFeatures });
+  constructor({ activation, layers, termColumns, fixedFeatures, means, outputs, levels, sources }) {
+    Object.assign(this, { termColumns, fixedFeatures, sources });
     this.activate = ACTIVATIONS[activation];
     [this.first, ...this.later] = layers.map((layer) => new Dense(layer));
     this.means = new Dense(means);
@@ -73,7 +73,8 @@ export class Networks {
       const terms = this.termColumns[draw].map((i) => (i < 0 ? 1 : row[i]));
       return terms.length ? Float64Array.of(...values, ...terms) : values;
     });
-    return Object.assign(features, { setting: row.at(-1) });
+    const ofSource = this.sources.map(([column, sign]) => Number(row[column] * sign > 1e-6));
+    return Object.assign(features, { setting: row.at(-1), ofSource });
   }
 
   /** Along a curve few inputs change, so only those are added. */
@@ -103,7 +104,7 @@ export class Networks {
 
   /** One target's Gaussians, noise included. */
   components(hidden, output) {
-    const { root, noiseHead, batchVar, noiseVar, noiseLimits, mostLatentVar } =
+    const { root, noiseHead, batchVar, noiseVar, sourceVars, noiseLimits, mostLatentVar } =
       this.outputs[output];
     const [weights, means, stds] = [[], [], []];
     hidden.forEach((values, draw) => {
@@ -111,7 +112,8 @@ export class Networks {
       const newBatch = batchVar ? batchVar.apply(draw, values.map(square))[0] : 0;
       const latent = total(root.apply(draw, values).map(square));
       const most = (mostLatentVar ?? Infinity) + this.#termsVar(root, draw, values);
-      const variance = noiseVar[draw] + newBatch + Math.min(latent, most);
+      const further = total(hidden.ofSource.map((is, k) => is * sourceVars[draw][k]));
+      const variance = noiseVar[draw] + further + newBatch + Math.min(latent, most);
       const linear = noiseHead?.apply(draw, values.subarray(0, noiseHead.rows - 1));
       const parts = linear ? this.#noise(linear, noiseLimits) : [[1, 0, 0]];
       for (const [share, offset, ownVariance] of parts) {
