@@ -1,4 +1,4 @@
-"""Campaigns to replay: tables in which every setting was measured, and two formulas."""
+"""Campaigns to replay: tables in which every setting was measured, and formulas."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -58,6 +58,7 @@ class Formula:
     width: int
     prices: np.ndarray | None = None
     budget: float = np.inf
+    known_highest: float | None = None
 
     def start(self, seed, count=START):
         rng = np.random.default_rng(seed)
@@ -68,6 +69,8 @@ class Formula:
 
     @cached_property
     def highest(self):
+        if self.known_highest is not None:
+            return self.known_highest
         limits = []
         if self.prices is not None:
             limits.append(optimize.LinearConstraint(np.ones(self.width), 1, 1))
@@ -108,7 +111,36 @@ def blend(x):
     return a + 2 * b + 1.5 * c + 0.5 * d + e + 3 * a * c - 2 * b * e + 2 * d * e + 1.5 * peak
 
 
+def branin(x):
+    a, b = 15 * x[..., 0] - 5, 15 * x[..., 1]
+    valley = b - 5.1 * a**2 / (4 * np.pi**2) + 5 * a / np.pi - 6
+    return -(valley**2 + 10 * (1 - 1 / (8 * np.pi)) * np.cos(a) + 10)
+
+
+def styblinski_tang(x):
+    x = 10 * x - 5
+    return -(x**4 - 16 * x**2 + 5 * x).sum(axis=-1) / 2
+
+
+def michalewicz(x):
+    """With a steepness of 2, and not the usual 10, which 50 runs could not resolve."""
+    x, order = np.pi * x, np.arange(1, x.shape[-1] + 1)
+    return (np.sin(x) * np.sin(order * x**2 / np.pi) ** 4).sum(axis=-1)
+
+
+def ackley(x):
+    """Its peak is moved off the centre."""
+    x = 10 * (x - 0.37)
+    cone = 20 * np.exp(-0.2 * np.sqrt(np.mean(x**2, axis=-1)))
+    return cone + np.exp(np.mean(np.cos(2 * np.pi * x), axis=-1)) - 20 - np.e
+
+
+# The search's rules were made on the first two. The others were listed before any was run.
 FORMULAS = {
     "hartmann6": Formula(hartmann, 6),
     "mixture": Formula(blend, 5, np.array([3.0, 8.0, 5.0, 1.0, 2.0]), 4.0),
+    "branin": Formula(branin, 2),
+    "styblinski_tang4": Formula(styblinski_tang, 4, known_highest=156.6647),
+    "michalewicz3": Formula(michalewicz, 3),
+    "ackley5": Formula(ackley, 5, known_highest=0.0),
 }
