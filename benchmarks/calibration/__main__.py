@@ -14,6 +14,7 @@ import pandas as pd
 from joblib import Parallel, delayed
 
 from benchmarks.calibration import report
+from benchmarks.calibration.further import FURTHER, further_kinds, score_further
 from benchmarks.calibration.planted import Kind, all_kinds
 from benchmarks.calibration.scoring import score
 from benchmarks.shared.options import parser_for
@@ -23,7 +24,11 @@ _TABLES, _QUICK_TABLES, _SECOND_LOOK = 10, 1, 4
 
 def run(kinds: list[Kind], numbers: range, jobs: int) -> pd.DataFrame:
     print(f"Fitting {len(kinds) * len(numbers):,} tables.", file=sys.stderr)
-    scored = Parallel(jobs)(delayed(score)(kind, number) for number in numbers for kind in kinds)
+    scored = Parallel(jobs)(
+        delayed(score_further if kind.layout in FURTHER else score)(kind, number)
+        for number in numbers
+        for kind in kinds
+    )
     return pd.DataFrame([mark for marks in scored for mark in marks])
 
 
@@ -50,7 +55,11 @@ def main() -> None:
     )
     parser.add_argument("--picture", type=Path, metavar="FILE")
     options = parser.parse_args()
-    kinds = [own for own in all_kinds() if all(word in " ".join(own) for word in options.only)]
+    kinds = [
+        own
+        for own in all_kinds() + further_kinds()
+        if all(word in " ".join(own) for word in options.only)
+    ]
     if not kinds:
         parser.error("no kind of table has all of those words")
     tables = options.tables or (_QUICK_TABLES if options.quick else _TABLES)

@@ -9,14 +9,15 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
+from benchmarks.calibration.further import FURTHER
 from benchmarks.calibration.layouts import LAYOUTS
-from benchmarks.calibration.scoring import BETWEEN, CRPS, FOUND, IDLE, INTERVALS, RISKS
+from benchmarks.calibration.scoring import BETWEEN, CRPS, FOUND, IDLE, INTERVALS, LIMIT, RISKS
 from benchmarks.calibration.truths import NOISES, TRUTHS
 from benchmarks.shared.markdown import heading, row
 
 KEYS = ["layout", "truth", "noise", "question"]
 LEAST_COVERAGE, _MEAN_COVERAGE, _MOST_WRONG = 0.8, (0.86, 0.94), 0.1
-_MOST_CRPS, _MOST_UPPER_END = 1.1, 0.03
+_MOST_CRPS, _MOST_UPPER_END, _MOST_WRONG_LIMITS = 1.1, 0.03, 0.08
 
 
 def cells(marks: pd.DataFrame) -> pd.DataFrame:
@@ -26,7 +27,7 @@ def cells(marks: pd.DataFrame) -> pd.DataFrame:
     truths then give the very same table, so no method can hold for both, short of being useless
     for the straight one. Such a cell passes only if its answers came with a warning.
     """
-    marks = marks[marks["question"].isin([*INTERVALS, *RISKS])]
+    marks = marks[marks["question"].isin([*INTERVALS, *RISKS, LIMIT])]
     by_cell = marks.assign(width=marks["ours"] / marks["theirs"]).groupby(KEYS)
     found = by_cell.agg(
         coverage=("held", "mean"),
@@ -64,10 +65,20 @@ def verdicts(marks: pd.DataFrame, whole: bool) -> Iterator[tuple[str, str, bool]
     yield f"{'Cells' if whole else 'Margins'} under 80 %, beyond their error", str(short), not short
     mean = known.loc[known["question"].isin(INTERVALS), "coverage"].mean()
     yield "Mean coverage", f"{mean:.1%}", _MEAN_COVERAGE[0] <= mean <= _MEAN_COVERAGE[1]
-    for question in RISKS:
+    for question in filter(set(marks["question"]).__contains__, RISKS):
         under = 1 - known.loc[known["question"] == question, "coverage"].mean()
         yield f"Upper ends below a true {question}", f"{under:.1%}", under <= _MOST_WRONG
     of = dict(list(marks.groupby("question")))
+    if LIMIT in of:
+        wrong = 1 - of[LIMIT]["held"].mean()
+        margin = 0 if whole else 2 * of[LIMIT]["held"].sem()
+        yield (
+            "Limits at 95 % on the wrong side",
+            f"{wrong:.1%}",
+            wrong - margin <= _MOST_WRONG_LIMITS,
+        )
+        ratio = (of[LIMIT]["ours"] / of[LIMIT]["theirs"]).mean()
+        yield "Limits over the classical ones", f"{ratio:.3f}", not abs(ratio - 1) > 0.1
     if IDLE in of:
         idle = of[IDLE]["held"].mean()
         yield "Idle terms called real", f"{idle:.1%}", idle <= _MOST_WRONG
@@ -82,8 +93,9 @@ def verdicts(marks: pd.DataFrame, whole: bool) -> Iterator[tuple[str, str, bool]
         level = ours + 2 * (of[FOUND]["ours"] - of[FOUND]["theirs"]).sem() >= theirs
         yield "Real effects found, and by the mixture", f"{ours:.0%}, {theirs:.0%}", level
     # With more terms than these have, least squares itself would give over 3 %.
-    long = of["risk of 1 %"].query(
-        "noise == 'normal' and layout == 'space-filling 200x4' and truth in ['nothing', 'sparse']"
+    long = marks.query(
+        "question == 'risk of 1 %' and noise == 'normal' and layout == 'space-filling 200x4' and "
+        "truth in ['nothing', 'sparse']"
     )
     if whole and len(long):
         end = long["ours"].median()
@@ -134,13 +146,13 @@ def draw(marks: pd.DataFrame, path: Path) -> None:
     from matplotlib.figure import Figure
     from matplotlib.lines import Line2D
 
-    found, layouts = cells(marks), list(LAYOUTS)[::-1]
-    found["panel"] = found["question"].replace(
-        dict.fromkeys(INTERVALS[2:], "effect, trend, inversion")
+    found, layouts = cells(marks), [*LAYOUTS, *FURTHER][::-1]
+    found["panel"] = found["question"].replace(dict.fromkeys(INTERVALS[2:], "other intervals"))
+    found["panel"] = found["panel"].replace(
+        dict.fromkeys([*RISKS, LIMIT], "a risk's end, or a limit")
     )
-    found["panel"] = found["panel"].replace(dict.fromkeys(RISKS, "upper end of a risk"))
-    panels = [*INTERVALS[:2], "effect, trend, inversion", "upper end of a risk"]
-    figure = Figure(figsize=(11, 6.5), layout="constrained")
+    panels = [*INTERVALS[:2], "other intervals", "a risk's end, or a limit"]
+    figure = Figure(figsize=(11, 9), layout="constrained")
     colours = dict(
         zip(TRUTHS, ["#8c959f", "#2a6fb0", "#2e8b57", "#d98a00", "#b0372a"], strict=True)
     )

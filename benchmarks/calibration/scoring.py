@@ -16,7 +16,9 @@ from benchmarks.calibration.planted import Kind, Table, generator
 
 AT_RUNS, BETWEEN, EFFECT = "result at a run", "result between runs", "effect"
 TREND, INVERSION = "trend's coefficient", "inversion"
-INTERVALS = (AT_RUNS, BETWEEN, EFFECT, TREND, INVERSION)
+COMPONENT, CHANCE, CROSSING = "variance component", "chance", "crossing"
+INTERVALS = (AT_RUNS, BETWEEN, EFFECT, TREND, INVERSION, COMPONENT, CHANCE, CROSSING)
+LIMIT = "tolerance limit"
 RISKS = {"risk of 10 %": 0.1, "risk of 1 %": 0.01, "risk of 0.1 %": 0.001}
 IDLE, FOUND, CRPS = "idle terms called real", "real effects found", "CRPS"
 

@@ -12,6 +12,7 @@ from .decide.designs.sheet import design as design
 from .decide.effects.table import effects as effects
 from .decide.explain.explanation import explain as explain
 from .decide.invert.inversion import invert as invert
+from .decide.limit.tolerance_limits import tolerance_limit as tolerance_limit
 from .decide.optimize.optimization import optimize as optimize
 from .decide.propagate.propagation import propagate as propagate
 from .decide.suggest.suggestion import suggest as suggest

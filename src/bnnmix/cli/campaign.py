@@ -10,6 +10,7 @@ from bnnmix.cli.decision_options import number
 from bnnmix.cli.sheets import read_rows, write_rows
 from bnnmix.decide.search.axes import Axis, Range
 from bnnmix.fitting.inputs.booleans import all_boolean, truth
+from bnnmix.fitting.inputs.expressions import looks_like_formula
 from bnnmix.runtime.outputs import OutputFile
 from bnnmix.tables import Field, ReadOptions, Schema
 from bnnmix.tables.cells import GAPS, as_text, tidy
@@ -49,6 +50,15 @@ class Sheet:
         marks = [options.decimal] if options.decimal else [_mark(c, options) for c in columns]
         dialect = Dialect.of(grid.origin.delimiter, marks)
         return Sheet(kept, predictions, len(filled), sum(filled), dialect)
+
+
+def named_columns(goals: list[str], path: str | None, options: ReadOptions) -> list[str]:
+    """Those goals that are a column's name, and so a target, and no formula."""
+    names: list[str] = []
+    if path not in (None, "-") and any(map(looks_like_formula, goals)):
+        with open_grid(str(path), options, [], whole=True) as grid:
+            names = grid.names
+    return [goal for goal in goals if matches(goal, names) or not looks_like_formula(goal)]
 
 
 def _mark(column: pd.Series, options: ReadOptions) -> object:

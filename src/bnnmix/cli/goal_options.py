@@ -15,8 +15,8 @@ def repeated(flag: str, metavar: str, text: str) -> "typer.models.OptionInfo":
 
 
 Texts = list[str] | None
-Maximize = Annotated[Texts, repeated("--maximize", "COLUMN", "A target to raise.")]
-Minimize = Annotated[Texts, repeated("--minimize", "COLUMN", "A target to lower.")]
+Maximize = Annotated[Texts, repeated("--maximize", "GOAL", "A column or a formula to raise.")]
+Minimize = Annotated[Texts, repeated("--minimize", "GOAL", "A column or a formula to lower.")]
 Hit = Annotated[Texts, repeated("--hit", "COLUMN=VALUE", "A number or class to get.")]
 Ranges = Annotated[Texts, repeated("--range", "COLUMN=RANGE", "As 20:90, 20:90:5, DMF,THF or 2.")]
 Where = Annotated[Texts, repeated("--where", "TEXT", "As 'a + b <= 1'.")]

@@ -1,14 +1,12 @@
 """Pictures of a batch of experiments, of a risk, and of an explanation."""
 
-from collections.abc import Mapping
-
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
-from bnnmix.decide.search.goals import Aim
+from bnnmix.decide.search.goals import Aim, Objective, Quantity, quantity_label
 from bnnmix.fitting.model import FittedModel
 from bnnmix.predictive.plots import axes_or_current
 from bnnmix.runtime.checks import Array
@@ -17,30 +15,31 @@ _GREY, _BLUE, _ORANGE = "#9aa3ad", "#2a6fb0", "#d9600e"
 _MOST_BARS, _MOST_POINTS = 12, 2000
 
 
-def draw_runs(ax: Axes, model: FittedModel, aims: Mapping[int, Aim], values: Array) -> None:
-    """A batch's (draws, runs, outputs) values beside the results: in order, or aim against aim."""
-    training, shown = model.training_rows("A picture"), list(aims)[:2]
-    regress = not model.classify
-    results = training.values if regress else model.expected(training.X[-_MOST_POINTS:])
+def draw_runs(ax: Axes, model: FittedModel, objective: Objective, values: Array) -> None:
+    """A batch's (draws, runs, aims) values beside the results: in order, or aim against aim."""
+    training, aims = model.training_rows("A picture"), list(objective.aims.items())
+    shown, rows = list(range(len(aims)))[:2], training.X[-_MOST_POINTS:]
+    results = model.expected(rows) if model.classify else training.values[-_MOST_POINTS:]
+    results = objective.quantities(results[None], rows)[0]
     low, middle, high = np.quantile(values, [0.05, 0.5, 0.95], axis=0)
     reach = np.array([middle - low, high - middle])
     y, across = shown[-1], None
     if len(shown) == 2:
         done_x, new_x = results[:, shown[0]], middle[:, shown[0]]
         across = reach[..., shown[0]]
-        ax.set_xlabel(_label(model, shown[0], aims))
+        ax.set_xlabel(aim_label(model, *aims[0]))
     else:
         done_x, new_x = np.split(1 + np.arange(len(results) + len(middle)), [len(results)])
         ax.set_xlabel("experiment")
         ax.xaxis.set_major_locator(MaxNLocator(integer=True))
-        if (aim := aims[y]) != "explore":
+        if (aim := aims[y][1]) != "explore":
             best = {"max": np.nanmax, "min": np.nanmin}.get(str(aim))
             name, height = ("best of all results", best(results[:, y])) if best else ("goal", aim)
             ax.axhline(float(height), color=_BLUE, linewidth=1, label=name)
     ax.plot(done_x, results[:, y], "o", color=_GREY, markersize=4, label="results")
     label = "suggested, with 90 % intervals"
     ax.errorbar(new_x, middle[:, y], reach[..., y], across, "o", color=_ORANGE, lw=1, label=label)
-    ax.set_ylabel(_label(model, y, aims))
+    ax.set_ylabel(aim_label(model, *aims[y]))
     ax.legend(loc="lower center", bbox_to_anchor=(0.5, 1), ncols=3, frameon=False)
 
 
@@ -121,8 +120,10 @@ def draw_steps(
     return ax
 
 
-def _label(model: FittedModel, output: int, aims: Mapping[int, Aim]) -> str:
-    return _text(f"{model.output_label(output)} (goal: {aims[output]})")
+def aim_label(model: FittedModel, quantity: Quantity, aim: Aim) -> str:
+    wish = {"max": "higher is better", "min": "lower is better", "explore": "to be learnt"}
+    text = f"{quantity_label(model, quantity)} ({wish.get(str(aim), f'goal: {aim}')})"
+    return text.replace("$", r"\$")
 
 
 def _value(value: object) -> str:

@@ -47,7 +47,7 @@ def design(
     force: files.Force = False,
 ) -> None:
     """Plan the first runs of an experiment."""
-    from bnnmix.cli import campaign
+    from bnnmix.cli import campaign, readable
     from bnnmix.decide.designs import sheet
     from bnnmix.tables import ReadOptions
     from bnnmix.tables.dialect import Dialect
@@ -76,5 +76,12 @@ def design(
     )
     for message in runs.attrs["notes"]:
         note(message)
+    if readable.on_terminal():
+        advice = "Run them in this order, and then give the results to bnnmix effects."
+        readable.print_settings(
+            runs, [], advice + " For a sheet to fill in, pass --out runs.csv." * (not out)
+        )
+        if not out:
+            return
     cells = campaign.spell(runs, campaign.schema_of_ranges(wanted), dialect)
     campaign.write_sheet(output, [*runs, *(target or ())], cells, runs[[]], dialect)

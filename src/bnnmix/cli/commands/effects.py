@@ -35,6 +35,7 @@ def effects(
     import pandas as pd
 
     from bnnmix.cli.model_options import note
+    from bnnmix.cli.readable import on_terminal
     from bnnmix.cli.sheets import write_rows
     from bnnmix.decide.effects.table import effect_tables
     from bnnmix.files.loading import load_model
@@ -60,6 +61,8 @@ def effects(
         for name, table in tables.items():
             print(printable(f"Effects on {name}, with {level:.0%} intervals:"))
             print(*map(printable, _lines(table)), sep="\n", end="\n\n")
+            if on_terminal():
+                print(printable(_advice(table)), end="\n\n")
     if output:
         whole = pd.concat(tables, names=["target"]).reset_index()
         write_rows(output, whole[["target", "term"]], whole.iloc[:, 2:])
@@ -73,6 +76,7 @@ def effects(
 
 
 def _lines(table: "pd.DataFrame") -> list[str]:
+    from bnnmix.cli.readable import aligned
     from bnnmix.report.writing import number
 
     step = (table["high"] - table["low"]).median() / 20 or None
@@ -81,12 +85,14 @@ def _lines(table: "pd.DataFrame") -> list[str]:
     figures["chance"] = table["chance"].map("{:.0%}".format)
     words = table[["finding", "coding", "aliases"]]
     cells = figures.join(words.loc[:, (words != "").any()]).reset_index()
-    columns = [[str(name), *cells[name]] for name in cells]
-    padded = [
-        [
-            (str.rjust if column[0] in figures else str.ljust)(text, max(map(len, column)))
-            for text in column
-        ]
-        for column in columns
-    ]
-    return ["  ".join(line).rstrip() for line in zip(*padded, strict=True)]
+    return aligned(cells, figures.columns)
+
+
+def _advice(table: "pd.DataFrame") -> str:
+    from bnnmix.tables.origin import listed
+
+    real = table[table["finding"] == "real"]["effect"].abs().sort_values(ascending=False)
+    if real.empty:
+        return "No effect stands out from the noise. Widen the ranges, or repeat some runs."
+    names = listed(real.index)
+    return f"The real effects, largest first, are {names}. To choose a setting, use optimize."

@@ -38,7 +38,7 @@ def optimize(
     force: files.Force = False,
 ) -> None:
     """Find the setting to use now, under specs and tolerances."""
-    from bnnmix.cli import campaign
+    from bnnmix.cli import campaign, readable
     from bnnmix.cli.sheets import write_rows
     from bnnmix.decide.optimize import optimization
     from bnnmix.files.loading import load_model
@@ -67,6 +67,13 @@ def optimize(
             seed=seed,
             figure=figure,
         )
+    if readable.on_terminal():
+        advice = "Confirm the setting that you choose with a run before you rely on it."
+        readable.print_settings(
+            best, model.target_names, advice + " For every column, pass --out FILE.csv." * (not out)
+        )
+        if not out:
+            return
     results, dialect = best[best.attrs["predictions"]], Dialect.of_schema(model.schema)
     cells = campaign.spell(best.drop(columns=results.columns), model.schema, dialect)
     # The empty targets are for the run that confirms it.

@@ -59,7 +59,7 @@ def suggest(
     """Choose the next experiments."""
     import pandas as pd
 
-    from bnnmix.cli import campaign
+    from bnnmix.cli import campaign, readable
     from bnnmix.cli.sheets import read_rows
     from bnnmix.decide.search.axes import items_of
     from bnnmix.decide.suggest import suggestion
@@ -77,8 +77,11 @@ def suggest(
         name: campaign.read_range(name, text, reading.decimal)
         for name, text in typed_ranges.items()
     }
-    targets = [*aims, *(name for name in target or () if not matches(name, list(aims)))]
     saved = path is not None and path.lower().endswith(".bnn")
+    targets = campaign.named_columns(list(aims), None if saved else path, reading)
+    targets += [name for name in target or () if not matches(name, targets)]
+    if not (targets or saved):
+        raise ValueError("The goals are formulas, so name each column of results with --target.")
     sheet = (
         None if path in (None, "-") or saved else campaign.Sheet.look(str(path), reading, targets)
     )
@@ -140,6 +143,12 @@ def suggest(
         )
     if plot and not fitted:
         note("There are no predictions to draw yet, so --plot is left out.")
+    if readable.on_terminal():
+        advice = "Run these, add their results to the table, and ask again."
+        advice += " For a sheet to fill in, pass --out runs.csv." * (not out)
+        readable.print_settings(runs, fitted.target_names if fitted else [], advice)
+        if not out:
+            return
     results = runs[runs.attrs["predictions"]]
     if sheet and not fitted:  # The schema is then not the table's, and nor are its marks.
         schema = replace(schema, fields=tuple(replace(f, decimal=None) for f in schema.fields))

@@ -9,7 +9,7 @@ from bnnmix.decide.designs.layout import MODELS, Layout
 from bnnmix.decide.effects.aliases import find_aliases
 from bnnmix.fitting.inputs.factors import is_square, term_name
 from bnnmix.runtime.checks import Array
-from bnnmix.tables.origin import counted
+from bnnmix.tables.origin import counted, listed
 
 _LEVEL, _POWER = 0.9, 0.8
 _MOST_LISTED = 4
@@ -32,7 +32,11 @@ def appraise(layout: Layout, points: Array, pool: Array, blocks: Array | None) -
         "squares": any(map(is_square, terms)),
     }
     *first, last = (kind for kind, present in kinds.items() if present)
-    yield f"It can estimate all {', '.join(first)}{' and ' * bool(first)}{last}."
+    tied = (
+        [] if layout.mixture else _tied(layout.matrix(terms, points), list(map(term_name, terms)))
+    )
+    but = f", but for {listed(tied)}, which the constraints tie to other terms" * bool(tied)
+    yield f"It can estimate all {', '.join(first)}{' and ' * bool(first)}{last}{but}."
     if not layout.mixture:
         yield from _confounding(layout, points, blocks)
 
@@ -53,6 +57,14 @@ def appraise(layout: Layout, points: Array, pool: Array, blocks: Array | None) -
         f"A main effect of {size:.2g} times the noise's standard deviation would be found "
         f"{_POWER:.0%} of the time, by a {_LEVEL:.0%} interval."
     )
+
+
+def _tied(matrix: Array, names: list[str]) -> list[str]:
+    """The terms whose columns add nothing to the constant's and the earlier ones'."""
+    if np.linalg.matrix_rank(matrix, rtol=1e-7) == matrix.shape[1]:
+        return []
+    ranks = [np.linalg.matrix_rank(matrix[:, : k + 1], rtol=1e-7) for k in range(matrix.shape[1])]
+    return [name for name, gain in zip(names, np.diff(ranks), strict=True) if not gain]
 
 
 def _main_contrasts(layout: Layout, width: int, terms: list, pool: Array) -> Array:

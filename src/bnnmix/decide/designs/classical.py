@@ -9,11 +9,12 @@ from typing import NamedTuple
 import numpy as np
 import pydoe
 
+from bnnmix.decide.designs.fractions import best_columns, minimum_aberration
 from bnnmix.decide.designs.layout import Layout
 from bnnmix.runtime.checks import Array
 
 _NUMERALS = {3: "III", 4: "IV", 5: "V or more"}
-_MOST_FRACTIONED = 31
+_MOST_FRACTIONED, _MOST_FRACTION_RUNS = 31, 256
 
 
 class Unsuited(ValueError):
@@ -64,7 +65,7 @@ def _sizes(layout: Layout) -> list[int]:
 
 
 def factorial(layout: Layout, most: int) -> Core:
-    """The whole of it, or else the regular fraction of the highest resolution that fits."""
+    """The whole of it, or else the regular fraction of minimum aberration that fits."""
     sizes = _sizes(layout)
     if math.prod(sizes) <= most:
         coded = pydoe.fullfact(sizes)
@@ -72,11 +73,9 @@ def factorial(layout: Layout, most: int) -> Core:
         return _core(layout, "a full factorial", coded, most)
     if max(sizes) > 2 or not 2 < len(sizes) <= _MOST_FRACTIONED:
         raise Unsuited(f"of these inputs needs at least {math.prod(sizes):,} runs")
-    coded, resolution = pydoe.fracfact_by_res(len(sizes), 3), 3
-    for better in (4, 5):
-        needed = 2 * len(sizes) if better == 4 else 1 + len(sizes) * (len(sizes) + 1) // 2
-        if needed <= most and len(larger := pydoe.fracfact_by_res(len(sizes), better)) <= most:
-            coded, resolution = larger, better
+    runs = 2 ** max(most.bit_length() - 1, len(sizes).bit_length())
+    coded, resolution = minimum_aberration(len(sizes), min(runs, _MOST_FRACTION_RUNS))
+    resolution = min(resolution, 5)
     title = f"a fractional factorial of resolution {_NUMERALS[resolution]}"
     return _core(layout, title, coded, most, resolution=resolution)
 
@@ -91,7 +90,12 @@ def screening(layout: Layout, most: int) -> Core:
         if len(coded) <= most:
             return _core(layout, "a definitive screening design", coded, most, resolution=4)
     runs = max(min(most, 48) // 4, inputs // 4 + 1) * 4
-    coded = pydoe.pbdesign(runs - 1)[:, :inputs] if runs <= max(most, 48) else np.ones((runs, 1))
+    if runs <= most and (
+        2**inputs <= most or (runs.bit_count() == 1 and inputs <= _MOST_FRACTIONED)
+    ):
+        return factorial(layout, most)  # a Plackett–Burman design of this size is a poorer fraction
+    fits = runs <= max(most, 48)
+    coded = best_columns(pydoe.pbdesign(runs - 1), inputs) if fits else np.ones((runs, 1))
     return _core(layout, "a Plackett–Burman design", coded, most, resolution=3)
 
 

@@ -89,7 +89,7 @@ class SettingScorer:
         failures = self._failure_model(rows)
         values = self.functions.as_values(failures.latent)
         parts = (
-            objective.utilities(values) if objective.aims else values[..., :0],
+            objective.utilities(values, rows) if objective.aims else values[..., :0],
             failures.failing,
             failures.margin.clip(-100, 100),
         )

@@ -11,6 +11,7 @@ from bnnmix.runtime.checks import Array
 _START_POINTS, _STEP_POINTS, _LEADERS = 512, 64, 4
 # Settings count as different if they are this far apart, in shares of the ranges.
 _APART = 0.15
+_FRONT_LEADERS = 12
 _MOST_CHECKS, _CLOSE = 6, 0.88
 
 
@@ -35,10 +36,11 @@ class Ascent(Climber):
         """Step from the best few, and also from the best of other peaks while steps are long."""
         order = np.argsort(-self._ranking(self.worth.mean())[0])
         others = self._distinct(order, max(count, _LEADERS * (reach > 0.03)))
+        size = _STEP_POINTS // 2 * (1 + len(self.space.axes) // 4)
         for leaders in (order[:_LEADERS], others):
-            self.step(
-                self.points[leaders], reach, _STEP_POINTS // 2 * (1 + len(self.space.axes) // 4)
-            )
+            self.step(self.points[leaders], reach, size)
+        if len(self._span) > 1 and count > 1:  # every part of the front must climb too
+            self.step(self.points[self.best(max(count, _FRONT_LEADERS))], reach, 4 * size)
 
     def scatter(self, reach: float) -> None:
         """Step from each drawn function's own best."""

@@ -11,7 +11,7 @@ from bnnmix.decide.chance.deviations import Deviations, Tolerances
 from bnnmix.decide.chance.specs import Specs, read_specs, unknowable, with_constraints
 from bnnmix.decide.optimize.appraisal import Requirements, SettingScorer
 from bnnmix.decide.optimize.ascent import Ascent
-from bnnmix.decide.search.constraints import Constraint
+from bnnmix.decide.search.constraints import Constraint, Formula
 from bnnmix.decide.search.goals import Goal, Objective, read_goal
 from bnnmix.decide.search.region import Ranges, search_region
 from bnnmix.decide.search.space import SearchSpace
@@ -27,7 +27,7 @@ from bnnmix.tables.origin import counted, listed
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
-_MOST_SETTINGS = 50
+_MOST_SETTINGS, _FORMULA_DRAWS = 50, 512
 # In shares of each range.
 _REACHES = np.geomspace(0.3, 0.004, 12)
 _DRAW_REACHES = (0.3, 0.15, 0.05)
@@ -57,14 +57,17 @@ def optimize(
         tolerances: By input, its deviation from the setting: a standard deviation, a share such as
             "2%", or any spread that `propagate` takes, such as (-1, 1) for a uniform one.
         ranges, constraints: As for `suggest`. A constraint on targets is part of passing.
-        count: How many settings. The others lie elsewhere, or trade several goals differently.
+        count: How many settings. With one goal, the others lie elsewhere. With several goals they
+            are the front, in order of the first goal, and `compromise` marks the one that balances
+            them. A count of 1 gives that one.
         noise: Whether a result includes the scatter between runs of one setting.
         relations: Whether to keep a tight linear relation that all the training rows obey.
         figure: A Matplotlib figure, on which to draw the profiles through the first setting and
-            the window in which the specs hold.
+            the window in which the specs hold; or else the front.
 
     Returns:
         The inputs; each target's `mean`, `std`, `q05` and `q95`, or each class's probability;
+        the mean of each formula among the goals;
         `p_pass` with `p_pass_low` and `p_pass_high`; where the true best lies along each input,
         as `best_INPUT_low` and `best_INPUT_high`, or for a category `best_INPUT_chance`; and
         `unusual`. `attrs` lists these as "predictions", and holds "notes" and "doubts". Where
@@ -105,6 +108,14 @@ def optimize(
     whole = _best_whole(wanted, space, seen, ranges or {}, 1 - chance, seeds, notes)
     doubts, blind = unknowable(model, limits)
     columns = predictions(model, settings)
+    objective, is_front = wanted.objective, len(wanted.objective.aims) > 1 and count > 1
+    drawn = None
+    if objective.formulas or is_front:
+        typed = model.typed(settings)
+        drawn = objective.quantities(model.draw(_FORMULA_DRAWS, seeds[2])(typed), typed)
+        for quantity, mean in zip(objective.aims, drawn.mean(axis=0).T, strict=True):
+            if isinstance(quantity, Formula) and quantity.text not in settings:
+                columns[quantity.text] = mean
     if wanted.can_fail:
         passing = 1 - SettingScorer.careful(wanted, seeds[2])(settings).failing.clip(0, 1)
         chances = np.array([passing.mean(axis=0), *np.quantile(passing, [0.05, 0.95], axis=0)])
@@ -128,7 +139,17 @@ def optimize(
             f"The best setting is unlike the training data in {model.unusual_names(settings[:1])}, "
             "so it rests on extrapolation. Confirm it with a run, or narrow the ranges."
         )
-    if figure is not None:
+    order = np.arange(len(settings))
+    if is_front and drawn is not None:
+        columns["compromise"], order = (
+            order == 0,
+            np.argsort(drawn[..., 0].mean(axis=0), kind="stable"),
+        )
+        if figure is not None:
+            from bnnmix.decide.optimize.front_picture import draw_front
+
+            draw_front(figure, model, objective, drawn, columns.get("p_pass"), order)
+    elif figure is not None:
         from bnnmix.decide.optimize.setting_pictures import draw_setting
 
         draw_setting(figure, wanted, space, settings[:1], None if blind else chance, seeds[2])
@@ -137,6 +158,7 @@ def optimize(
     while any((prefix + name).casefold() in taken for name in columns):
         prefix += "predicted_"
     settings = settings.assign(**{prefix + name: column for name, column in columns.items()})
+    settings = settings.iloc[order].reset_index(drop=True)
     settings.attrs = {"notes": notes, "doubts": doubts, "whole": whole}
     settings.attrs["predictions"] = [prefix + name for name in columns]
     announce(doubts, notes)
@@ -150,7 +172,7 @@ def _objective(
     if "explore" in aims.values():
         raise ValueError("To explore is no goal for a setting to use. Ask suggest for that.")
     scales = np.ones(len(model.output_names)) if model.classify else model.draw(1).scales
-    return Objective(aims, model.output_names, scales, constraints)
+    return Objective.of(model, aims, scales, constraints)
 
 
 def _search(

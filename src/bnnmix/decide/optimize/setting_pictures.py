@@ -12,6 +12,7 @@ from bnnmix.decide.optimize.appraisal import Requirements, SettingScorer
 from bnnmix.decide.search.axes import Axis
 from bnnmix.decide.search.space import SearchSpace
 from bnnmix.runtime.checks import Array
+from bnnmix.tables.origin import listed
 
 _BLUE, _ORANGE, _GREEN = "#2a6fb0", "#d9600e", "#2f8f5b"
 _EDGES = ("#2a6fb0", "#8e44ad", "#b03030", "#7a5c12", "#222222")
@@ -29,7 +30,9 @@ def draw_setting(
     """Sizes the figure to fit. `chance` is None where that of passing cannot be told."""
     slices = _Slices(wanted, space, setting, seed)
     passing = wanted.can_fail and chance is not None
-    outputs = sorted({*wanted.objective.aims, *wanted.limits}) or range(len(wanted.objective.names))
+    outputs = sorted({*wanted.objective.outputs, *wanted.limits}) or range(
+        len(wanted.model.output_names)
+    )
     axes = [axis for axis in space.axes if axis.low < axis.high] or list(space.axes)
     profiles = [slices.along({axis.name: _steps(axis, _STEPS)}, passing) for axis in axes]
     # An input matters as much as it moves the chance of passing, or else the targets.
@@ -48,7 +51,12 @@ def draw_setting(
     grid = left.subplots(
         len(outputs) + passing, len(shown), sharex="col", sharey="row", squeeze=False
     )
-    left.suptitle("Each input in turn, with 90 % intervals on the function", fontsize=10)
+    title = "Each input in turn, with 90 % intervals on the function"
+    if left_out := [axes[k].name for k in ranked[_MOST_INPUTS:]]:
+        title += (
+            f"\nIt leaves out {listed(left_out)}, which matter{'s' * (len(left_out) == 1)} least"
+        )
+    left.suptitle(_text(title), fontsize=10)
     for column, k in zip(grid.T, shown, strict=True):
         axis, (band, passes) = axes[k], profiles[k]
         for ax, output in zip(column, outputs, strict=False):

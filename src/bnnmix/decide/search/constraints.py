@@ -18,6 +18,8 @@ from bnnmix.tables.origin import listed
 _SIGNS = {ast.UAdd: 1.0, ast.USub: -1.0}
 # Sums of decimals miss by their last bits: 0.1 + 0.2 <= 0.3 must hold.
 _ROUNDING = 1e-11
+# Each comparison inside another doubles the work.
+_MOST_NESTED = 3
 
 
 class LinearCondition(NamedTuple):
@@ -48,6 +50,7 @@ class Constraint:
             )
         try:
             constraint = Constraint(text, parse(text, names), levels or {}, booleans)
+            _require_shallow(constraint.tree)
             constraint.violation(dict.fromkeys(names, np.zeros(1)))
         except UNREADABLE:
             raise ValueError(
@@ -76,6 +79,17 @@ class Constraint:
             else as_numbers(rows[name])
             for name in names
         }
+
+    def switches(self) -> Iterator[tuple[str, float]]:
+        """Each column that a condition within it compares with a number, and that number.
+
+        In "(a > 0) + (b > 0) <= 1" these are the values at which an ingredient is left out.
+        """
+        for part in self.parts():
+            for node in list(ast.walk(part.tree))[1:]:
+                match node:
+                    case ast.Compare(left=ast.Name(id=name), comparators=[ast.Constant(value=x)]):
+                        yield from [(name, float(x))] if isinstance(x, int | float) else ()
 
     def parts(self) -> list["Constraint"]:
         """The conditions that must each hold: those joined by `and`, and the links of a chain."""
@@ -151,6 +165,8 @@ class Constraint:
                 )
             case ast.Name(id=name):
                 return columns[name]
+            case ast.Compare() | ast.BoolOp() | ast.UnaryOp(op=ast.Not()):  # 1 if it holds
+                return 1.0 * (self._missed(node, columns) == 0)
             case ast.UnaryOp(op=sign, operand=part) if type(sign) in _SIGNS:
                 return _SIGNS[type(sign)] * self._number(part, columns)
             case ast.BinOp(left=a, op=operator, right=b) if type(operator) in ARITHMETIC:
@@ -197,19 +213,65 @@ class Constraint:
         return position
 
 
+@dataclass(frozen=True, eq=False)
+class Formula(Constraint):
+    """A number that is worked out from columns, such as a cost."""
+
+    @staticmethod
+    def read(
+        text: str,
+        names: Sequence[str],
+        levels: Mapping[str, Sequence[str]],
+        booleans: Collection[str],
+    ) -> "Formula":
+        try:
+            if len(text) > LONGEST:
+                raise SyntaxError
+            tree = ast.Name(text) if text in names else parse(text, names)
+            _require_shallow(tree)
+            formula = Formula(text, tree, levels, booleans)
+            with np.errstate(all="ignore"):
+                formula._number(tree, dict.fromkeys(names, np.zeros(1)))
+            if not formula.names:
+                raise SyntaxError
+        except UNREADABLE:
+            raise ValueError(
+                f"The goal {text!r} is no column, and cannot be read as a formula of columns. "
+                "Write it as in '0.11*cement + 0.06*slag'."
+            ) from None
+        return formula
+
+    def __hash__(self) -> int:
+        return hash(self.text)
+
+    def values(self, names: Sequence[str], values: Array, rows: pd.DataFrame) -> Array:
+        """At (…, rows, targets) values of the targets `names`. It is NaN where it has no value."""
+        with np.errstate(all="ignore"):
+            found = self._number(self.tree, _columns(self, names, values, rows))
+        return np.broadcast_to(np.where(np.isfinite(found), found, np.nan), values.shape[:-1])
+
+
+def _columns(
+    reader: Constraint, names: Sequence[str], values: Array, rows: pd.DataFrame
+) -> dict[str, Array]:
+    targets = dict(zip(names, np.moveaxis(values, -1, 0), strict=False))
+    return targets | reader.columns_of(rows, reader.names - set(names))
+
+
+def _require_shallow(node: ast.AST, depth: int = 0) -> None:
+    depth += isinstance(node, ast.Compare)
+    if depth > _MOST_NESTED:
+        raise SyntaxError
+    for child in ast.iter_child_nodes(node):
+        _require_shallow(child, depth)
+
+
 def violation(
     constraints: Iterable[Constraint], names: Sequence[str], values: Array, rows: pd.DataFrame
 ) -> Array:
     """How far the (…, rows, targets) values of the targets `names` miss them, in all."""
-    targets, total = (
-        dict(zip(names, np.moveaxis(values, -1, 0), strict=True)),
-        np.zeros(values.shape[:-1]),
-    )
-    for constraint in constraints:
-        total += constraint.violation(
-            targets | constraint.columns_of(rows, constraint.names - set(names))
-        )
-    return total
+    missed = (each.violation(_columns(each, names, values, rows)) for each in constraints)
+    return sum(missed, np.zeros(values.shape[:-1]))
 
 
 def level_numbers(column: pd.Series, levels: Sequence[Hashable]) -> Array:

@@ -108,6 +108,22 @@ class Polytope:
             points[block] = self._solved(points[block], self.normals[equal], self.low[equal], rng)
         return points
 
+    def refilled(self, points: Array) -> Array:
+        """The equalities restored by the columns that are above their lower ends, in proportion."""
+        low, equal = self._box[0], self.low == self.high
+        for normal, total in zip(self.normals[equal], self.low[equal], strict=True):
+            weights = (points - low) * np.sign(normal)
+            steps = (total - points @ normal) / np.maximum(weights @ normal, 1e-300)
+            moved = points + np.clip(steps, -1e9, 1e9)[:, None] * weights
+            points = np.column_stack(
+                [axis.snap(x) for axis, x in zip(self.axes, moved.T, strict=True)]
+            )
+            # The largest part takes up what rounding leaves.
+            at = np.arange(len(points)), np.abs(weights * normal).argmax(axis=1)
+            rest = (total - points @ normal) / np.where(normal[at[1]], normal[at[1]], np.inf)
+            points[at] = (points[at] + rest).round(12)
+        return points
+
     def _solved(
         self, points: Array, normals: Array, totals: Array, rng: np.random.Generator
     ) -> Array:

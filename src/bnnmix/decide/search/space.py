@@ -23,6 +23,8 @@ class SearchSpace:
     def __init__(self, axes: Sequence[Axis], constraints: Sequence[Constraint]) -> None:
         self.axes, self.constraints = axes, constraints
         self._polytope = Polytope.of(axes, constraints)
+        switches = {pair for constraint in constraints for pair in constraint.switches()}
+        self._optional = np.array([(axis.name, axis.low) in switches for axis in axes])
 
     def sample(self, count: int, rng: np.random.Generator) -> Array:
         """Up to `count` distinct points, over the whole space. Many lie on faces, as optima do."""
@@ -118,7 +120,19 @@ class SearchSpace:
     def settled(self, points: Array, rng: np.random.Generator) -> Array:
         """Rounded to values that could be set, and without those that then break a constraint."""
         points = self._polytope.settle(points, rng)
+        for _ in range(self._optional.sum()):
+            failing = ~self.holds(points)
+            points[failing] = self._with_one_fewer(points[failing])
         return points[self.holds(points)]
+
+    def _with_one_fewer(self, points: Array) -> Array:
+        """Each point without the least of its optional ingredients. Chance alone never gives 0."""
+        low, high = np.transpose([(axis.low, axis.high) for axis in self.axes]).astype(float)
+        shares = np.where(
+            self._optional & (points > low), (points - low) / (high - low + 1e-300), 2
+        )
+        least = (shares == shares.min(axis=1, keepdims=True)) & (shares < 2)
+        return self._polytope.refilled(np.where(least & (least.cumsum(axis=1) == 1), low, points))
 
     def holds(self, points: Array) -> Array:
         columns = {axis.name: values for axis, values in zip(self.axes, points.T, strict=True)}

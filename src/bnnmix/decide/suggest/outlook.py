@@ -32,9 +32,13 @@ def describe(
     notes: list[str],
     doubts: list[str],
     ax: "Axes | None",
-    seed: int = 0,
+    seed: int,
+    local: bool,
 ) -> dict[str, Array]:
-    """Further columns for the runs. What else there is to say joins `notes` and `doubts`."""
+    """Further columns for the runs. What else there is to say joins `notes` and `doubts`.
+
+    The runs are `local` if they come from a search, and not from every candidate there is.
+    """
     typed, unusual = model.typed(runs), model.unusual(runs)
     values, columns = acquisition.functions(typed), predictions(model, typed)
     passed = _passing(model, objective, acquisition.functions, typed, doubts, seed)
@@ -52,7 +56,9 @@ def describe(
             "impossible: relax it, or widen the ranges."
         )
     elif acquisition.merit.done.size and not objective.explores:
-        notes += _on_stopping(better, passed * acquisition.merit.beats(values, typed, WORTHWHILE))
+        notes += _on_stopping(
+            better, passed * acquisition.merit.beats(values, typed, WORTHWHILE), local
+        )
     for source in model.inputs:
         if (unseen := source.unseen(typed[source.name].array)).any():
             notes.append(
@@ -62,7 +68,7 @@ def describe(
     if ax is not None:
         from bnnmix.decide.pictures import draw_runs
 
-        draw_runs(ax, model, objective.aims, values)
+        draw_runs(ax, model, objective, objective.quantities(values, typed))
     prefix, taken = "", {str(name).casefold() for name in runs.columns}
     while any((prefix + name).casefold() in taken for name in columns):
         prefix += "predicted_"
@@ -95,9 +101,15 @@ def _any_of(chances: Array) -> float:
     return float(1 - np.prod(1 - chances, axis=1).mean())
 
 
-def _on_stopping(better: Array, clearly: Array) -> list[str]:
+def _on_stopping(better: Array, clearly: Array, local: bool) -> list[str]:
     """The first chance is of the event behind `p_better`, so it is never below any of those."""
     chance, clear = _any_of(better), _any_of(clearly)
+    if chance < _UNLIKELY and local:
+        return [
+            f"The chance that any of these beats the best allowed result is {chance:.0%}. The "
+            "search cannot rule out a better setting elsewhere. To look for one, explore or widen "
+            "the ranges; to stop, confirm that best setting."
+        ]
     if chance < _UNLIKELY:
         return [
             "More experiments are unlikely to pay: the chance that any of these beats the best "
@@ -105,9 +117,10 @@ def _on_stopping(better: Array, clearly: Array) -> list[str]:
         ]
     if clear < _UNLIKELY:
         return [
-            "Any gain is likely to be small: the chance that any of these beats the best allowed "
-            f"result is {chance:.0%}, but {clear:.0%} that it does so by {WORTHWHILE:.0%} of the "
-            "results' standard deviation. If less is of no use, confirm that setting."
+            "Any gain from these runs is likely to be small: the chance that any of these beats "
+            f"the best allowed result is {chance:.0%}, but {clear:.0%} that it does so by "
+            f"{WORTHWHILE:.0%} of the results' standard deviation. If less is of no use, confirm "
+            "that setting."
         ]
     return []
 

@@ -27,6 +27,8 @@ _RANKS, _TWINS = 10, 0.95
 # it. So four runs of five stay in a trust region about it, and one of them close by. Each radius
 # is a share of the results' distance from their centre, which shrinks as a campaign closes in.
 _RADII = (np.inf, 0.65, 0.4, 0.65, 0.65)
+# A peak is spent if this many results within this radius are within these deviations of its best.
+_SPENT, _PEAK, _LEVEL = 8, 0.9, 0.03
 
 
 @dataclass(frozen=True)
@@ -53,7 +55,7 @@ class Acquisition:
         functions = model.draw(draws, seed + draws)
         values = functions(done)
         merit = Improvement(
-            objective, values, done, seed, None if others is None else functions(others)
+            objective, values, done, seed, None if others is None else (functions(others), others)
         )
         held = np.hstack([merit.done, merit(functions(pending), pending)])
         room = climbing and not _on_the_bound(model, objective, np.median(values, axis=0))
@@ -120,23 +122,37 @@ class Acquisition:
 def _on_the_bound(model: FittedModel, objective: Objective, values: Array) -> bool:
     """Whether one of (rows, outputs) is as good as its target can be."""
     ((output, aim),) = objective.aims.items()
-    if model.classify or aim not in ("min", "max"):
+    if model.classify or not isinstance(output, int) or aim not in ("min", "max"):
         return False
     support = model.supports[output]
     return bool((values[:, output] == (support.low if aim == "min" else support.high)).any())
 
 
-def _best_measured(model: FittedModel, objective: Objective, allowed: pd.DataFrame) -> pd.DataFrame:
-    """The setting, if any, whose results are the best on average and meet the constraints."""
+def _anchor(model: FittedModel, objective: Objective, allowed: pd.DataFrame) -> pd.DataFrame:
+    """The centre of the trust region, if any: the setting whose results are the best on average.
+
+    Once several results about it are all but as good, that peak is spent. The search then starts
+    again from the best result that lies away from it.
+    """
     rows = model.training_rows("suggest")
     if model.classify or allowed.empty:
         return allowed[:0]
     means = rows.y.groupby(rows.settings()).transform("mean").to_numpy()[None]
-    utilities = objective.utilities(means)[0, :, 0]
+    utilities = objective.utilities(means, rows.X)[0, :, 0]
     every, wanted = (pd.util.hash_pandas_object(frame, index=False) for frame in (rows.X, allowed))
-    kept = every.isin(wanted).to_numpy() & (objective.violation(means, rows.X)[0] == 0)
-    kept = np.flatnonzero(kept & ~np.isnan(utilities))
-    return rows.X.iloc[kept[np.argsort(-utilities[kept])[:1]]]
+    kept = every.isin(wanted).to_numpy() & ~every.duplicated().to_numpy()
+    kept = np.flatnonzero(
+        kept & (objective.violation(means, rows.X)[0] == 0) & ~np.isnan(utilities)
+    )
+    ranked, places = kept[np.argsort(-utilities[kept])], model.coordinates(rows.X)
+    unit = np.sqrt(places.var(axis=0).sum()) + 1e-300
+    while len(ranked):
+        away = np.linalg.norm(places[ranked] - places[ranked[0]], axis=1) / unit
+        level = utilities[ranked] > utilities[ranked[0]] - _LEVEL
+        if np.sum(level & (away < _PEAK)) < _SPENT:
+            break
+        ranked = ranked[away > _PEAK]
+    return rows.X.iloc[ranked[:1]]
 
 
 def _patterns(merits: Array) -> Array:
@@ -182,7 +198,7 @@ class BatchChooser:
         # A continuum has no end of settings that are nearly the best.
         self._rank = _RANKS if one_aim and not searches else 1
         self._model, climbing = model, one_aim and searches
-        self._anchor = _best_measured(model, objective, every) if climbing else every[:0]
+        self._anchor = _anchor(model, objective, every) if climbing else every[:0]
         acquisition = partial(
             Acquisition.of, model, objective, done, pending, seed=seed, others=others
         )

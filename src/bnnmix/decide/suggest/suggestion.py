@@ -48,8 +48,9 @@ def suggest(
 
     Args:
         model: A fitted estimator, or None for a space-filling start.
-        goal: "max", "min", a number to hit, "explore", or a dict of those by target, which aims
-            at the trade-off front. For a classifier, the class to make likely, or "explore".
+        goal: "max", "min", a number to hit, "explore", or a dict of those, which aims at the
+            trade-off front. Its keys are targets, inputs or formulas of both, such as "yield /
+            hours". For a classifier, the class to make likely, or "explore".
         candidates: Rows to choose among. They keep their index and their other columns.
         ranges: By input: (low, high), a list of values or categories, a `range` of whole
             numbers, or one value. The default is the training data's. Two integers mean whole
@@ -87,7 +88,9 @@ def suggest(
         objective, runs, selector = _choose(
             model, space, count, goal, candidates, ranges or {}, texts, pending, seed, notes
         )
-        added = outlook.describe(model, objective, selector.final, runs, notes, doubts, ax, seed)
+        added = outlook.describe(
+            model, objective, selector.final, runs, notes, doubts, ax, seed, candidates is None
+        )
     runs = runs.assign(**added)
     runs.attrs = {"notes": notes, "doubts": doubts, "predictions": list(added)}
     announce(doubts, notes)
@@ -128,9 +131,7 @@ def _choose(
         )
 
     scales = model.spreads()
-    objective = Objective(
-        aims, model.output_names, np.where(scales > 0, scales, 1), region.on_targets
-    )
+    objective = Objective.of(model, aims, np.where(scales > 0, scales, 1), region.on_targets)
     waiting = seen[:0] if pending is None or not len(pending) else model.typed(pending)  # type: ignore[arg-type]
     done = training.X.drop_duplicates(ignore_index=True)
     listing = None if candidates is None else typed[inputs]

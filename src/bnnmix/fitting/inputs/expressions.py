@@ -24,6 +24,11 @@ _WORDS = ("and", "or", "not", "in")
 _SPELLINGS = {"=": "==", "≤": "<=", "≥": ">=", "≠": "!=", "^": "**", "−": "-", "×": "*"}
 
 
+def looks_like_formula(text: str) -> bool:
+    """Otherwise it can only be a name, and one that no column has is a misspelling."""
+    return bool(re.search(r"[-+*/^−×`<>=]|\w\(", text))
+
+
 def parse(text: str, names: Sequence[str]) -> ast.expr:
     """Every `Name` in the tree is a column. A call's `func` is a constant, its name."""
     tree = ast.parse(_with_numbered_names(text, names).strip(), mode="eval").body

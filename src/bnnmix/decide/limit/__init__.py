@@ -1,0 +1,1 @@
+"""Which value will nearly all results exceed?"""
