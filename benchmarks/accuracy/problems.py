@@ -7,6 +7,8 @@ Each result is appended to the file, and a rerun skips what is there. To add a m
 function in METHODS, as `problems.score` takes it. Only the public interface is used.
 """
 
+import functools
+import itertools
 import json
 import warnings
 from pathlib import Path
@@ -20,7 +22,10 @@ from benchmarks.shared.markdown import heading, row
 from benchmarks.shared.options import parser_for
 from benchmarks.shared.peers import samplers
 
-SEEDS = 2
+SEEDS = 5
+# For the curve of error against gradients: multiples of each method's usual steps, and where.
+EFFORTS, CURVE_PROBLEMS = (0.02, 0.15, 1), ("gap", "deep", "wave")
+STEPS = {"mclmc": 3000, "SGLD": 20_000, "SGHMC": 20_000, "SWAG": 20_000, "VBLL": 1000}
 
 
 class DoesNotApplyError(Exception):
@@ -52,6 +57,30 @@ def sampled(method, gradients=np.nan, **options):
     return run
 
 
+def mclmc(problem, rng, steps=3000):
+    return sampled("mclmc", 4 * steps * 2, chains=4, steps=steps, draws=min(125, steps // 4))(
+        problem, rng
+    )
+
+
+def vbll(problem, rng, **options):
+    gaussian(problem)
+    return samplers.vbll(problem, rng, **options)
+
+
+def prior(problem, rng):
+    return problem.predict(rng.normal(size=(500, problem.dimension)))
+
+
+def white_noise(problem, rng):
+    return rng.normal(size=(500, *problem.functions.shape[1:]))
+
+
+def one_point(problem, _):
+    """The posterior's own mean, with no doubt about it."""
+    return np.repeat(problem.functions.mean(axis=0)[None], 500, axis=0)
+
+
 def approximated(method):
     return lambda problem, rng: bm.approximate(*gaussian(problem), method, rng.integers(2**31))
 
@@ -59,38 +88,47 @@ def approximated(method):
 METHODS = {
     "exact": exact,
     "infinite_width": infinite_width,
-    "mclmc": sampled("mclmc", 4 * 3000 * 2, chains=4, steps=3000, draws=125),
+    "mclmc": mclmc,
     "nuts": sampled("nuts"),
     "smc": sampled("smc"),
     **{name: approximated(name) for name in ("laplace", "last_layer", "ensemble", "cold")},
     "NumPyro NUTS": samplers.numpyro_nuts,
     "NumPyro mean field": samplers.numpyro_mean_field,
     "SGLD": samplers.sgld,
+    "SGHMC": samplers.sghmc,
+    "SWAG": samplers.swag,
+    "VBLL": vbll,
     "laplace-torch": samplers.laplace_torch,
     "bde": samplers.bde,
+    "The prior": prior,
+    "White noise": white_noise,
+    "One point": one_point,
 }
 
 
-def measure(method, name):
+def measure(method, name, effort):
+    options = {} if effort == 1 else {"steps": round(effort * STEPS[method])}
     try:
-        return bm.problems.score(METHODS[method], name, SEEDS).iloc[0].dropna().to_dict()
+        scores = bm.problems.score(functools.partial(METHODS[method], **options), name, SEEDS)
     except DoesNotApplyError:
         return {}
+    return json.loads(scores.iloc[0].dropna().to_json())
+
+
+def geometric_mean(values):
+    return np.exp(np.log(values).mean())
 
 
 def summarise(table):
     """Over the problems that every method could try, so that the means can be compared."""
-    tried = table.dropna(subset="kl")
-    common = tried[tried.groupby("problem")["method"].transform("size") == table.method.nunique()]
-    groups, lines = common.groupby("method"), {}
-    for name in ("kl", "joint_kl"):  # geometric means, with the delta method's errors
-        lines[name] = np.exp(groups[name].agg(lambda own: np.log(own).mean()))
-        shares = (common[f"{name}_error"] / common[name]) ** 2
-        lines[f"{name}_error"] = lines[name] * shares.groupby(common.method).sum() ** 0.5
-        lines[f"{name}_error"] /= groups.size()
+    tried = table.dropna(subset="kl").query("effort == 1")
+    common = tried[tried.groupby("problem")["method"].transform("size") == tried.method.nunique()]
+    groups = common.groupby("method")
+    lines = {
+        name: groups[name].agg(geometric_mean) for name in ("kl", "joint_kl", "joint_kl_worst")
+    }
     lines |= {name: groups[name].median() for name in ("seconds", "gradients")}
-    near = tried.joint_kl < 1.25 * tried.joint_kl_floor
-    lines["at_floor"] = near.groupby(tried.method).agg(lambda own: f"{own.sum()} of {len(own)}")
+    lines["passes"] = tried.groupby("method").passes.agg(lambda ok: f"{ok.sum():.0f} of {len(ok)}")
     floors = np.exp(np.log(common[["kl_floor", "joint_kl_floor"]]).mean())
     return pd.DataFrame(lines).sort_values("joint_kl"), floors, common.problem.unique()
 
@@ -104,13 +142,14 @@ def digits(value):
 def tabulate(table):
     ranking, floors, common = summarise(table)
     print("Means over:", ", ".join(common), end="\n\n")
-    heading("Method", "KL", "Joint KL", "Near the floor", "Seconds", "Gradients")
-    row("Perfect draws", *map(digits, floors), "", "", "")
-    for method, own in ranking.iterrows():
-        scores = (f"{digits(own[n])} ± {digits(own[f'{n}_error'])}" for n in ("kl", "joint_kl"))
-        row(method, *scores, own.at_floor, f"{own.seconds:.1f}", digits(own.gradients))
+    heading("Method", "KL", "Joint KL", "Worst seed", "Passes", "Seconds", "Gradients")
+    row("Perfect draws", *map(digits, floors), "", "", "", "")
+    for method, line in ranking.iterrows():
+        scores = (digits(line[name]) for name in ("kl", "joint_kl", "joint_kl_worst"))
+        row(method, *scores, line.passes, f"{line.seconds:.1f}", digits(line.gradients))
     print()
-    joint = table.pivot(index="method", columns="problem", values="joint_kl").loc[ranking.index]
+    joint = table.query("effort == 1").pivot(index="method", columns="problem", values="joint_kl")
+    joint = joint.loc[ranking.index]
     names = [name for name in bm.problems.names() if name in joint]
     heading("Joint KL", *names)
     row("Perfect draws", *map(digits, table.groupby("problem").joint_kl_floor.mean()[names]))
@@ -120,35 +159,36 @@ def tabulate(table):
 
 def draw(table, path):
     ranking, floors, common = summarise(table)
-    figure = Figure(figsize=(9, 5), layout="constrained")
-    ax = figure.subplots()
-    for method, own in ranking.iterrows():
-        ours = METHODS[method].__module__ == __name__
-        style = {"fmt": "o" if ours else "s", "color": "#2b62b0" if ours else "#d9600e"}
-        ax.errorbar(own.seconds, own.joint_kl, own.joint_kl_error, capsize=3, **style)
-        place = (own.seconds, own.joint_kl + (-1 if ours else 1) * own.joint_kl_error)
-        offset, side = ((0, -14), "center") if ours else ((8, 6), "right")
-        ax.annotate(method, place, offset, textcoords="offset points", ha=side)
-    ax.axhline(floors["joint_kl_floor"], color="grey", linestyle=":", label="perfect draws")
-    ax.set(xscale="log", yscale="log", xlabel="seconds on one core, with any compilation")
-    ax.set(ylabel="joint KL, nats", yticks=[0.2, 0.5, 1, 2, 4])
-    ax.margins(0.1)
-    ax.yaxis.set(major_formatter=lambda y, _: f"{y:g}", minor_formatter="")
-    ax.xaxis.set_major_formatter(lambda x, _: f"{x:g}")
-    ax.set_title(f"Error against cost on {len(common)} problems (circles are bnnmix's own methods)")
-    ax.legend(frameon=False, loc="center left")
+    figure = Figure(figsize=(11, 5), layout="constrained")
+    bars, curves = figure.subplots(1, 2)
+    bars.barh(ranking.index, ranking.joint_kl, color="#2b62b0")
+    bars.plot(ranking.joint_kl_worst, ranking.index, "k|", label="the worst of five seeds")
+    bars.axvline(floors["joint_kl_floor"], color="grey", linestyle=":", label="perfect draws")
+    bars.set(xscale="log", xlabel="joint KL, nats", title=f"Mean over {len(common)} problems")
+    bars.invert_yaxis()
+    bars.legend(frameon=False)
+    varied = table[table.problem.isin(CURVE_PROBLEMS) & table.method.isin(STEPS)]
+    for method, rows in varied.groupby("method"):
+        means = rows.groupby("effort")[["gradients", "joint_kl"]].agg(geometric_mean)
+        curves.loglog(means.gradients, means.joint_kl, "o-", label=method)
+    curves.axhline(geometric_mean(varied.joint_kl_floor), color="grey", linestyle=":")
+    curves.set(xlabel="gradients of the whole table", ylabel="joint KL, nats")
+    curves.set_title(f"Error against work, on {', '.join(CURVE_PROBLEMS)}")
+    curves.legend(frameon=False)
     figure.savefig(path, dpi=110)
 
 
-def main(path, methods, plot):
+def main(path, methods, problems, plot):
     warnings.simplefilter("ignore")
     results = list(map(json.loads, path.read_text().splitlines())) if path.exists() else []
-    done = {(result["method"], result["problem"]) for result in results}
-    for method in methods:
-        for name in (name for name in bm.problems.names() if (method, name) not in done):
-            results.append({"method": method, "problem": name} | measure(method, name))
-            with path.open("a") as file:
-                print(json.dumps(results[-1]), file=file)
+    done = {(result["method"], result["problem"], result["effort"]) for result in results}
+    for name, method in itertools.product(problems, methods):
+        for effort in EFFORTS if method in STEPS and name in CURVE_PROBLEMS else [1]:
+            if (method, name, effort) not in done:
+                case = {"method": method, "problem": name, "effort": effort}
+                results.append(case | measure(method, name, effort))
+                with path.open("a") as file:
+                    print(json.dumps(results[-1]), file=file)
     tabulate(pd.DataFrame(results))
     if plot:
         draw(pd.DataFrame(results), plot)
@@ -159,7 +199,13 @@ if __name__ == "__main__":
     parser.add_argument("results", type=Path)
     parser.add_argument("methods", nargs="*", help=", ".join(METHODS))
     parser.add_argument("--plot", type=Path)
+    parser.add_argument("--problems", nargs="+", default=bm.problems.names())
     options = parser.parse_args()
     if unknown := set(options.methods) - set(METHODS):
         parser.error(f"unknown methods: {sorted(unknown)}")
-    main(options.results, options.methods or [m for m in METHODS if m != "bde"], options.plot)
+    main(
+        options.results,
+        options.methods or [m for m in METHODS if m != "bde"],
+        options.problems,
+        options.plot,
+    )

@@ -3,6 +3,7 @@ from .assess import problems as problems
 from .assess.audit.compare import audit as audit
 from .assess.audit.joint import audit_functions as audit_functions
 from .assess.widths import compare_widths as compare_widths
+from .candidates.feature_maps import FeatureMaps as FeatureMaps
 from .candidates.given import Candidates as Candidates
 from .candidates.imported import import_networks as import_networks
 from .candidates.optimal import optimal_class as optimal_class

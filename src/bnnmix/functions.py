@@ -11,7 +11,8 @@ from numpy.typing import ArrayLike
 from scipy import fft, linalg
 from scipy.spatial import distance
 
-from bnnmix.inference.infinite.posterior import factor_with_noise, kernel, require_room
+from bnnmix.inference.infinite.kernels import kernel
+from bnnmix.inference.infinite.posterior import factor_with_noise, require_room
 from bnnmix.model.low_pass import LowPassNetwork, check_level, kept_cosines
 from bnnmix.model.network import (
     Network,

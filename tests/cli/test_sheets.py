@@ -35,7 +35,8 @@ def test_a_sheet_can_be_appended_to_its_table(tmp_path, source, delimiter, mark)
     if source == "model":
         run("fit", table, "--target", "y", *QUICK, "--out", given := tmp_path / "m.bnn")
     ranges = ("--range", "dose=1.234", "--range", "agent=+cat")
-    (row,) = rows(run("suggest", given, *GOAL, *ranges, *QUICK).out, delimiter)
+    quick = () if source == "model" else QUICK
+    (row,) = rows(run("suggest", given, *GOAL, *ranges, *quick).out, delimiter)
     assert list(row.values())[:3] == [f"1{mark}234" + "0" * (delimiter + mark != ",."), "'+cat", ""]
     assert count == 2 or mark in row["mean"]
 

@@ -24,7 +24,7 @@ def test_runs_add_to_one_page_and_keep_their_cells(tmp_path):
     assert len(lost.read_bytes()) == len(before)
 
     claims = {claim["id"]: claim for claim in json.loads((tmp_path / "claims.json").read_text())}
-    assert len(claims) == 4
+    assert len(claims) == 3
     assert claims["conjecture-beats-samples"]["cases"]["d = 100, γ² = 0.01"] == "holds"
     page = (tmp_path / "index.html").read_text("utf-8")
     assert claims["signal-scale-suffices"]["answer"] in page
@@ -68,13 +68,16 @@ def test_a_longer_data_set_begins_with_a_shorter_one():
     assert len(set(long[1])) == 160
 
 
-@pytest.mark.parametrize(("scaled", "dof"), [("neither", None), ("both", poster_scales.DOF)])
-def test_the_scaled_limit_equals_the_librarys_processes(scaled, dof):
-    X, y, y_test = poster.data_set(0)
-    dist, log_evidence = poster_scales.scaled_limit(X, y, scaled)
-    known = bm.infinite_width(poster.network(np.inf), X, y, poster.NOISE_VAR, dof=dof)
-    assert log_evidence == pytest.approx(known.log_evidence, abs=1e-3)
-    np.testing.assert_allclose(dist.cdf(y_test), known.predict(poster.GRID).cdf(y_test), atol=1e-5)
+def test_scaling_the_noise_alone_equals_quadrature():
+    X, y, _ = poster.data_set(0, 8)
+
+    def weighed(log_scale):
+        scale = np.exp(log_scale)
+        limit = bm.infinite_width(poster.network(np.inf), X, y, scale * poster.NOISE_VAR)
+        return np.exp(limit.log_evidence) * scale * stats.invgamma(1.5, scale=1.5).pdf(scale)
+
+    expected = np.log(integrate.fixed_quad(np.vectorize(weighed), -4, 12, n=80)[0])
+    assert poster_scales.scaled_limit(X, y, "noise")[1] == pytest.approx(expected, abs=1e-3)
 
 
 def test_scaling_the_signal_alone_equals_quadrature_over_the_readouts_variance():

@@ -78,6 +78,79 @@ def sgld(problem, rng, chains=10, steps=20_000, batch=32):
     return problem.predict(found), chains * steps * min(1, batch / n)
 
 
+def sghmc(problem, rng, chains=10, steps=20_000, batch=32, leaps=10):
+    """BlackJAX's. Its momentum is drawn afresh after `leaps` steps."""
+    import blackjax
+    import jax
+    import jax.numpy as jnp
+
+    n = len(problem.X)
+    size = (0.002 * (problem.noise_var or 1.0) / n) ** 0.5
+    sampler = blackjax.sghmc(jax.grad(problem.log_density), leaps)
+
+    def step(position, key):
+        rows = jax.random.choice(jax.random.fold_in(key, 1), n, (batch,)) if n > batch else None
+        position = sampler.step(key, position, rows, size)
+        return position, position
+
+    def chain(key, start):
+        path = jax.lax.scan(step, start, jax.random.split(key, steps // leaps))[1]
+        return path[len(path) // 2 :: max(len(path) // 100, 1)]
+
+    keys, starts = jax.random.split(_key(rng), chains), rng.normal(size=(chains, problem.dimension))
+    found = jax.vmap(chain)(keys, jnp.array(starts))
+    return problem.predict(found), chains * steps * min(1, batch / n)
+
+
+def swag(problem, rng, steps=20_000, rank=20):
+    """Maddox et al.'s algorithm 1. Their code is no package, so this follows the paper."""
+    import jax
+    import jax.numpy as jnp
+
+    n, gradient = len(problem.X), jax.grad(problem.log_density)
+    # Its spread comes from the noise of minibatches, so they must be smaller than the table.
+    batch, rate = min(32, n // 2), 0.01 * (problem.noise_var or 1.0) / n
+
+    def step(state, key):
+        rows = jax.random.choice(key, n, (batch,), replace=False)
+        velocity = 0.9 * state[1] + gradient(state[0], rows)
+        return (state[0] + rate * velocity, velocity), state[0]
+
+    start = jnp.array(rng.normal(size=problem.dimension))
+    path = jax.lax.scan(step, (start, 0 * start), jax.random.split(_key(rng), steps))[1]
+    kept = np.array(path[steps // 2 :: max(steps // 200, 1)])
+    mean = kept.mean(axis=0)
+    diagonal = kept.std(axis=0) * rng.normal(size=(DRAWS, len(mean)))
+    low_rank = rng.normal(size=(DRAWS, rank)) @ (kept[-rank:] - mean) / np.sqrt(rank - 1)
+    return problem.predict(mean + (diagonal + low_rank) / np.sqrt(2)), steps * batch / n
+
+
+def vbll(problem, rng, steps=1000):
+    """Harrison et al.'s variational last layer, with the problem's own priors and noise."""
+    import torch
+    from vbll import Regression
+
+    torch.manual_seed(rng.integers(2**31))
+    width = problem.network.hidden[-1] + bool(problem.network.readout_bias_var)
+    inner = torch.tensor(rng.normal(size=problem.dimension - width), requires_grad=True)
+    head = Regression(width, 1, 1 / len(problem.X), prior_scale=width).double()
+    head.noise_logdiag.requires_grad_(False).fill_(np.log(problem.noise_var) / 2)
+
+    def features(X):
+        *_, (weights, bias) = problem.layers(position := torch.cat([inner, torch.ones(width)]))
+        hidden = problem.last_hidden(position, X) * weights.T
+        return torch.hstack([hidden, bias.expand(len(X), 1)])[:, :width]
+
+    adam, y = torch.optim.Adam([inner, *head.parameters()], 0.03), torch.tensor(problem.y)[:, None]
+    schedule = torch.optim.lr_scheduler.CosineAnnealingLR(adam, steps)
+    for _ in range(steps):
+        adam.zero_grad()
+        (head(features(problem.X)).train_loss_fn(y) + inner @ inner / 2 / len(y)).backward()
+        adam.step()
+        schedule.step()
+    return (head.W().sample((DRAWS,))[:, 0] @ features(problem.X_test).T).detach().numpy(), steps
+
+
 def laplace_torch(problem, rng, steps=2000):
     """All weights, the full Gauss–Newton matrix, and the linearised network's joint draws."""
     import torch

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, cast
 
 import numpy as np
 import pandas as pd
@@ -11,12 +11,12 @@ from scipy import special
 
 from bnnmix.assess.evaluation import folds, units_of
 from bnnmix.fitting.targets.copies import row_identities
+from bnnmix.inference.infinite.kernels import widened
 from bnnmix.inference.infinite.posterior import (
     InfinitePosterior,
     infinite_width,
     kernel,
     require_room,
-    widened,
 )
 from bnnmix.inference.sampling.arguments import build_model
 from bnnmix.inference.sampling.pareto import pareto_limit
@@ -197,9 +197,8 @@ class _Fits:
     def _fit(self, width: float, rows: Array | slice) -> InfinitePosterior | SampledPosterior:
         X, y = self._X[rows], self._y[rows]
         if np.isinf(width):
-            return infinite_width(
-                self._network, X, y, self._noise_var or self._infer_noise(X, y)[0]
-            )
+            noise_var = self._noise_var or self._infer_noise(X, y)[0]
+            return cast(InfinitePosterior, infinite_width(self._network, X, y, noise_var))
         posterior = self._sample(width, rows, "mclmc", self._steps, _DRAWS)
         if posterior.doubts:
             self.doubted.add(width)

@@ -20,12 +20,17 @@ class _Trained(NamedTuple):
     biases: list[Array]
 
 
+class Imported(Candidates):
+    """Optimised networks, which fit their own rows better than a posterior's draws do."""
+
+
 def import_networks(
     models: Any, *, readout_var: float = 1.0, readout_bias_var: float = 1.0
 ) -> Candidates:
     """The hidden layers of trained networks, ready for `exact` to give them Bayesian readouts.
 
     Their own last layers are dropped. They have seen the data, so `exact` weighs them equally.
+    For honest intervals, give it rows that they have not seen as `held_out`.
 
     Args:
         models: One or a list of `torch.nn.Sequential` or `MLPRegressor`, of one architecture.
@@ -47,7 +52,7 @@ def import_networks(
     network = Network(shapes[0][0], widths, activation, 2.0, 1.0, readout_var, readout_bias_var)
     layers = list(map(np.stack, zip(*(one.layers for one in trained), strict=True)))
     biases = list(map(np.stack, zip(*(one.biases for one in trained), strict=True)))
-    return Candidates(network, layers, biases, trained=True)
+    return Imported(network, layers, biases, trained=True)
 
 
 def _read(model: Any) -> _Trained:

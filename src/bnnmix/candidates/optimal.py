@@ -168,12 +168,22 @@ class Optimum(NamedTuple):
 
 
 def search_optimum(
-    y: ArrayLike, noise_var: float, width: int = 8, restarts: int = 4, seed: int = 0
+    y: ArrayLike,
+    noise_var: float,
+    width: int = 8,
+    restarts: int = 4,
+    seed: int = 0,
+    *,
+    X: ArrayLike | None = None,
 ) -> Optimum:
-    """Bound log L, and test the conjecture by climbing it from random non-negative features."""
+    """Bound log L, and test the conjecture by climbing it from random non-negative features.
+
+    With `X`, the search is over the weights of one ReLU layer on those rows, and `conjectured` is
+    the construction from y's projection on X. That matters when there are more rows than inputs.
+    """
     target = checks.one_target(y, len(np.atleast_1d(y)))
     n, noise_std = len(target), np.sqrt(checks.number("noise_var", noise_var))
-    shrinkage, shape = _shrinkage(target, noise_var), (n, checks.integer("width", width))
+    shape = n, checks.integer("width", width)
     rng = np.random.default_rng(checks.integer("seed", seed, 0))
 
     def loss(flat: Array) -> tuple[float, Array]:
@@ -183,15 +193,30 @@ def search_optimum(
         slope = np.outer(t - A @ mean, mean) - np.linalg.solve(A.T @ A + np.eye(len(mean)), A.T).T
         return float(n * np.log(noise_std) - fit.log_likelihood()), -slope.ravel() / noise_std
 
+    inputs = None if X is None else checks.finite("X", X)
+    if inputs is not None and (inputs.ndim != 2 or len(inputs) != n):
+        raise ValueError(f"X must have shape ({n}, inputs), but has shape {inputs.shape}.")
+
+    def through_layer(flat: Array, inputs: Array) -> tuple[float, Array]:
+        before = inputs @ flat.reshape(-1, width)
+        value, slope = loss(np.maximum(before, 0))
+        return value, (inputs.T @ (slope.reshape(shape) * (before > 0))).ravel()
+
     def climb() -> optimize.OptimizeResult:
-        start = np.abs(rng.standard_normal(shape)).ravel() * target.std() / np.sqrt(width)
-        limits, options = optimize.Bounds(0, np.inf), {"maxiter": 3000, "ftol": 1e-13}
-        return optimize.minimize(loss, start, jac=True, bounds=limits, options=options)
+        how = {"jac": True, "method": "L-BFGS-B", "options": {"maxiter": 3000, "ftol": 1e-13}}
+        if inputs is None:
+            start = np.abs(rng.standard_normal(shape)).ravel() * target.std() / np.sqrt(width)
+            return optimize.minimize(loss, start, bounds=optimize.Bounds(0, np.inf), **how)
+        start = rng.standard_normal(inputs.shape[1] * width) / np.sqrt(inputs.shape[1] * width)
+        found = optimize.minimize(through_layer, start * target.std() / inputs.std(), inputs, **how)
+        found.x = np.maximum(inputs @ found.x.reshape(-1, width), 0)
+        return found
 
     with one_blas_thread():
         climbs = [climb() for _ in range(checks.integer("restarts", restarts))]
     best = min(climbs, key=lambda result: result.fun)
-    parts = np.sqrt(shrinkage) * np.maximum(np.c_[target, -target], 0)
+    reached = target if inputs is None else inputs @ np.linalg.lstsq(inputs, target)[0]
+    parts = np.sqrt(_shrinkage(reached, noise_var)) * np.maximum(np.c_[reached, -reached], 0)
     bound = -(1 + np.log(target @ target) + (n - 1) * np.log(noise_var) + n * LOG_2PI) / 2
     features = best.x.reshape(shape) * np.sqrt(width)
     return Optimum(float(bound), -loss(parts.ravel())[0], -float(best.fun), features)

@@ -36,17 +36,7 @@ class Data:
         inputs = network.check_inputs(X)
         rows = len(inputs)
         targets = checks.targets(y, rows)
-        levels, known = np.zeros(1), np.zeros(rows)
-        if noise_grid is not None:
-            levels = checks.finite("noise_grid", noise_grid)
-            if levels.ndim != 1 or not levels.size:
-                raise ValueError(f"noise_grid must list variances, but has shape {levels.shape}.")
-            checks.require("noise_grid", levels, levels > 0, "positive", "Correct that value.")
-        if noise_var is not None or noise_grid is None:
-            known = checks.per_row("noise_var", noise_var, rows, zero=noise_grid is not None)
-        if np.ndim(noise_var) == 0:  # type: ignore[arg-type]
-            levels, known = levels + known[0], np.zeros(rows)
-        return Data(inputs, targets, np.array(known), levels)
+        return Data(inputs, targets, *read_noise(rows, noise_var, noise_grid))
 
     def to_state(self) -> State:
         return {"X": self.X, "Y": self.Y, "row_noise": self.row_noise, "levels": self.levels}
@@ -54,6 +44,23 @@ class Data:
     @staticmethod
     def from_state(state: State) -> "Data":
         return Data(state["X"], state["Y"], state["row_noise"], state["levels"])
+
+
+def read_noise(
+    rows: int, noise_var: ArrayLike | None, noise_grid: ArrayLike | None
+) -> tuple[Array, Array]:
+    """Each row's known variance, and the levels of which one is added to them all."""
+    levels, known = np.zeros(1), np.zeros(rows)
+    if noise_grid is not None:
+        levels = checks.finite("noise_grid", noise_grid)
+        if levels.ndim != 1 or not levels.size:
+            raise ValueError(f"noise_grid must list variances, but has shape {levels.shape}.")
+        checks.require("noise_grid", levels, levels > 0, "positive", "Correct that value.")
+    if noise_var is not None or noise_grid is None:
+        known = checks.per_row("noise_var", noise_var, rows, zero=noise_grid is not None)
+    if np.ndim(noise_var) == 0:  # type: ignore[arg-type]
+        levels, known = levels + known[0], np.zeros(rows)
+    return np.array(known), levels
 
 
 class ConditionedCandidates:

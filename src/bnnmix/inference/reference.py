@@ -115,19 +115,25 @@ def reference(
 
 
 def confirmed_chains(
-    arguments: dict[str, Any], at: Array, count: int, start: Candidates | None
+    arguments: dict[str, Any], at: Array, count: int, start: Candidates | None, effort: float = 1.0
 ) -> tuple[SampledPosterior, SampledPosterior]:
     """`count` draws of long NUTS chains, which are nearer to independent than SMC's particles.
 
-    They are checked against SMC or, from a `start`, against MCLMC. That witness comes second.
+    They are checked against SMC or, from a `start` or where SMC is too slow, against MCLMC. That
+    witness comes second.
     """
     given: dict[str, Any] = {"noise_var": None} | arguments
     model, arrays = build_model(**given)
     initial = None if start is None else starts_of(start, model.network)[0]
-    samplers = _Samplers(model, arrays, 0, 1.0, Execution(), initial)
-    draws = samplers.run("nuts", 8, 3 * count // 4, count // 8)
-    witness = samplers.many_chains(12_000) if start else samplers.run("smc", 8, 6, 96)
-    probes = at if start else np.vstack([at, probe_rows(arrays.data.X)])
+    samplers = _Samplers(model, arrays, 0, effort, Execution(), initial)
+    draws = samplers.run("nuts", 8, round(3 * count // 4 * max(effort, 1)), count // 8)
+    local = start or len(arrays.data.X) * weight_count(model.network) > _SMC_REACH
+    witness = (
+        samplers.many_chains(12_000)
+        if local
+        else samplers.run("smc", 8, round(6 * max(effort, 1)), 96)
+    )
+    probes = at if local else np.vstack([at, probe_rows(arrays.data.X)])
     return draws.with_check(_judge(draws, witness, probes)), witness
 
 

@@ -9,6 +9,7 @@ from bnnmix.runtime.storage import State
 _KINDS = {
     "exact": "exact.posterior:ExactPosterior",
     "sampled": "sampling.posterior:SampledPosterior",
+    "signal scale": "infinite.signal_scale:SignalScalePosterior",
     "infinite": "infinite.posterior:InfinitePosterior",
     "fixed": "approximate.posteriors:FixedPosterior",
     "laplace": "approximate.posteriors:LaplacePosterior",

@@ -74,13 +74,13 @@ def _one_basin(run: Run) -> Result:
     names = {"heaviest": "the scan's two heaviest", "extremes": "the sampler's two extremes"}
     for cell, (key, name) in itertools.product(continuous.cells(run), names.items()):
         row = cell["rows"][0]
-        X, y, *_ = setting.data(size.teacher, row["seed"], 100, 70)
+        X, y, *_ = setting.data(size.teacher, row["seed"], *size.sampled_shape[:2])
         line = loss_along_line(cell[key], X, y)
         parts.append(line.assign(seed=row["seed"], pair=name, converged=row["converged"]))
     table = pd.concat(parts, ignore_index=True)
     sizes = (
-        f"d = 100, n = 70; members at p = 170 with {size.seeds} seeds, the others at p = 100 with "
-        f"{size.sampled_seeds}; J = {size.open_count:,}"
+        f"members at {optimal.PAPER_SHAPE} with {size.seeds} seeds; the others at "
+        f"{continuous.described(size)} with {size.sampled_seeds}; J = {size.open_count:,}"
     )
     figure, [axes] = drawing.panels(
         f"Training error between two networks\n({sizes})", 1, 4, 3.2, sharey=True

@@ -10,9 +10,10 @@ from matplotlib.figure import Figure
 from bnnmix.papers import continuous, drawing, growth, setting
 from bnnmix.papers.claims import Claim, Margins, each, slope
 from bnnmix.papers.experiment import Experiment, Result, Run, combinations, records
+from bnnmix.runtime.checks import Array
 from bnnmix.runtime.storage import State
 
-_FIRST_INPUTS, _FIRST_WIDTH, _TEST_ROWS, _RESAMPLES = 6, 16, 400, 2000
+_FIRST_WIDTH, _TEST_ROWS, _RESAMPLES = 16, 400, 2000
 _MEASURES = {"variance": "variance of f", "test_error": "squared error in f"}
 
 
@@ -24,6 +25,8 @@ def _taught_posterior(d: int, n: int, p: int, seed: int) -> State:
     X, y = drawn[:, :d], teacher(drawn[:, :d]) + np.sqrt(setting.NOISE_VAR) * drawn[:, d]
     _, dist, health = continuous.sampled(setting.network(d, p), X, y, X_test, seed)
     row = {"seed": seed, "d": d, "n": n, "p": p} | setting.scores(dist, teacher(X_test), rng)
+    # The error is a mean over the rows, so the variance beside it must be one too.
+    row["variance"] = float(np.mean(dist.var())) - setting.NOISE_VAR
     return {"rows": [row | health]}
 
 
@@ -36,18 +39,26 @@ def crossing(slopes: pd.Series) -> float:
 def _boundaries(slopes: pd.DataFrame) -> pd.DataFrame:
     """With a 90 % interval, from resampling the seeds."""
     rng, rows = np.random.default_rng(0), []
-    for (measure, alpha), group in slopes.groupby(["measure", "alpha"], sort=False):
+    for (start, measure, alpha), group in slopes.groupby(["start", "measure", "alpha"], sort=False):
         by_seed = group.pivot(index="seed", columns="beta", values="slope")
         again = (by_seed.sample(frac=1, replace=True, random_state=rng) for _ in range(_RESAMPLES))
         found = [crossing(resampled.mean()) for resampled in again]
         low, high = np.quantile(found, [0.05, 0.95], method="nearest")
-        row = {"measure": measure, "alpha": alpha, "beta": crossing(by_seed.mean())}
+        row = {"start": start, "measure": measure, "alpha": alpha, "beta": crossing(by_seed.mean())}
         rows.append(row | {"low": low, "high": high})
     return pd.DataFrame(rows)
 
 
 def _draw(slopes: pd.DataFrame, edges: pd.DataFrame, title: str) -> Figure:
-    figure, [[*axes, border]] = drawing.panels(title, 1, 3, 3.4)
+    figure, rows = drawing.panels(title, slopes["start"].nunique(), 3, 3.4)
+    for axes, (start, group) in zip(rows, slopes.groupby("start"), strict=True):
+        _draw_start(axes, group, edges[edges["start"] == start])
+        axes[1].set_title(f"from d = {start}")
+    return figure
+
+
+def _draw_start(row: Array, slopes: pd.DataFrame, edges: pd.DataFrame) -> None:
+    *axes, border = row
     ends = slopes["beta"].min(), slopes["beta"].max()
     for ax, (measure, label), shift in zip(axes, _MEASURES.items(), (-0.02, 0.02), strict=True):
         for alpha, rows in slopes[slopes["measure"] == measure].groupby("alpha"):
@@ -64,26 +75,30 @@ def _draw(slopes: pd.DataFrame, edges: pd.DataFrame, title: str) -> Figure:
     border.set(xlabel="α, where p ∝ n^α", ylabel="β below which it falls (90 % bars)", ylim=ends)
     border.set_xticks(growth.EXPONENTS)
     border.legend(frameon=False, loc="lower left")
-    return figure
 
 
 def _contraction_boundary(run: Run) -> Result:
     size, first = run.size, run.size.many_rows[0]
-    seeds = run.seeds(size.sampled_seeds)
-    paths = pd.DataFrame(combinations(alpha=growth.EXPONENTS, beta=size.rates, n=size.many_rows))
-    paths["d"] = (_FIRST_INPUTS * (paths["n"] / first) ** paths["beta"]).round().astype(int)
+    seeds = run.fresh_seeds(size.sampled_seeds)
+    paths = pd.DataFrame(
+        combinations(
+            start=size.first_inputs, alpha=growth.EXPONENTS, beta=size.rates, n=size.many_rows
+        )
+    )
+    paths["d"] = (paths["start"] * (paths["n"] / first) ** paths["beta"]).round().astype(int)
     paths["p"] = (_FIRST_WIDTH * (paths["n"] / first) ** paths["alpha"]).round().astype(int)
     shapes = paths[["d", "n", "p"]].drop_duplicates().to_dict("records")
     cases = [shape | {"seed": seed} for seed in seeds for shape in shapes]
     table = paths.merge(records(run.cells(_taught_posterior, cases)))
-    groups = table.groupby(["alpha", "beta", "seed"])
+    groups = table.groupby(["start", "alpha", "beta", "seed"])
     slopes = pd.concat(
         groups["converged"].mean().to_frame().assign(measure=m, slope=groups.apply(slope, "n", m))
         for m in _MEASURES
     ).reset_index()
     sizes = (
-        f"a ReLU teacher; n from {first} to {size.many_rows[-1]}, d from {_FIRST_INPUTS}, "
-        f"p from {_FIRST_WIDTH}; {len(seeds)} seeds"
+        f"a ReLU teacher; n from {first} to {size.many_rows[-1]}, "
+        f"d from {' and '.join(map(str, size.first_inputs))}, p from {_FIRST_WIDTH}; {len(seeds)} "
+        "seeds"
     )
     edges = _boundaries(slopes)
     figure = _draw(slopes, edges, f"Where contraction stops\n({sizes}; {drawing.HOLLOW})")
@@ -97,6 +112,11 @@ def _stops(rows: pd.DataFrame) -> Margins:
         "−0.25 − slope at the least β": growth.FLAT - slopes.iloc[0],
         "slope at the largest β + 0.25": slopes.iloc[-1] - growth.FLAT,
     }
+
+
+def _differs(rows: pd.DataFrame) -> Margins:
+    slopes = rows.groupby("start").apply(slope, "n", "variance")
+    return {"gap − 0.1": abs(slopes.iloc[-1] - slopes.iloc[0]) - 0.1}
 
 
 def _follows(rows: pd.DataFrame) -> Margins:
@@ -116,7 +136,7 @@ EXPERIMENTS = [
                 "At a fixed d, does the variance shrink however fast the width grows?",
                 "The slope of f's log variance against log n is below −0.25 for a teacher, with "
                 "p ∝ n^α at each α of 0, ½ and 1.",
-                each(["alpha"], "α = {:g}", growth.shrinks),
+                each(["start", "alpha"], "from d = {}, α = {:g}", growth.shrinks),
                 answers=(
                     "Yes. At a fixed d the variance shrinks, even for p ∝ n.",
                     "No. At some rate of widening, a fixed d is not enough.",
@@ -124,31 +144,47 @@ EXPERIMENTS = [
                 about="beta == 0",
                 mixed=drawing.MIXED,
                 local=True,
+                revised=True,
             ),
             Claim(
                 "contraction-boundary",
                 "Is there a rate of growth in d at which contraction stops?",
-                "At each α, that slope is below −0.25 at a fixed d, and above it at the largest β.",
-                each(["alpha"], "α = {:g}", _stops),
+                "From each d and at each α, that slope is below −0.25 at a fixed d, and above it "
+                "at the largest β.",
+                each(["start", "alpha"], "from d = {}, α = {:g}", _stops),
                 answers=(
                     "Yes. The figure gives the rate.",
                     "Not among these rates, at some rate of widening.",
                 ),
                 mixed=drawing.MIXED,
                 local=True,
+                revised=True,
+            ),
+            Claim(
+                "boundary-depends-on-start",
+                "Does that rate depend on the d from which the path starts?",
+                "At some α, the slope at β = ½ from the largest d differs by more than 0.1 from "
+                "that from the least.",
+                each(["alpha"], "α = {:g}", _differs),
+                some=True,
+                answers=("Yes. It is no law of the exponents alone.", "No, not at these sizes."),
+                about="beta == 0.5",
+                mixed=drawing.MIXED,
+                local=True,
             ),
             Claim(
                 "error-follows-variance",
                 "Does the test error fall as the variance does?",
-                "At each α, the slopes of the two logs against log n differ by less than 0.25, "
-                "on average over β.",
-                each(["alpha"], "α = {:g}", _follows),
+                "From each d and at each α, the slopes of the two logs against log n differ by "
+                "less than 0.25, on average over β.",
+                each(["start", "alpha"], "from d = {}, α = {:g}", _follows),
                 answers=(
                     "Yes. Where the variance stops falling, so does the error.",
                     "No. At some rate of widening, one falls faster than the other.",
                 ),
                 mixed=drawing.MIXED,
                 local=True,
+                revised=True,
             ),
         ),
     )

@@ -60,7 +60,7 @@ class Claim:
         order = ["holds", "unclear", "fails"]
         verdict = (min if self.some else max)(cases.values(), key=order.index)
         causes = {case: causes.get(case, EDGE) for case in cases if cases[case] == "unclear"}
-        failures = {
+        judged = {
             "id": self.id,
             "statement": self.statement,
             "verdict": verdict,
@@ -73,8 +73,8 @@ class Claim:
         }
         if self.answers:
             words = dict(zip(("holds", "fails"), self.answers, strict=True))
-            failures["answer"] = words.get(verdict, _UNSETTLED)
-        return failures
+            judged["answer"] = words.get(verdict, _UNSETTLED)
+        return judged
 
     def _margins_and_doubts(self, rows: pd.DataFrame) -> tuple[pd.DataFrame, dict[str, str]]:
         """The margins, and the cases that stay unclear whatever their margins, with the cause."""

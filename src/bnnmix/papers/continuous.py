@@ -10,24 +10,27 @@ from bnnmix.inference.sampling.diagnostics import mixing
 from bnnmix.papers import chains, drawing, setting
 from bnnmix.papers.claims import Claim, Margins
 from bnnmix.papers.experiment import Experiment, Result, Run, Where, combinations, records
+from bnnmix.papers.sizes import Size
 from bnnmix.runtime.checks import Array
 from bnnmix.runtime.storage import State
 
-DESCRIBED = "d = 100, n = 70, p = 100, γ² = 0.01"
-_SHAPE = (100, 70, 100)
 _CHAINS, _DRAWS = 4, 100
 # Chains that have not converged start again with the next of these.
 _STEPS = (3000, 9000, 27_000)
 _POINTS, _WATCHED = 30, 7
 
 
-class Sampled(NamedTuple):
+class SampledCell(NamedTuple):
     candidates: bm.Candidates
     dist: bm.Mixture
     health: State
 
 
-def sampled(network: bm.Network, X: Array, y: Array, X_test: Array, seed: int) -> Sampled:
+def described(size: Size) -> str:
+    return "d = {}, n = {}, p = {}, γ² = 0.01".format(*size.sampled_shape)
+
+
+def sampled(network: bm.Network, X: Array, y: Array, X_test: Array, seed: int) -> SampledCell:
     """Where `reference` would cost too much. The chains must mix in log L and at test rows."""
     for steps in _STEPS:
         found, posterior = chains.run(
@@ -45,11 +48,13 @@ def sampled(network: bm.Network, X: Array, y: Array, X_test: Array, seed: int) -
         "ess": ess,
         "converged": converged,
     }
-    return Sampled(found, dist, health)
+    return SampledCell(found, dist, health)
 
 
-def _scans_and_sampler(seed: int, count: int, teacher: str, **where: Unpack[Where]) -> State:
-    d, n, p = _SHAPE
+def _scans_and_sampler(
+    shape: list[int], seed: int, count: int, teacher: str, **where: Unpack[Where]
+) -> State:
+    d, n, p = shape
     X, y, X_test, _ = setting.data(teacher, seed, d, n)
     dists = {}
     for fewer in sorted({max(count // 100, 2), max(count // 10, 3), count}):
@@ -74,7 +79,9 @@ def _scans_and_sampler(seed: int, count: int, teacher: str, **where: Unpack[Wher
 def cells(run: Run) -> list[State]:
     size = run.size
     seeds = run.seeds(size.sampled_seeds)
-    cases = combinations(seed=seeds, count=[size.open_count], teacher=[size.teacher])
+    cases = combinations(
+        shape=[size.sampled_shape], seed=seeds, count=[size.open_count], teacher=[size.teacher]
+    )
     return run.cells(_scans_and_sampler, cases, "scan")
 
 
@@ -86,9 +93,9 @@ def _filling_in(run: Run) -> Result:
         for i in range(3)
     ]
     health = f"largest R-hat {table['rhat'].max():.3f}"
-    title = f"From prior draws to the continuous posterior ({DESCRIBED}; {health})"
+    title = f"From prior draws to the continuous posterior ({described(run.size)}; {health})"
     figure = drawing.densities(title, rows, same_range=True)
-    return Result(f"{DESCRIBED}; {len(found)} seeds", table, {"filling-in": figure})
+    return Result(f"{described(run.size)}; {len(found)} seeds", table, {"filling-in": figure})
 
 
 def _merged(rows: pd.DataFrame) -> Margins:

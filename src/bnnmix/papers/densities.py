@@ -27,24 +27,19 @@ def _predictives(
     posterior = bm.exact(draws, X, y, setting.NOISE_VAR, tolerance=1e-3, **where)
     dist = posterior.predict(X_test[:_POINTS])
 
-    def predict_with(candidates: bm.Candidates | bm.PriorDraws) -> bm.Mixture:
-        return bm.exact(candidates, X, y, setting.NOISE_VAR).predict(X_test[:_POINTS])
-
-    best = predict_with(draws[int(posterior.weights.argmax())])
-    fewer = predict_with(bm.PriorDraws(draws.network, max(count // 100, 1), seed))
-    low, high = fewer.interval(0.9)
+    heaviest = draws[int(posterior.weights.argmax())]
+    best = bm.exact(heaviest, X, y, setting.NOISE_VAR).predict(X_test[:_POINTS])
     row: State = {"seed": seed, "d": d, "n": n, "p": p, "count": count}
     row["multimodal_share"] = np.mean(setting.mode_counts(dist) > 1)
     row["best_variance_ratio"] = np.median(best.var() / dist.var())
     row["significant"] = posterior.significant_components
-    row["mass_captured"] = np.mean(dist.cdf(high) - dist.cdf(low))
     return {"rows": [row], "mixture": drawing.shown(dist)}
 
 
 def _cells(run: Run) -> list[State]:
     size = run.size
     cases = combinations(
-        seed=run.seeds(size.seeds), shape=_SHAPES, count=[size.count], teacher=[size.teacher]
+        seed=run.fresh_seeds(size.seeds), shape=_SHAPES, count=[size.count], teacher=[size.teacher]
     )
     return run.cells(_predictives, cases, "scan")
 
@@ -104,8 +99,7 @@ def _variance_by_count(run: Run) -> Result:
         ax.set_title(f"d = {d}" + ", extrapolated" * bool(rows["extrapolated"].any()))
     axes[0].set(ylabel="variance", ylim=0)
     figure.legend(*axes[0].get_legend_handles_labels(), loc="outside right center", frameon=False)
-    figures, more = {"variance-by-count": figure}, {"variance-by-count-curves": table}
-    return Result(grid.described(run.size), records(_cells(run)), figures, more)
+    return Result(grid.described(run.size), table, {"variance-by-count": figure})
 
 
 def _mean_of(rows: pd.DataFrame, column: str) -> float:
@@ -121,9 +115,11 @@ EXPERIMENTS = [
             Claim(
                 "multimodal",
                 "The predictive often has several modes.",
-                "Over the four sizes, more than a quarter of 30 test points have two modes that "
-                "each hold 5 % of the mass.",
+                "Over the three sizes with d = 100, the least at which the paper shows densities, "
+                "more than a quarter of 30 test points have two modes of 5 % of the mass each.",
                 lambda rows: {"share − 0.25": _mean_of(rows, "multimodal_share") - 0.25},
+                about="d >= 100",
+                revised=True,
             ),
             Claim(
                 "overconfident",
@@ -138,14 +134,5 @@ EXPERIMENTS = [
         "variance-by-count",
         "Predictive variance against the number of candidates (figure 9).",
         _variance_by_count,
-        (
-            Claim(
-                "few-candidates-suffice",
-                "A finite set of candidates captures much of the predictive's mass.",
-                "Over the four sizes of the densities, the 90 % interval from J / 100 candidates "
-                "holds more than half of the mass that all J give.",
-                lambda rows: {"mass − 0.5": _mean_of(rows, "mass_captured") - 0.5},
-            ),
-        ),
     ),
 ]

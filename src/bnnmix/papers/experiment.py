@@ -69,6 +69,10 @@ class Run:
     def seeds(self, count: int) -> range:
         return range(self.size.first_seed, self.size.first_seed + count)
 
+    def fresh_seeds(self, count: int) -> range:
+        """For a rule that was revised after the results of the usual seeds had been seen."""
+        return range(self.size.first_seed + 5000, self.size.first_seed + 5000 + count)
+
     def cells(
         self, function: Callable[..., State], cases: list[State], mode: str = "together"
     ) -> list[State]:

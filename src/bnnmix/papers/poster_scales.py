@@ -1,11 +1,12 @@
 """A Student-t process multiplies signal and noise by one uncertain scale. Which of them helps?"""
 
+from typing import cast
+
 import numpy as np
 import pandas as pd
-from scipy import special, stats
+from scipy import special
 
 import bnnmix as bm
-from bnnmix import functions
 from bnnmix.papers import drawing, poster
 from bnnmix.papers.claims import Claim, Margins
 from bnnmix.papers.experiment import Experiment, Result, Run, combinations, records
@@ -13,26 +14,23 @@ from bnnmix.runtime.checks import Array
 from bnnmix.runtime.storage import State
 
 DOF = 3.0
-# The powers of the scale that multiply the kernel and the noise.
-SCALED = {"neither": (0, 0), "noise": (0, 1), "both": (1, 1), "signal": (1, 0)}
-_LOG_SCALES = np.linspace(-6, 22, 281)
+SCALED = ("neither", "noise", "both", "signal")
+_NOISE_SCALES = np.exp(np.linspace(-6, 22, 281))
 
 
 def scaled_limit(X: Array, y: Array, scaled: str) -> tuple[bm.Mixture, float]:
     """The erf limit's predictive on the grid and its log evidence, with the scale summed out."""
-    network, scales = poster.network(np.inf), np.exp(_LOG_SCALES)
-    signal, noise = (scales[:, None] ** power for power in SCALED[scaled])
-    noise = noise * poster.NOISE_VAR
-    values, basis = np.linalg.eigh(functions.limit_kernel(network, X))
-    variances, along = signal * np.maximum(values, 0) + noise, y @ basis
-    log_prior = special.log_softmax(-DOF / 2 * (_LOG_SCALES + 1 / scales))
-    joint = log_prior + stats.norm.logpdf(along, scale=np.sqrt(variances)).sum(axis=1)
-    cross = functions.limit_kernel(network, poster.GRID, X) @ basis
-    prior_var = np.diagonal(functions.limit_kernel(network, poster.GRID))
-    means = signal * (along / variances) @ cross.T
-    latent_var = signal * prior_var - signal**2 / variances @ (cross**2).T
-    stds = np.sqrt(np.maximum(latent_var, 0) + noise)
-    return bm.Mixture(special.softmax(joint), means.T, stds.T), float(special.logsumexp(joint))
+    network = poster.network(np.inf)
+    if scaled != "noise":
+        prior: State = {} if scaled == "neither" else {"dof": DOF, "scaled": scaled}
+        limit = bm.infinite_width(network, X, y, poster.NOISE_VAR, **prior)
+        return limit.predict(poster.GRID), cast(float, limit.log_evidence)
+    limits = [bm.infinite_width(network, X, y, size * poster.NOISE_VAR) for size in _NOISE_SCALES]
+    log_prior = special.log_softmax(-DOF / 2 * (np.log(_NOISE_SCALES) + 1 / _NOISE_SCALES))
+    joint = log_prior + [limit.log_evidence for limit in limits]
+    dists = [limit.predict(poster.GRID) for limit in limits]
+    means, stds = np.transpose([(dist.mean(), dist.std()) for dist in dists], (1, 2, 0))
+    return bm.Mixture(special.softmax(joint), means, stds), float(special.logsumexp(joint))
 
 
 def _scaled_scores(seed: int) -> State:

@@ -17,6 +17,8 @@ from bnnmix.papers import (
     densities,
     grid,
     growth,
+    many_rows,
+    mass,
     most,
     null_draws,
     optimal,
@@ -45,7 +47,7 @@ def _from(*modules: ModuleType) -> list[Experiment]:
 GROUPS = {
     "fisher-marzouk": _from(
         *(densities, grid, tail_check, most, optimal, null_draws, continuous, continuous_modes),
-        *(growth, boundary, other_priors, trained_prior, basins),
+        *(mass, many_rows, growth, boundary, other_priors, trained_prior, basins),
     ),
     "approximations": _from(approximations),
     "yao": _from(poster_priors, poster_fits, poster_evidence, poster_scales),

@@ -22,6 +22,8 @@ class Size:
     data_sets: int
     widths: tuple[int, ...]
     evidence_widths: tuple[int, ...]
+    sampled_shape: tuple[int, int, int] = (100, 70, 100)  # d, n and p, where scans meet chains
+    first_inputs: tuple[int, ...] = (6, 24)  # the d from which paths of contraction start
     first_seed: int = 1000  # The rules were written beside runs that started from 0.
     teacher: str = "noise"
     device: str = "cpu"

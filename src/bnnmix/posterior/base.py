@@ -74,7 +74,7 @@ class Posterior(ABC):
         Returns:
             A `Mixture`, or a list with one for each of several outputs.
         """
-        inputs = self.network.check_inputs(X)
+        inputs = self.check_inputs(X)
         known = self._known_noise(len(inputs), noise, noise_var)
         mixtures = self.mixtures(inputs, noise, known)
         return mixtures if self.outputs > 1 else mixtures[0]
@@ -86,7 +86,7 @@ class Posterior(ABC):
 
         It is the latent function's, unless `noise` is true.
         """
-        inputs = self.network.check_inputs(X)
+        inputs = self.check_inputs(X)
         rows = len(inputs)
         known = self._known_noise(rows, noise, noise_var)
         require_memory(64 * self.outputs * rows**2, f"A covariance of {rows:,} rows", "Pass fewer.")
@@ -109,7 +109,7 @@ class Posterior(ABC):
         draws = self.draw_functions(checks.integer("count", count), rng)
 
         def functions(X: ArrayLike) -> Array:
-            values = draws(self.network.check_inputs(X))
+            values = draws(self.check_inputs(X))
             return values if self.outputs > 1 else values[..., 0]
 
         return functions
@@ -139,6 +139,9 @@ class Posterior(ABC):
         if type(self).__module__.startswith("bnnmix."):
             return storage.reduce(self.tagged_state())
         return super().__reduce_ex__(protocol)
+
+    def check_inputs(self, X: ArrayLike) -> Array:
+        return self.network.check_inputs(X)
 
     def _known_noise(self, rows: int, noise: bool, noise_var: ArrayLike | None) -> Array:
         if noise_var is None:

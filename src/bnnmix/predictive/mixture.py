@@ -336,7 +336,9 @@ class Mixture:
     ) -> tuple[Array, Array, tuple[int, ...]]:
         """As `_values`, with a censoring flag for each."""
         values, shape = self._values("y", y)
-        flags, given = self._values("censored", read_flags(0 if censored is None else censored))
+        flags, given = self._values(
+            "censored", read_flags(0 if censored is None else censored, true=1)
+        )
         if len(flags) not in (1, len(values)):
             raise ValueError(f"censored must have y's shape {shape}, not {given}.")
         return values, np.broadcast_to(flags, values.shape), shape

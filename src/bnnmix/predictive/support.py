@@ -207,10 +207,10 @@ def read_bounds(bounds: Sequence[float | None] | None) -> tuple[float, float]:
     )
 
 
-def read_flags(censored: ArrayLike) -> Array:
-    """A caller's censoring flags, as integers. True marks a run-out, which outlived its cell."""
+def read_flags(censored: ArrayLike, true: int = STRICTLY) -> Array:
+    """A caller's censoring flags, as integers. By default True is a run-out, beyond its cell."""
     flags = checks.floats("censored", censored)
     remedy = "Pass 1 where the true value is above y, -1 where it is below, and 0 where measured."
     checks.require("censored", flags, np.isin(flags, range(-2, 3)), "-1, 0 or 1", remedy)
     run_outs = all(isinstance(flag, bool | np.bool_) for flag in np.asarray(censored).flat)
-    return (flags * (STRICTLY if run_outs else 1)).astype(np.int8)
+    return (flags * (true if run_outs else 1)).astype(np.int8)

@@ -19,7 +19,7 @@ _MOST_BATCHES = 30
 
 
 @dataclass(frozen=True)
-class Response:
+class ResponseCurve:
     """The upright axis that all curves of one target share. `outputs` names those to draw."""
 
     label: str
@@ -61,7 +61,7 @@ def _bands(ax: Axes, x: Array, curve: Curve, lines: dict[str, Array], title: str
         )
 
 
-def effect(ax: Axes, curve: Curve, response: Response, rows: pd.DataFrame) -> None:
+def effect(ax: Axes, curve: Curve, response: ResponseCurve, rows: pd.DataFrame) -> None:
     """`rows` has the input as `x`; and, if the results are to be drawn, `y`, `flag` and `batch`."""
     x = response.lay_out(ax, curve)
     rows = rows.dropna().sample(frac=1, random_state=0)[:_MOST_POINTS].sort_values("x")
@@ -81,7 +81,7 @@ def effect(ax: Axes, curve: Curve, response: Response, rows: pd.DataFrame) -> No
     _bands(ax, x, curve, {name: curve.band[..., k] for k, name in response.outputs.items()})
 
 
-def interaction(ax: Axes, found: Interaction, response: Response) -> None:
+def interaction(ax: Axes, found: Interaction, response: ResponseCurve) -> None:
     first = found.curves[0]
     bands = [curve.band[..., found.output] for curve in found.curves]
     names = list(map(cell, found.held))

@@ -13,7 +13,7 @@ from bnnmix.fitting.rows import Rows
 from bnnmix.report import effect_figures
 from bnnmix.report.charts import COLOURS, by_ratio, chart
 from bnnmix.report.domain import Domain, usual_range
-from bnnmix.report.effect_figures import Response
+from bnnmix.report.effect_figures import ResponseCurve
 from bnnmix.report.effects import Curve, Effects, Functions
 from bnnmix.report.pages import Picture
 from bnnmix.report.parts import Bar, Part
@@ -113,7 +113,7 @@ class Influence:
             text += " A triangle is a limit, and points to where the true value lies."
         return text + " Thin lines join each batch." * (self.task.groups is not None)
 
-    def _caption(self, curve: Curve, response: Response, clear: bool) -> str:
+    def _caption(self, curve: Curve, response: ResponseCurve, clear: bool) -> str:
         output = max(response.outputs, key=lambda k: np.ptp(curve.band[1, :, k]))
         middle, values = curve.band[1, :, output], curve.values
         if np.ptp(middle) < 0.01 * np.ptp(response.limits):
@@ -138,24 +138,26 @@ class Influence:
                 rows["batch"] = task.groups
         return rows[:0] if self.domain.private else rows
 
-    def _response(self, output: int, curves: list[Curve]) -> Response:
+    def _response(self, output: int, curves: list[Curve]) -> ResponseCurve:
         if self.model.classify:
             classes = self.model.output_names
             if len(classes) == 2:
-                return Response(f"chance of {classes[1]}, %", {1: classes[1]}, (0, 100))
+                return ResponseCurve(f"chance of {classes[1]}, %", {1: classes[1]}, (0, 100))
             moves = np.sum([np.ptp(curve.band[1], axis=0) for curve in curves], axis=0)
             moving = sorted(np.argsort(-moves)[: len(COLOURS)])
-            return Response("chance, %", {k: classes[k] for k in moving}, (0, 100))
+            return ResponseCurve("chance, %", {k: classes[k] for k in moving}, (0, 100))
         name = self.task.y.columns[output]
         values = [curve.band[..., output] for curve in curves]
         results = [self.task.y[name].dropna().to_numpy()] * self._draws_results
-        return Response(name, {output: name}, _limits(values, results), self.model.supports[output])
+        return ResponseCurve(
+            name, {output: name}, _limits(values, results), self.model.supports[output]
+        )
 
     def _together(
         self,
         output: int,
         table: pd.DataFrame,
-        response: Response,
+        response: ResponseCurve,
         title: str,
         products: list[list[str]] | None,
     ) -> Part:
@@ -199,7 +201,7 @@ class Influence:
             text += "That does not rule it out."
         return Part(title, text=text, pictures=pictures)
 
-    def _label(self, response: Response, output: int) -> str:
+    def _label(self, response: ResponseCurve, output: int) -> str:
         return f"chance of {response.outputs[output]}, %" if self.task.classify else response.label
 
 

@@ -15,7 +15,7 @@ _STEPS = (
     "none|off|no|without|absent|false",
     "very low|--",
     "low|lo|lower|l|-|−|–|minus|min|small|short|slow|cold",
-    "medium|med|mid|middle|m|0|centre|center|normal|nominal",
+    "medium|med|mid|middle|m|centre|center|normal|nominal",
     "high|hi|higher|upper|h|+|plus|max|large|long|fast|hot|on|yes|with|present|true",
     "very high|++",
 )

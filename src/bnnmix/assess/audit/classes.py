@@ -16,6 +16,20 @@ from bnnmix.runtime import checks
 from bnnmix.runtime.checks import Array
 
 
+class Averaged(np.ndarray):
+    """(rows, classes) probabilities that remember the draws of which they are the mean."""
+
+    draws: Array | None = None
+
+    @staticmethod
+    def of(draws: Array) -> "Averaged":
+        """From (…, rows, classes), in the order drawn."""
+        flat = np.reshape(draws, (-1, *np.shape(draws)[-2:]))
+        mean = flat.mean(axis=0).view(Averaged)
+        mean.draws = flat
+        return mean
+
+
 def are_probabilities(value: object) -> bool:
     if isinstance(value, Mixture):
         return False
@@ -23,12 +37,16 @@ def are_probabilities(value: object) -> bool:
         table = checks.floats("value", value)
     except ValueError:
         return False
-    if table.ndim != 2 or table.shape[1] < 2 or not table.size:
+    if table.ndim not in (2, 3, 4) or table.shape[-1] < 2 or not table.size:
         return False
-    return bool(table.min() >= 0 and np.allclose(table.sum(axis=1), 1, atol=1e-4))
+    return bool(table.min() >= 0 and np.allclose(table.sum(axis=-1), 1, atol=1e-4))
 
 
 def audit_classes(reference: object, other: object) -> ClassAudit:
+    reference, other = (
+        Averaged.of(np.asarray(side)) if are_probabilities(side) and np.ndim(side) > 2 else side  # type: ignore[arg-type]
+        for side in (reference, other)
+    )
     ours, theirs = _probabilities("reference", reference), _probabilities("other", other)
     if ours.shape != theirs.shape:
         raise ValueError(
@@ -67,11 +85,16 @@ def _probabilities(name: str, value: object) -> Array:
 
 
 def _draws(value: object) -> int:
+    if isinstance(value, Averaged) and value.draws is not None:
+        return len(value.draws) * (len(value.draws) > 1)
     sampled = isinstance(value, ClassPrediction) and value.sources[0].sampler
     return value.sources[0].members if isinstance(value, ClassPrediction) and sampled else 0
 
 
 def _by_run(value: object, whole: Array, runs: int) -> Array:
+    if isinstance(value, Averaged) and value.draws is not None and _draws(value):
+        parts = np.split(value.draws, significance.run_edges(_draws(value), runs)[1:-1])
+        return np.array([part.mean(axis=0) for part in parts])
     if not (isinstance(value, ClassPrediction) and _draws(value)):
         return whole[None]
     edges, part, found = significance.run_edges(_draws(value), runs), copy.copy(value), []

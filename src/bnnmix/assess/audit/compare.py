@@ -34,7 +34,8 @@ def audit(reference: Prediction, other: Prediction) -> Audit | ClassAudit:
 
     Each may be a `Mixture`, a tuple (means, deviations), or samples in the order drawn, of shape
     (draws, rows) or (chains, draws, rows). Both must include the noise, or both leave it out.
-    For classes, each is what `predict_classes` gives, or (rows, classes) probabilities.
+    For classes, each is what `predict_classes` gives, or (draws, rows, classes) probabilities. An
+    array of (rows, classes) is taken as exact.
 
     It warns if the reference has not converged.
 

@@ -6,7 +6,8 @@ Example:
     (array([0., 0.]), array([-1.,  1.]))
 """
 
+from bnnmix.assess.problems.certifying import create
 from bnnmix.assess.problems.scoring import score
-from bnnmix.assess.problems.stored import Problem, load, names
+from bnnmix.assess.problems.stored import VERSION, Problem, load, names
 
-__all__ = ["Problem", "load", "names", "score"]
+__all__ = ["VERSION", "Problem", "create", "load", "names", "score"]

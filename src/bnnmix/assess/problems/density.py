@@ -79,12 +79,15 @@ class Model:
         hidden = zip(*unpack(network, position[..., :inner], xp), strict=True)
         return [*hidden, (readout[..., :width, :] * units[0], bias)]
 
+    def last_hidden(self, position: Any, X: Any) -> Any:
+        """The (rows, width) activations that the readout takes."""
+        weights, biases = zip(*self.layers(position)[:-1], strict=True)
+        return last_hidden(self.network, weights, biases, _like(X, position), _namespace(position))
+
     def function(self, position: Any, X: Any) -> Any:
         """The network's values or logits: (rows,), or (rows, classes) for the softmax."""
-        xp, (*hidden, (readout, bias)) = _namespace(position), self.layers(position)
-        weights, biases = zip(*hidden, strict=True)
-        features = last_hidden(self.network, weights, biases, _like(X, position), xp)
-        values = features @ readout + bias[..., None, :]
+        readout, bias = self.layers(position)[-1]
+        values = self.last_hidden(position, X) @ readout + bias[..., None, :]
         return values if self.likelihood == "softmax" else values[..., 0]
 
     def predict(self, positions: ArrayLike) -> Array:

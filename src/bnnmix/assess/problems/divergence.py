@@ -14,8 +14,11 @@ BATCH = 4
 # The kernel's deviation over the reference's, for one row and for a batch.
 _WIDTHS = {1: 0.15, BATCH: 0.5}
 _BATCHES, _POINTS = 12, 600
-# Each set also has a kernel this wide, with this weight, so that one stray point cannot decide.
-_BROAD, _BROAD_WEIGHT = 3.0, 0.002
+# So that one stray point cannot decide, each set also has a Gaussian of this many times its own
+# deviation, with this weight. A set that has collapsed gains nothing from it.
+_BROAD, _BROAD_WEIGHT = 2.0, 0.002
+# Each score is kept finite by this trace of a Gaussian as wide as the reference.
+_LOG_TRACE = -20.0
 
 
 class Scorer:
@@ -24,7 +27,7 @@ class Scorer:
     def __init__(self, truth: Array, rows: Array) -> None:
         """`rows` numbers each place's test row. A batch has no two places of one row."""
         rng, count = np.random.default_rng(0), truth.shape[1]
-        likeness, batches = np.abs(np.corrcoef(truth.T)), []
+        likeness, batches = np.abs(np.atleast_2d(np.corrcoef(truth.T))), []
         for number, first in enumerate(np.resize(rng.permutation(count), _BATCHES)):
             # Every other batch is of rows that move together, where a missing link shows most.
             order = rng.permutation(count) if number % 2 else np.argsort(-likeness[first])
@@ -43,7 +46,8 @@ class Scorer:
 
 class _Batch:
     def __init__(self, truth: Array, places: Array, rng: np.random.Generator) -> None:
-        self._places, self._width = places, _WIDTHS[len(places)]
+        self._places = places
+        self._width = np.interp(len(places), list(_WIDTHS), list(_WIDTHS.values()))
         self._centre = truth[:, places].mean(axis=0)
         values, vectors = np.linalg.eigh(np.atleast_2d(np.cov(truth[:, places].T)))
         self._whiten = vectors / np.sqrt(np.maximum(values, 1e-6 * values.max()))
@@ -63,5 +67,11 @@ class _Batch:
     def _at_points(self, white: Array) -> Array:
         size, squares = white.shape[1], cdist(self._points, white, "sqeuclidean")
         near = log_sum_exp(-squares / (2 * self._width**2)) - np.log(len(white) * self._width**size)
-        broad = -(self._points**2).sum(axis=1) / (2 * _BROAD**2) - size * np.log(_BROAD)
-        return np.asarray(np.logaddexp(near, broad + np.log(_BROAD_WEIGHT)))
+        spread = _BROAD**2 * np.atleast_2d(np.cov(white.T, ddof=0))
+        variances, axes = np.linalg.eigh(spread)
+        variances = variances.clip(0) + self._width**2
+        broad = -(((self._points - white.mean(axis=0)) @ axes) ** 2 / variances + np.log(variances))
+        parts = near, broad.sum(axis=1) / 2 + np.log(_BROAD_WEIGHT)
+        return np.asarray(
+            np.logaddexp(np.logaddexp(*parts), _LOG_TRACE - (self._points**2).sum(1) / 2)
+        )

@@ -12,7 +12,7 @@ from bnnmix.runtime.checks import Array
 
 # X, y and X_test.
 Rows: TypeAlias = tuple[Array, Array, Array]
-_TEST_ROWS = 15
+_TEST_ROWS, _MANY_TEST_ROWS = 15, 60
 
 
 class Recipe(NamedTuple):
@@ -21,7 +21,7 @@ class Recipe(NamedTuple):
     noise_var: float | None
     rows: Callable[[], Rows]
     likelihood: str = "gaussian"
-    modes: str = "one"
+    modes: str | None = "one"
     logit_scale: float | None = None
     planted: Callable[[], Candidates] | None = None  # a start in a mode that few others find
 
@@ -94,6 +94,22 @@ def _signs() -> Rows:
     rng = np.random.default_rng(0)
     X, X_test = np.split(rng.choice([-1.0, 1.0], (250 + _TEST_ROWS, _PARITY.inputs)), [250])
     return X, (X[:, :_SIGNS].prod(axis=1) + rng.normal(0, 0.2, len(X))).round(3), X_test
+
+
+def _diabetes() -> Rows:
+    from sklearn.datasets import load_diabetes
+
+    table = np.column_stack(load_diabetes(return_X_y=True))[: 120 + _MANY_TEST_ROWS]
+    table = ((table - table[:120].mean(axis=0)) / table[:120].std(axis=0)).round(3)
+    return table[:120, :-1], table[:120, -1], table[120:, :-1]
+
+
+def _surface() -> Rows:
+    """A third of the test rows lie twice as far out as the training rows."""
+    rng = np.random.default_rng(0)
+    X, X_test = np.split(rng.standard_normal((100 + _MANY_TEST_ROWS, 4)).round(2), [100])
+    y = np.sin(2 * X[:, 0]) + X[:, 1] * X[:, 2] / 2 + rng.normal(0, 0.2, len(X))
+    return X, y.round(3), X_test * np.resize([1, 1, 2], (_MANY_TEST_ROWS, 1))
 
 
 def _counting_network() -> Candidates:
@@ -178,5 +194,19 @@ RECIPES = {
         _signs,
         modes="several",
         planted=_counting_network,
+    ),
+    "diabetes": Recipe(
+        "120 real patients, and ten times as many weights",
+        Network(10, (100,), "tanh", 1, 0.5, 1, 0.5),
+        0.5,
+        _diabetes,
+        modes=None,
+    ),
+    "surface": Recipe(
+        "two wide layers on a curved surface, with test rows far outside it",
+        Network(4, (32, 32), "tanh", 2, 0.5, 2, 0.5),
+        0.04,
+        _surface,
+        modes=None,
     ),
 }

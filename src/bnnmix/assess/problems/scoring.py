@@ -17,13 +17,15 @@ from bnnmix.runtime.checks import Array
 if TYPE_CHECKING:
     import pandas as pd
 
-DRAWS = 500
-_FLOOR_TRIALS = 12
+# Fewer draws than the least are held to that many's floor, and fewer than enough cannot pass.
+DRAWS, _ENOUGH_DRAWS, _LEAST_DRAWS = 500, 50, 10
+_FLOOR_TRIALS, _ERRORS = 16, 3.0
+_MEASURES = ("kl", "joint_kl")
 
 
 def score(
     method: Callable[[Problem, np.random.Generator], Any],
-    names: Sequence[str] | None = None,
+    names: Sequence[str | Problem] | str | Problem | None = None,
     seeds: int = 3,
 ) -> "pd.DataFrame":
     """How far a method's functions are from the posterior's, on each problem.
@@ -31,46 +33,63 @@ def score(
     Args:
         method: Called with a problem and a generator, it gives functions at `X_test`, without
             noise: (draws, rows), or (draws, rows, classes) of logits. It may give a `Posterior`
-            instead, or a pair of either and its cost in gradients of the whole table. 500 draws
-            are scored, evenly spaced; fewer are repeated.
-        names: The problems. None is all of them.
+            instead, or a pair of either and its cost in gradients of the whole table. Further
+            leading axes, such as chains, are pooled. Up to 500 draws are scored, and their order is
+            of no account.
+        names: The problems, by name or from `create`. None is all the named ones.
         seeds: How many times it is run on each.
 
     Returns:
         A frame by problem. `kl` is the mean divergence at one row and `joint_kl` that over four,
-        in nats. Each has the `_floor` that perfect draws score, and the standard `_error` of its
-        difference from that. `seconds` and `gradients` are those of one run.
+        in nats. Each has its `_worst` seed; the `_floor` that as many perfect draws score; and the
+        `_error`, which is how far those stray from it. A method `passes` if its mean and its worst
+        seed are both as near the floor as perfect draws would be. `draws`, `seconds` and
+        `gradients` are those of one run.
     """
     import pandas as pd
 
-    chosen = stored.names() if names is None else [names] if isinstance(names, str) else names
-    seeds = checks.integer("seeds", seeds)
-    lines: dict[str, dict[str, float]] = {}
-    for problem in [stored.load(name) for name in chosen]:
-        scorer, floors = _yardstick(problem.name)
-        runs = np.array([_run(method, problem, scorer, seed) for seed in range(seeds)])
-        line = lines[problem.name] = {}
-        for name, scores, perfect in zip(("kl", "joint_kl"), runs.T, floors.T, strict=False):
-            # A few runs may agree by chance, but cannot vary less than perfect draws do.
-            variance = max(scores.var(ddof=1) if seeds > 1 else 0.0, perfect.var(ddof=1)) / seeds
-            line |= {name: scores.mean(), f"{name}_floor": perfect.mean()}
+    chosen = [names] if isinstance(names, str | Problem) else names
+    seeds, lines = checks.integer("seeds", seeds), list[dict[str, Any]]()
+    for wanted in stored.names() if chosen is None else chosen:
+        problem = wanted if isinstance(wanted, Problem) else _shipped(wanted)
+        runs = np.array([_run(method, problem, seed) for seed in range(seeds)])
+        count, line = int(runs[:, 2].min()), dict[str, Any](problem=problem.name)
+        floors, stds = _floor(problem, max(count, _LEAST_DRAWS))
+        passes = count >= _ENOUGH_DRAWS
+        for name, scores, floor, std in zip(_MEASURES, runs.T, floors, stds, strict=False):
             # The floor's trials share their draws, so it is no surer than one of them.
-            line[f"{name}_error"] = np.sqrt(variance + perfect.var(ddof=1))
-        line |= {"seconds": np.median(runs[:, 2]), "gradients": runs[:, 3].mean()}
-    return pd.DataFrame.from_dict(lines, orient="index").rename_axis("problem")
+            error = std * np.sqrt(1 + 1 / seeds)
+            line |= {name: scores.mean(), f"{name}_worst": scores.max()}
+            line |= {f"{name}_floor": floor, f"{name}_error": error}
+            passes &= scores.mean() - floor < _ERRORS * error
+            passes &= scores.max() - floor < (_ERRORS + 1) * std * np.sqrt(2)
+        costs = {"draws": count, "seconds": np.median(runs[:, 3]), "gradients": runs[:, 4].mean()}
+        lines.append(line | {"passes": bool(passes)} | costs)
+    return pd.DataFrame(lines).set_index("problem")
 
 
-@functools.cache
-def _yardstick(name: str) -> tuple[Scorer, Array]:
+_shipped = functools.cache(stored.load)
+
+
+@functools.lru_cache(32)
+def _yardstick(problem: Problem) -> tuple[Scorer, Array]:
     """Half the reference's chains are the truth, and the others give perfect draws."""
-    problem, rng = stored.load(name), np.random.default_rng(0)
-    truth, spare = np.split(_places(problem, problem.functions), 2)
-    scorer = Scorer(truth, np.arange(truth.shape[1]) * len(problem.X_test) // truth.shape[1])
-    trials = (spare[rng.permutation(len(spare))[:DRAWS]] for _ in range(_FLOOR_TRIALS))
-    return scorer, np.array(list(map(scorer, trials)))
+    truth, spare = np.array_split(_places(problem, problem.functions), 2)
+    return Scorer(truth, np.arange(truth.shape[1]) * len(problem.X_test) // truth.shape[1]), spare
 
 
-def _run(method: Callable[..., Any], problem: Problem, scorer: Scorer, seed: int) -> list[float]:
+@functools.lru_cache(64)
+def _floor(problem: Problem, count: int) -> tuple[Array, Array]:
+    """The mean and the deviation of each measure, over sets of that many perfect draws."""
+    (scorer, spare), rng = _yardstick(problem), np.random.default_rng(0)
+    trials = np.array([scorer(rng.permutation(spare)[:count]) for _ in range(_FLOOR_TRIALS)])
+    # Sets from one small pool are more alike than fresh ones would be.
+    return trials.mean(axis=0), trials.std(axis=0, ddof=1) / np.sqrt(
+        max(1 - count / len(spare), 0.1)
+    )
+
+
+def _run(method: Callable[..., Any], problem: Problem, seed: int) -> list[float]:
     rng, start = np.random.default_rng([seed, 1]), time.perf_counter()
     found = method(problem, rng)
     found, gradients = found if isinstance(found, tuple) else (found, np.nan)
@@ -78,19 +97,26 @@ def _run(method: Callable[..., Any], problem: Problem, scorer: Scorer, seed: int
         found = found.sample_functions(DRAWS, seed)(problem.X_test)
     draws = _places(problem, checks.finite(f"The functions for {problem.name!r}", found))
     seconds = time.perf_counter() - start
-    return [*scorer(draws[np.arange(DRAWS) * len(draws) // DRAWS]), seconds, gradients]
+    # A stride could keep one chain of several. Sorting first leaves their order no say at all.
+    draws = np.random.default_rng([seed, 2]).permutation(draws[np.lexsort(draws.T)])[:DRAWS]
+    return [*_yardstick(problem)[0](draws), len(draws), seconds, gradients]
 
 
 def _places(problem: Problem, functions: Array) -> Array:
     """Only differences between logits have a meaning."""
     wanted = (len(problem.X_test), problem.outputs)[: 1 + (problem.outputs > 1)]
-    if problem.likelihood == "bernoulli" and functions.shape[1:] == (*wanted, 2):
+    if (
+        problem.likelihood == "bernoulli"
+        and functions.ndim > 2
+        and functions.shape[-2:] == (*wanted, 2)
+    ):
         functions = functions[..., 1] - functions[..., 0]
-    if functions.shape[1:] != wanted or not len(functions):
+    if functions.shape[1:][-len(wanted) :] != wanted or not functions.size:
         raise ValueError(
             f"For {problem.name!r} a method must give functions at X_test, of shape "
             f"(draws, {', '.join(map(str, wanted))}), but this has shape {functions.shape}."
         )
+    functions = functions.reshape(-1, *wanted)
     if problem.outputs > 1:
         functions = functions - functions.mean(axis=2, keepdims=True)
     return functions.reshape(len(functions), -1)

@@ -8,20 +8,32 @@ from typing import Any
 import numpy as np
 from scipy import special
 
+from bnnmix.assess.audit.classes import Averaged
 from bnnmix.assess.problems.density import Model
-from bnnmix.assess.problems.recipes import RECIPES
+from bnnmix.assess.problems.recipes import RECIPES, Recipe
 from bnnmix.inference.sampling.export import data_tree
+from bnnmix.model.low_pass import restore_network
 from bnnmix.model.network import Network
 from bnnmix.predictive.classes import ClassPrediction
 from bnnmix.predictive.mixture import Mixture
 from bnnmix.predictive.source import Components, Source
 from bnnmix.runtime import checks, storage
+from bnnmix.runtime.atomic import PathLike
 from bnnmix.runtime.checks import Array
+from bnnmix.runtime.storage import State
 
 FOLDER = Path(__file__).parent / "data"
+# It rises whenever a problem or the scorer changes, so that scores are compared only within one.
+VERSION = 2
+_MODEL_FIELDS = ("name", "description", "noise_var", "likelihood", "modes", "logit_scale")
+_BLIND_SPOTS = {
+    "scan": "a mode with less prior mass than one draw of the scan, and a likelihood to match",
+    "tempered": "a narrow mode that gains its weight suddenly, with no slope towards it",
+    "local": "any mode that chains from its starts miss, and the weights of those that they find",
+}
 
 
-@dataclass(frozen=True, repr=False)
+@dataclass(frozen=True, repr=False, eq=False)
 class Problem(Model):
     """A model, its data, and draws from its posterior.
 
@@ -62,9 +74,22 @@ class Problem(Model):
     certificate: str | None = None
     positions: Array = field(default_factory=lambda: np.empty((0, 0)))
     chains: int = 1
+    state: State = field(default_factory=dict)  # what its file holds
 
     def __repr__(self) -> str:
         return f"Problem({self.name!r}: {self.description})"
+
+    @property
+    def blind_spot(self) -> str:
+        """What its certificate cannot see."""
+        return _BLIND_SPOTS[self.certificate or "local"]
+
+    def save(self, path: PathLike) -> None:
+        """Write a file that `problems.load` reads."""
+        model = {name: getattr(self, name) for name in _MODEL_FIELDS}
+        storage.write(
+            path, self.state | model | {"kind": "problem", "network": self.network.to_state()}
+        )
 
     @functools.cached_property
     def functions(self) -> Array:
@@ -72,17 +97,20 @@ class Problem(Model):
         return self.predict(self.positions)
 
     def probabilities(self, functions: Array) -> Array:
-        """Each test row's chance of each class, from drawn functions, as `audit` takes them."""
+        """Each test row's chance of each class, from drawn functions, as `audit` takes them.
+
+        The array remembers each draw's chances, so that the audit allows for their sampling error.
+        """
         if self.likelihood == "softmax":
-            return np.asarray(special.softmax(functions, axis=-1).mean(axis=0))
+            return Averaged.of(special.softmax(functions, axis=-1))
         if self.logit_scale and self.noise_var:  # the paper's probit formula
             spread = np.sqrt(8 / np.pi + self.logit_scale**2 * self.noise_var)
-            chance = special.ndtr(self.logit_scale * np.asarray(functions) / spread).mean(axis=0)
+            chance = special.ndtr(self.logit_scale * np.asarray(functions) / spread)
         elif self.likelihood == "bernoulli":
-            chance = special.expit(functions).mean(axis=0)
+            chance = special.expit(functions)
         else:
             raise ValueError(f"{self.name!r} is a regression, and has no classes.")
-        return np.column_stack([1 - chance, chance])
+        return Averaged.of(np.stack([1 - chance, chance], axis=-1))
 
     def to_arviz(self) -> Any:
         """An ArviZ `DataTree` of the weights, the data, test draws, and each log density."""
@@ -112,10 +140,23 @@ def names() -> list[str]:
     return list(RECIPES)
 
 
-def load(name: str) -> Problem:
-    """One of the problems that `names` lists."""
-    recipe = RECIPES[checks.choice("name", name, RECIPES)]
-    state = storage.read(FOLDER / f"{name}.safetensors")
+def load(name: str | PathLike) -> Problem:
+    """One of the problems that `names` lists, or a file from `Problem.save`."""
+    if name not in RECIPES and Path(name).is_file():
+        if (state := storage.read(name)).get("kind") != "problem":
+            raise ValueError(f"{name} holds no problem. For a model, use bnnmix.load.")
+        return from_state(state["name"], _recipe(state), state)
+    recipe = RECIPES[checks.choice("name", str(name), RECIPES)]
+    return from_state(str(name), recipe, storage.read(FOLDER / f"{name}.safetensors"))
+
+
+def _recipe(state: State) -> Recipe:
+    rows = state["X"], state["y"], state["X_test"]
+    fields = {name: state[name] for name in _MODEL_FIELDS if name != "name"}
+    return Recipe(network=restore_network(state["network"]), rows=lambda: rows, **fields)
+
+
+def from_state(name: str, recipe: Recipe, state: State) -> Problem:
     positions, sampler = state["positions"].astype(float), tuple(state["sampler"])
     given = (recipe.network, state["X"], state["y"], recipe.noise_var, state["X_test"])
     if recipe.noise_var is not None:
@@ -138,6 +179,7 @@ def load(name: str) -> Problem:
         modes=recipe.modes,
         positions=positions,
         chains=sampler[1],
+        state=state,
         **state["record"],
     )
 

@@ -2,14 +2,17 @@
 
 import functools
 from collections.abc import Iterator
-from typing import Self, SupportsIndex
+from typing import Any, Self, SupportsIndex
 
 import numpy as np
 from numpy.typing import ArrayLike
 
+from bnnmix.candidates.feature_maps import FeatureMaps
 from bnnmix.candidates.given import Candidates
+from bnnmix.candidates.imported import Imported
 from bnnmix.candidates.prior import PriorDraws
-from bnnmix.inference.data import ConditionedCandidates, Data
+from bnnmix.inference.data import ConditionedCandidates, Data, read_noise
+from bnnmix.inference.exact.of_features import FeaturePosterior
 from bnnmix.inference.exact.prediction import KernelPrediction, kernel_pays
 from bnnmix.inference.exact.scan import Scan
 from bnnmix.model.network import Network, feature_count, weight_count
@@ -29,6 +32,11 @@ from bnnmix.runtime.resources import require_memory
 from bnnmix.runtime.storage import State
 
 _FEW_CANDIDATES = 10
+_OVERFITTED = (
+    "These networks were trained on the same rows, so those rows make them look better than they "
+    "are, and the intervals may be far too narrow. Keep some rows out of the training, and pass "
+    "them as held_out=(X, y)."
+)
 _HELD_BYTES = 1e8
 # float32 keeps over three digits where it is used, so predicting this many times the tolerance's
 # weight with it changes less than leaving out the tolerance does.
@@ -36,12 +44,13 @@ _ROUGH_FACTOR, _MOST_ROUGH = 1e3, 1e-4
 
 
 def exact(
-    candidates: PriorDraws | Candidates,
+    candidates: PriorDraws | Candidates | FeatureMaps,
     X: ArrayLike,
     y: ArrayLike,
     noise_var: ArrayLike | None = None,
     *,
     noise_grid: ArrayLike | None = None,
+    held_out: tuple[Any, ArrayLike] | None = None,
     tolerance: float = 1e-10,
     precision: str = "auto",
     n_jobs: int | None = None,
@@ -49,16 +58,18 @@ def exact(
     client: Cluster = None,
     checkpoint: PathLike | None = None,
     device: str = "cpu",
-) -> "ExactPosterior":
+) -> Any:
     """Weigh every candidate by its likelihood, with the readout integrated out.
 
     Args:
-        candidates: `PriorDraws`, which are streamed, or `Candidates`.
+        candidates: `PriorDraws`, which are streamed; `Candidates`; or `FeatureMaps`.
         X: Shape (rows, inputs).
         y: Shape (rows,), or (rows, outputs) for several outputs with the same noise.
         noise_var: The known noise variance: one number, or one a row.
         noise_grid: Variances, equally probable, among which the noise is inferred. With
             `noise_var` too, they are added to it.
+        held_out: (X, y) of rows that trained candidates have not seen. The noise and the last
+            layer's scale are then inferred from how well those are predicted.
         tolerance: Prediction leaves out the lightest components, up to this total weight.
         precision: "float64" throughout; or "float32" to screen in single precision where that is
             safe, and score again in float64 whatever could carry weight; or "auto" to screen
@@ -70,18 +81,28 @@ def exact(
         checkpoint: A folder in which progress is kept. The same call continues from it.
         device: "cpu"; "gpu"; or "jax-cpu", which runs the GPU's code without one.
 
+    Returns:
+        An `ExactPosterior`; or for `FeatureMaps`, or with `held_out`, a `FeaturePosterior`.
+
     Example:
         >>> draws = PriorDraws(Network(inputs=1, hidden=(8,), bias_var=1.0), count=1000)
         >>> post = exact(draws, [[-1.0], [1.0]], [0.3, 0.8], noise_var=0.01)
         >>> post.predict([[1.0]]).mean().round(1)
         array([0.8])
     """
-    checks.instance("candidates", candidates, PriorDraws, Candidates)
-    if noise_var is None and noise_grid is None:
+    checks.instance("candidates", candidates, PriorDraws, Candidates, FeatureMaps)
+    if noise_var is None and noise_grid is None and held_out is None:
         raise ValueError("Give noise_var if the noise is known, or noise_grid to infer it.")
-    data = Data.check(candidates.network, X, y, noise_var, noise_grid)
     if checks.number("tolerance", tolerance, zero=True) >= 1:
         raise ValueError(f"tolerance is a probability, so it must be below 1, not {tolerance}.")
+    if isinstance(candidates, FeatureMaps) or held_out is not None:
+        if client or checkpoint or device != "cpu" or isinstance(candidates, PriorDraws):
+            raise ValueError(
+                "FeatureMaps and held_out take no PriorDraws, client, checkpoint or device."
+            )
+        maps = candidates if isinstance(candidates, FeatureMaps) else FeatureMaps.of(candidates)
+        return _over_features(maps, X, y, noise_var, noise_grid, held_out, tolerance)
+    data = Data.check(candidates.network, X, y, noise_var, noise_grid)
     checks.choice("precision", precision, ("auto", "float64", "float32"))
     network, count = candidates.network, len(candidates)
     buffers = 4 * len(data.X) * max(network.hidden) + weight_count(network)
@@ -102,11 +123,37 @@ def exact(
         network, candidates, data, scores, log_prior, tolerance, trained, rough_share
     )
     posterior.doubts = tuple(_doubts(posterior, count if given else np.inf))
+    posterior.doubts += (_OVERFITTED,) * isinstance(candidates, Imported)
     announce(posterior.doubts)
     return posterior
 
 
-def _doubts(posterior: "ExactPosterior", given: float) -> Iterator[str]:
+def _over_features(
+    maps: FeatureMaps,
+    X: Any,
+    y: ArrayLike,
+    noise_var: ArrayLike | None,
+    noise_grid: ArrayLike | None,
+    held_out: tuple[Any, ArrayLike] | None,
+    tolerance: float,
+) -> FeaturePosterior:
+    def rows(given: Any) -> Any:
+        return given if hasattr(given, "shape") else np.asarray(given)
+
+    if held_out is not None and not (isinstance(held_out, tuple | list) and len(held_out) == 2):
+        raise ValueError("held_out must be a pair (X, y).")
+    X, held_out = rows(X), held_out and (rows(held_out[0]), held_out[1])
+    noise = np.zeros(len(X)), np.zeros(1)
+    if not (noise_var is None and noise_grid is None):
+        noise = read_noise(len(X), noise_var, noise_grid)
+    posterior = FeaturePosterior(maps, X, checks.targets(y, len(X)), noise, held_out, tolerance)
+    posterior.doubts = tuple(_doubts(posterior, len(maps)))
+    posterior.doubts += (_OVERFITTED,) * (maps.trained and held_out is None)
+    announce(posterior.doubts)
+    return posterior
+
+
+def _doubts(posterior: "ExactPosterior | FeaturePosterior", given: float) -> Iterator[str]:
     if posterior.effective_components < min(_FEW_CANDIDATES, (given + 1) / 2):
         yield (
             f"The weight falls on about {posterior.effective_components:.1f} of "

@@ -1,6 +1,5 @@
 """The infinite-width limit of a network: a Gaussian process, or a Student-t process."""
 
-import functools
 from collections.abc import Callable
 from typing import Self
 
@@ -9,14 +8,11 @@ from numpy.typing import ArrayLike
 from scipy import linalg, special, stats
 
 from bnnmix.inference.data import Data
-from bnnmix.inference.infinite.limit_kernel import Variances, limit_covariance, limit_variance
-from bnnmix.model.low_pass import LowPassNetwork, restore_network
+from bnnmix.inference.infinite.kernels import WidePrior, kernel, prior_variances
+from bnnmix.inference.infinite.signal_scale import SignalScalePosterior
+from bnnmix.model.low_pass import restore_network
 from bnnmix.model.network import (
     Network,
-    feature_count,
-    features_at,
-    unpack,
-    weight_count,
 )
 from bnnmix.posterior.gaussian import GaussianPosterior
 from bnnmix.posterior.leave_one_out import LeaveOneOut
@@ -24,14 +20,11 @@ from bnnmix.predictive.gaussians import LOG_2PI, normal_logpdf
 from bnnmix.runtime import checks
 from bnnmix.runtime.checks import Array
 from bnnmix.runtime.notices import announce
-from bnnmix.runtime.parallel import map_threads, spans
+from bnnmix.runtime.parallel import spans
 from bnnmix.runtime.resources import require_memory
 from bnnmix.runtime.storage import State
 
-_BLOCK_ENTRIES = 2**15
 _SCALE_NODES = 96
-# Whole functions are drawn from this many wide networks, then corrected by the exact kernel.
-_STAND_INS, _STAND_IN_WIDTH = 8, 512
 
 
 def infinite_width(
@@ -41,7 +34,8 @@ def infinite_width(
     noise_var: ArrayLike,
     *,
     dof: float | None = None,
-) -> "InfinitePosterior":
+    scaled: str = "both",
+) -> "InfinitePosterior | SignalScalePosterior":
     """The posterior of a network as all its hidden layers become infinitely wide.
 
     Args:
@@ -52,6 +46,7 @@ def infinite_width(
         noise_var: The known noise variance: one number, or one a row.
         dof: Gives the Student-t process with these degrees of freedom: the kernel and the noise
             are both multiplied by an inverse-gamma scale with shape and rate `dof / 2`.
+        scaled: With "signal", that scale multiplies the kernel alone, and the noise stays as given.
 
     Example:
         >>> net = Network(inputs=1, hidden=(8,), bias_var=1.0)
@@ -62,6 +57,10 @@ def infinite_width(
     data = Data.check(network, X, y, noise_var)
     require_room(len(data.X), matrices=3)
     dof = None if dof is None else checks.number("dof", dof)
+    if checks.choice("scaled", scaled, ("both", "signal")) == "signal":
+        if dof is None:
+            raise ValueError("scaled='signal' needs dof, which sets the scale's prior. Try dof=3.")
+        return SignalScalePosterior(network, data, dof)
     posterior = InfinitePosterior(network, data, dof)
     announce(posterior.doubts)
     return posterior
@@ -73,27 +72,6 @@ def require_room(rows: int, matrices: int) -> None:
         f"The infinite-width limit on {rows:,} rows",
         "Use the sampler, whose cost is linear in the rows: bnnmix.sample, or the method 'mclmc'.",
     )
-
-
-def kernel(network: Network, X: Array, other: Array) -> Array:
-    if isinstance(network, LowPassNetwork):
-        left, right = (network.at_rows(lambda g: np.eye(len(g)), x, np) for x in (X, other))
-        return left @ _grid_kernel(network) @ right.T
-    prior, matrix = Variances.of(network), np.empty((len(X), len(other)))
-
-    def fill(rows: slice) -> None:
-        with np.errstate(over="ignore", invalid="ignore"):
-            matrix[rows] = limit_covariance(network.activation, prior, X[rows], other)
-
-    list(map_threads(fill, spans(len(X), _BLOCK_ENTRIES // len(other))))
-    if not np.isfinite(matrix).all():
-        raise ValueError("The kernel overflows. Scale X to about unit size, or lower weight_var.")
-    return matrix
-
-
-@functools.lru_cache(maxsize=4)
-def _grid_kernel(network: LowPassNetwork) -> Array:
-    return limit_covariance(network.activation, Variances.of(network), network.grid, network.grid)
 
 
 def factor_with_noise(matrix: Array, noise: Array) -> tuple[Array, float]:
@@ -166,10 +144,7 @@ class InfinitePosterior(GaussianPosterior):
         means, variances, network = np.empty(len(X)), np.empty(len(X)), self.network
         for rows in spans(len(X), 512):
             cross = kernel(network, X[rows], self._data.X)
-            if network.mixes_rows:
-                prior_var = np.diagonal(kernel(network, X[rows], X[rows]))
-            else:
-                prior_var = limit_variance(network.activation, Variances.of(network), X[rows])
+            prior_var = prior_variances(network, X[rows])
             means[rows] = cross @ self._solved[:, output]
             variances[rows] = prior_var - (self._whiten(cross.T) ** 2).sum(axis=0)
         return means, np.maximum(variances, 0.0), noise * self._data.levels[0]
@@ -184,7 +159,7 @@ class InfinitePosterior(GaussianPosterior):
     def draw_functions(self, count: int, rng: np.random.Generator) -> Callable[[Array], Array]:
         """Matheron's rule: a draw from the prior, moved by the posterior mean of its own error."""
         train = self._data.X
-        prior = _WidePrior(self.network, count * self.outputs, rng)
+        prior = WidePrior(self.network, count * self.outputs, rng)
         noise = np.sqrt(self._noise)[:, None] * rng.standard_normal((len(train), prior.count))
         correction = self._solve(prior(train) + noise)
         sizes = np.sqrt(rng.choice(self._scales, count, p=self.weights))[:, None, None]
@@ -213,27 +188,3 @@ class InfinitePosterior(GaussianPosterior):
         posterior = cls(network, data, state["dof"])
         posterior.doubts = posterior.doubts or tuple(state["doubts"])
         return posterior
-
-
-class _WidePrior:
-    """Functions from the prior of wide networks, as a (rows, count) array at any rows."""
-
-    def __init__(self, network: Network, count: int, rng: np.random.Generator) -> None:
-        self._network, self.count = widened(network, _STAND_IN_WIDTH), count
-        self.weights_at = [
-            unpack(self._network, rng.standard_normal(weight_count(self._network)))
-            for _ in range(min(count, _STAND_INS))
-        ]
-        self._readouts = rng.standard_normal((feature_count(self._network), count))
-
-    def __call__(self, X: Array) -> Array:
-        values, step = np.empty((len(X), self.count)), len(self.weights_at)
-        for first, weights in enumerate(self.weights_at):
-            features = features_at(self._network, *weights, X)
-            values[:, first::step] = features @ self._readouts[:, first::step]
-        return values
-
-
-def widened(network: Network, width: int) -> Network:
-    """The same network with this width in every hidden layer."""
-    return restore_network(network.to_state() | {"hidden": (width,) * len(network.hidden)})
