@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: install demo test lint lint-js docs oldest wheel-check release-check reseeded firefox-check torch peers lock
+.PHONY: install demo test lint lint-js docs oldest wheel-check release-check reseeded firefox-check windows-check platform-check torch peers lock
 
 install: .venv/installed
 
@@ -28,6 +28,12 @@ firefox-check: install
 	$(BIN)/uv pip install --quiet --python $(BIN)/python --target .venv/for-firefox playwright==1.58.0
 	BNNMIX_BROWSER=firefox PYTHONPATH=.venv/for-firefox $(BIN)/pytest \
 		tests/report/test_controls.py tests/report/test_profiler.py
+
+windows-check: install
+	.ci/windows-check
+
+platform-check: install
+	.ci/platform-check
 
 # Every dependency at the lower bound that pyproject.toml gives it.
 OLDEST := --quiet --compile-bytecode --python .venv-oldest/bin/python

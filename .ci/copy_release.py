@@ -21,7 +21,7 @@ from pathlib import Path
 import yaml
 from mkdocs.config import load_config
 from mkdocstrings_handlers.python import do_filter_objects
-from run_examples import RUNNERS, blocks
+from run_examples import blocks
 
 ROOT = Path(__file__).resolve().parents[1]
 COPY = ROOT / ".ci" / "release"
@@ -31,7 +31,7 @@ def copy_programs(release, pages):
     for page, text in pages.items():
         program = "\n".join(
             f"```{language}\n{block}```\n"
-            for language in RUNNERS
+            for language in ("bash", "python")
             for block in blocks(text, language)
         )
         if program:

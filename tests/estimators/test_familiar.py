@@ -107,3 +107,12 @@ def test_a_setting_between_a_grids_levels_is_ordinary(rng, levels):
     grid = np.stack(np.meshgrid(*[np.linspace(-1, 1, levels)] * 3), -1).reshape(-1, 3)
     domain = TrainingDomain.fit(grid, weights=np.array([0.97, 0.02, 0.01]))
     assert not domain.faults(rng.uniform(-1, 1, (500, 3))).any()
+
+
+def test_moving_one_input_blames_that_input_alone(rng):
+    X = rng.normal(size=(60, 2)) @ rng.normal(size=(2, 6)) + rng.normal(0, 0.3, (60, 6))
+    domain, moved = TrainingDomain.fit(X), X.copy()
+    moved[:, 2] = np.where(X[:, 2] > 0, X[:, 2].min(), X[:, 2].max()) * 2
+    faults = domain.faults(moved)
+    assert faults[:, 2].all()
+    assert not np.delete(faults, 2, axis=1).any()

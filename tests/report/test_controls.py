@@ -55,6 +55,7 @@ def test_a_fraction_that_cannot_be_reached_shows_what_is_predicted_and_why(mixed
     set_to(page, {"sand": 20})
     page.get_by_label("Hold sand").check()
     set_to(page, {"clay": 90})
+    control(page, "clay").blur()
     assert fractions(page, model) == [20, 80, 0]
     assert "sand is held" in card(page, "clay").locator(".note").inner_text()
     check_numbers(page, model)

@@ -83,6 +83,7 @@ def test_a_schema_survives_json(cases):
     assert stored == {
         "header": True,
         "delimiter": ";",
+        "encoding": "cp1252",
         "missing": ["-200"],
         "columns": [
             {"name": "tested", "kind": "date", "day_first": True},

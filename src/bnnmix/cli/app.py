@@ -6,6 +6,7 @@ import importlib
 import io
 import os
 import pkgutil
+import signal
 import sys
 import warnings
 from collections.abc import Iterator
@@ -54,6 +55,9 @@ def main(arguments: list[str] | None = None) -> None:
         # Imports and compilation make many objects and little garbage, and the exit frees it all.
         gc.set_threshold(50_000)
         atexit.register(gc.freeze)
+        # Exiting by an exception stops the chains, and removes any partial file.
+        stop = getattr(signal, "SIGBREAK", signal.SIGTERM)  # Windows sends only the first.
+        signal.signal(stop, lambda number, _: sys.exit(128 + number))
     shown: set[str] = set()
 
     def show_once(message: Warning | str, *_: object, **__: object) -> None:
@@ -67,7 +71,7 @@ def main(arguments: list[str] | None = None) -> None:
         warnings.showwarning = show_once
         try:
             with _results_in_utf8():
-                app(arguments, prog_name="bnnmix")
+                app(arguments, prog_name="bnnmix", windows_expand_args=False)
         except BrokenPipeError:  # The reader has gone, as with `| head`.
             raise SystemExit(1) from None
         except (ValueError, OSError) as error:

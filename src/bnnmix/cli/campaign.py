@@ -48,7 +48,7 @@ class Sheet:
         kept = [name for name in names if name not in predictions]
         columns = (block[grid.names.index(name)] for block in blocks[:1] for name in kept)
         marks = [options.decimal] if options.decimal else [_mark(c, options) for c in columns]
-        dialect = Dialect.of(grid.origin.delimiter, marks)
+        dialect = Dialect.of(grid.origin.delimiter, marks, *grid.origin.codec)
         return Sheet(kept, predictions, len(filled), sum(filled), dialect)
 
 

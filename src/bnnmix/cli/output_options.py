@@ -1,11 +1,10 @@
 """What the commands that write files share."""
 
-import codecs
 import sys
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext, redirect_stdout
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, TextIO, cast
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
@@ -21,7 +20,9 @@ Force = Annotated[
 ]
 Out = Annotated[
     Path | None,
-    typer.Option("--out", metavar="FILE.csv", help="Write here, not to standard output."),
+    typer.Option(
+        "--out", metavar="FILE.csv", help="Write to this CSV or .xlsx file, and not to the screen."
+    ),
 ]
 Plot = Annotated[
     Path | None, typer.Option("--plot", metavar="FILE.png", help="Also draw a picture.")
@@ -34,8 +35,10 @@ _PICTURES = (".png", ".pdf", ".svg", ".jpg")
 def table_file(out: Path | None, kind: str, force: bool, *inputs: Input) -> OutputFile | None:
     if out is None:
         return None
-    if out.suffix.lower() in (".xlsx", ".xls", ".ods", ".parquet", ".gz"):
-        raise ValueError(f"The output is CSV, so {out} would not open. Name it .csv.")
+    if out.suffix.lower() in (".xls", ".ods", ".parquet", ".gz"):
+        raise ValueError(
+            f"The output is CSV or a workbook, so {out} would not open. Name it .csv or .xlsx."
+        )
     return OutputFile(out, kind, force).checked(*inputs)
 
 
@@ -59,16 +62,6 @@ def printing_beside(*paths: Path | None) -> AbstractContextManager[object]:
     """If one of these files is standard output, what is printed must not land inside it."""
     taken = any(descriptor(path) == 1 for path in paths if path)
     return redirect_stdout(sys.stderr) if taken else nullcontext()
-
-
-@contextmanager
-def text_output(output: OutputFile | None) -> Iterator[TextIO]:
-    if output is None:
-        yield sys.stdout
-        return
-    with output.writing() as file:
-        # Unlike a TextIOWrapper, this has no buffer of its own and never closes the file.
-        yield cast(TextIO, codecs.getwriter("utf-8")(file))
 
 
 @contextmanager

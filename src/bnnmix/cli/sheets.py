@@ -2,9 +2,9 @@
 
 import pandas as pd
 
-from bnnmix.cli.output_options import text_output
+from bnnmix.cli.table_output import table_writer
 from bnnmix.runtime.outputs import OutputFile
-from bnnmix.tables import Chunk, CsvWriter, ReadOptions, Schema, stream_table
+from bnnmix.tables import Chunk, ReadOptions, Schema, stream_table
 from bnnmix.tables.dialect import Dialect
 
 
@@ -25,5 +25,5 @@ def write_rows(
     while {str(name).casefold() for name in cells} & {str(name).casefold() for name in results}:
         results = results.add_prefix("predicted_")
     columns = {str(name): column.to_numpy() for name, column in results.items()}
-    with text_output(out) as stream:
-        CsvWriter(stream, dialect).write(Chunk(list(cells.columns), cells, cells), columns)
+    with table_writer(out, dialect) as writer:
+        writer.write(Chunk(list(cells.columns), cells, cells), columns)

@@ -252,12 +252,12 @@ class FittedModel:
 
     def unusual(self, X: Inputs) -> Array:
         """For each row, whether it lies outside the training domain."""
-        return self.unusual_inputs(X).to_numpy().any(axis=1)
+        return self.unusual_inputs(X, fewest=False).to_numpy().any(axis=1)
 
-    def unusual_inputs(self, X: Inputs) -> pd.DataFrame:
+    def unusual_inputs(self, X: Inputs, fewest: bool = True) -> pd.DataFrame:
         """For each row and input, whether that is a reason why the row lies outside."""
         encoded = self.plan.encoder.matrix(typed := self.typed(X))
-        faults = self.domain.faults(self.plan.input_map.places(encoded), encoded)
+        faults = self.domain.faults(self.plan.input_map.places(encoded), encoded, fewest)
         found = self.plan.encoder.unfamiliar(typed)
         rows, places = np.nonzero(faults)
         found[rows, self._owners()[places]] = True

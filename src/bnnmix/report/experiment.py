@@ -17,15 +17,20 @@ from bnnmix.report.parts import Part
 from bnnmix.report.writing import number, percent, series
 
 _MISFIT = 0.05
+_SCALES = {None: "", "log": "the natural logarithm of ", "logit": "the natural log-odds of "}
 
 
 def effects_part(table: pd.DataFrame, target: str, prefix: str) -> Part:
     step = (table["high"] - table["low"]).median() / 20 or None
     ordered = table.iloc[np.argsort(-table["effect"].abs().to_numpy(), kind="stable")]
     effect, low, high = (ordered[key].map(lambda x: number(x, step)) for key in list(table)[:3])
-    columns = {"effect": effect, "90 % interval": low + " to " + high}
+    columns = {
+        "finding": ordered["finding"],
+        "effect": effect,
+        "90 % interval": low + " to " + high,
+    }
     columns["chance that it is in"] = ordered["chance"].map(percent)
-    shown = pd.DataFrame(columns).join(ordered[["finding", "coding", "aliases"]]).reset_index()
+    shown = pd.DataFrame(columns).join(ordered[["coding", "aliases"]]).reset_index()
     text = (
         f"An input's effect is the change in {target} from its low level to its high one. a:b is "
         "half the change in a's effect as b does the same, and a^2 is twice the height of the "
@@ -68,7 +73,7 @@ def replicates_part(rows: Rows, model: FittedModel, output: int, prefix: str) ->
     name = model.target_names[output]
     text = (
         f"Runs at one setting scatter by {number(np.sqrt(pure / freedom))} in "
-        f"{f'{support.transform}({name})' if support.transform else name}. That is the pure error, "
+        f"{_SCALES[support.transform]}{name}. That is the pure error, "
         f"with {freedom} degree{'s' * (freedom > 1)} of freedom."
     )
     design = np.c_[pd.get_dummies(blocks).to_numpy(float), quadratic_columns(rows.X, rows.X)]

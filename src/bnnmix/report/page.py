@@ -23,7 +23,7 @@ from bnnmix.report.parts import Chapter, Part
 from bnnmix.report.profiler import can_profile, make_profiler
 from bnnmix.report.scores import Check
 from bnnmix.report.variation import sources, variation
-from bnnmix.report.verdict import Verdict, judge
+from bnnmix.report.verdict import Verdict, judge, merged
 from bnnmix.report.writing import series
 from bnnmix.runtime.notices import DataWarning, muted
 from bnnmix.runtime.outputs import OutputFile
@@ -63,7 +63,12 @@ def write_report(output: OutputFile, subject: Subject, profiler: bool = True) ->
     with muted(DataWarning):
         report = _Report(subject)
         verdicts, chapters = report.verdicts(), report.chapters()
-        values = {"verdicts": verdicts, "shown_rows": _SHOWN_ROWS, **report.heading()}
+        values = {
+            "verdicts": merged(verdicts),
+            "several": len(verdicts) > 1,
+            "shown_rows": _SHOWN_ROWS,
+            **report.heading(),
+        }
         script = None
         if profiler and report.can_profile and not subject.private:
             rest = render("report.html", chapters=chapters, profiler=None, **values)
@@ -201,14 +206,14 @@ class _Report:
         title = "How often it is right" if task.classify else "How far off it is"
         return [
             *self._new_results(),
-            Chapter("accuracy", title, [*far_off, Part(text=how), *repeats]),
+            Chapter("accuracy", title, [*far_off, Part(text=how)]),
             *knowledge(model),
             *variation(model),
             *[Chapter("inputs", "What matters", matters)] * bool(matters),
             Chapter("limits", "Where not to use it", [limits]),
             Chapter("rows", "Rows worth checking", odd),
             Chapter("origin", "Where this came from", self._origin()),
-            Chapter("details", "For the specialist", [*special, scope.health(model)]),
+            Chapter("details", "For the specialist", [*repeats, *special, scope.health(model)]),
         ]
 
     def what_if(self, included: bool) -> Chapter:

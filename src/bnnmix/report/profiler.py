@@ -23,7 +23,7 @@ from bnnmix.runtime.checks import Array
 # Each after those that it imports.
 _MODULES = (
     "maths text prediction network monotone trend inputs fractions chart boxes controls answers "
-    "specs search address profiler"
+    "specs search sheet batch address profiler"
 )
 # Each direction multiplies the work, and a browser keeps up with two.
 _MOST_DIRECTIONS = 2
@@ -63,6 +63,7 @@ def make_profiler(
         "inputs": [
             _control(input_, numbers[input_.name].dropna().to_numpy(), domain) for input_ in inputs
         ],
+        "groups": model.group_names,
         "knowsRanges": model.rows is not None,
         "order": [names.index(name) for name in ranked if name in names],
         "start": _start(model, domain, numbers),

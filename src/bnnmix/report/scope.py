@@ -1,7 +1,6 @@
 """The report's words on where a model applies, and where it came from."""
 
 import datetime
-import shlex
 from collections.abc import Iterator, Mapping
 
 import numpy as np
@@ -17,6 +16,7 @@ from bnnmix.report.domain import Domain, is_category, usual_range
 from bnnmix.report.held_out import is_small
 from bnnmix.report.parts import Part
 from bnnmix.report.writing import cell, number, percent, series
+from bnnmix.runtime.terminal import argument
 from bnnmix.tables.origin import counted
 
 # These change how a fit is run, and not its result.
@@ -97,14 +97,14 @@ def typed(options: Mapping[str, object]) -> str:
     """As on a command line.
 
     >>> typed({"--target": ["yield %", "cost"], "--smooth": True, "effort": 2.0})
-    "--target 'yield %' --target cost --smooth --effort 2"
+    '--target "yield %" --target cost --smooth --effort 2'
     """
     words = []
     for name, given in options.items():
         flag = name if name.startswith("-") else f"--{name.replace('_', '-')}"
         for value in given if isinstance(given, list | tuple) else [given]:
             text = f"{value:g}" if isinstance(value, float) else str(value)
-            words += [flag] if value is True else [flag, shlex.quote(text)]
+            words += [flag] if value is True else [flag, argument(text)]
     return " ".join(words)
 
 

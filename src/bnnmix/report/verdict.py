@@ -1,6 +1,7 @@
 """Whether to trust a model, by fixed rules on its held-out scores."""
 
-from collections.abc import Iterator, Sequence
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -11,7 +12,7 @@ from scipy import stats
 from bnnmix.fitting.scores import held, rmse
 from bnnmix.report import scores
 from bnnmix.report.scores import ENOUGH_UNITS, LINEAR, NO_INPUTS, QUADRATIC, Check
-from bnnmix.report.writing import number, percent
+from bnnmix.report.writing import number, percent, series
 from bnnmix.tables.origin import counted
 
 _ENOUGH_ROWS = 30
@@ -82,6 +83,32 @@ def judge(
         findings,
         [concern.text for concern in concerns],
     )
+
+
+def merged(verdicts: list[Verdict]) -> list[Verdict]:
+    """One for all the targets of a level. What they have in common is said once."""
+
+    def once(group: list[Verdict], sentences: Callable[[Verdict], list[str]]) -> list[str]:
+        targets = defaultdict(list)
+        for verdict in group:
+            for sentence in sentences(verdict):
+                targets[sentence].append(verdict.target)
+        return [
+            f"{series(names)}: " * (len(names) < len(group)) + sentence
+            for sentence, names in targets.items()
+        ]
+
+    groups = ([each for each in verdicts if each.level == level] for level in reversed(_HEADLINES))
+    return [
+        Verdict(
+            series([verdict.target for verdict in group]),
+            group[0].level,
+            " ".join(once(group, lambda verdict: [verdict.use])),
+            once(group, lambda verdict: verdict.findings),
+            once(group, lambda verdict: verdict.concerns),
+        )
+        for group in filter(None, groups)
+    ]
 
 
 def finds_fault(check: Check) -> bool:

@@ -1,13 +1,13 @@
 """Write a file whole or not at all."""
 
 import errno
+import itertools
 import os
 import re
 import secrets
 import stat
 import sys
-import tempfile
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import IO, TypeAlias
@@ -16,13 +16,22 @@ PathLike: TypeAlias = str | os.PathLike[str]
 
 NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
 
+_IN_USE = "is open in another program, such as Excel."
 _MOST_LINKS = 40
 _NAME_LETTERS = 56  # of four bytes each, so that a partial file's name is never too long
 
 
 def check_writable(path: PathLike, *inputs: PathLike | None) -> None:
     """Fail before long work if `path` cannot be written, or is one of `inputs`."""
-    path = Path(path)
+    _check_place(path := Path(path), *inputs)
+    if path.exists() and not is_stream(path):
+        try:
+            path.open("r+b").close()
+        except PermissionError:
+            raise ValueError(f"{path} {_IN_USE} Close it, or choose another name.") from None
+
+
+def _check_place(path: Path, *inputs: PathLike | None) -> None:
     if path.is_dir():
         raise ValueError(f"{path} is a folder. Give the name of a file.")
     for other in filter(None, inputs):
@@ -36,7 +45,9 @@ def check_writable(path: PathLike, *inputs: PathLike | None) -> None:
         with suppress(FileNotFoundError):
             if not (path.stat().st_mode & stat.S_IWUSR and os.access(path, os.W_OK)):
                 raise ValueError(f"{path} is read-only. Choose another name, or make it writable.")
-        tempfile.TemporaryFile(dir=path.resolve().parent).close()
+        # Not tempfile, which on Windows tries for hours in a folder that refuses it.
+        (trial := _partial(path.resolve())).touch(exist_ok=False)
+        trial.unlink(missing_ok=True)
     except OSError as error:
         raise ValueError(
             f"Cannot write {path}: {error.strerror}. Create its folder, or choose another."
@@ -48,7 +59,11 @@ def _overwrites(path: Path, other: PathLike) -> bool:
         ours, theirs = path.stat(), os.fstat(0) if other == "-" else Path(other).stat()
     except OSError:  # Two outputs can clash before either exists.
         return os.path.realpath(path) == os.path.realpath(other)
-    return stat.S_ISREG(ours.st_mode) and os.path.samestat(ours, theirs)
+    # Some network drives give every file the inode 0.
+    same = (
+        os.path.samestat(ours, theirs) if ours.st_ino else path.resolve() == Path(other).resolve()
+    )
+    return stat.S_ISREG(ours.st_mode) and same
 
 
 def descriptor(path: PathLike) -> int | None:
@@ -69,14 +84,20 @@ def is_stream(path: Path) -> bool:
 
 
 @contextmanager
-def replacing(path: PathLike) -> Iterator[IO[bytes]]:
-    """Yield a file that replaces `path` only once it is whole. The caller must not close it."""
-    check_writable(path)
+def replacing(
+    path: PathLike, objection: Callable[[], str | None] = lambda: None
+) -> Iterator[IO[bytes]]:
+    """Yield a file that replaces `path` only once it is whole. The caller must not close it.
+
+    `objection` says why it must not, if by then there is a cause. A whole file that cannot take its
+    place is kept under another name, which the error gives.
+    """
+    _check_place(Path(path))
     try:
         if is_stream(Path(path)):
             yield from _to_stream(Path(path))
         else:
-            yield from _through_partial(Path(path).resolve())
+            yield from _through_partial(Path(path).resolve(), objection)
     except OSError as error:
         if error.errno in NO_ROOM:  # The system names no file, or the temporary one.
             error.filename = os.fspath(path)
@@ -92,9 +113,13 @@ def _to_stream(path: Path) -> Iterator[IO[bytes]]:
         yield file
 
 
-def _through_partial(final: Path) -> Iterator[IO[bytes]]:
+def _partial(final: Path) -> Path:
+    return final.with_name(f".{final.name[:_NAME_LETTERS]}.{secrets.token_hex(4)}.partial")
+
+
+def _through_partial(final: Path, objection: Callable[[], str | None]) -> Iterator[IO[bytes]]:
     _remove_abandoned(final)
-    partial = final.with_name(f".{final.name[:_NAME_LETTERS]}.{secrets.token_hex(4)}.partial")
+    partial = _partial(final)
     try:
         # All goes through this one descriptor, since an SMB share refuses any but the locked one.
         with partial.open("x+b") as file:
@@ -104,7 +129,17 @@ def _through_partial(final: Path) -> Iterator[IO[bytes]]:
             yield file
             file.flush()
             os.fsync(file.fileno())
-        partial.replace(final)
+        try:
+            if not (cause := objection()):
+                partial.replace(final)
+        except PermissionError:
+            cause = f"{final} {_IN_USE} Close it next time."
+        if cause:
+            spares = (
+                final.with_stem(f"{final.stem[:_NAME_LETTERS]}-{n}") for n in itertools.count(2)
+            )
+            spare = partial.rename(next(name for name in spares if not os.path.lexists(name)))
+            raise ValueError(f"{cause} The result is saved as {spare}.")
     finally:
         partial.unlink(missing_ok=True)
 

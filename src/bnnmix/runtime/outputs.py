@@ -20,16 +20,17 @@ class OutputFile:
     def checked(self, *inputs: atomic.PathLike | None) -> Self:
         """Call this before the work. Not even `force` overwrites one of `inputs`."""
         atomic.check_writable(self.path, *inputs)
-        self._refuse_loss()
+        if loss := self._loss():
+            raise ValueError(loss)
         return self
 
     @contextmanager
     def writing(self) -> Iterator[IO[bytes]]:
-        with atomic.replacing(self.path) as file:
+        # The user may save the file during the work, so it is looked at again at the end.
+        with atomic.replacing(self.path, self._loss) as file:
             yield file
             if not atomic.is_stream(self.path):
                 receipts.keep(file, self.kind)
-                self._refuse_loss()  # The user may have saved the file during the work.
 
     def write(self, content: bytes) -> None:
         with self.writing() as file:
@@ -41,11 +42,12 @@ class OutputFile:
             return None
         return f"it has been edited, or bnnmix has no record of writing it as {self.kind}"
 
-    def _refuse_loss(self) -> None:
+    def _loss(self) -> str | None:
         if self.force or atomic.is_stream(self.path) or not self.path.exists():
-            return
-        if self.path.stat().st_size and (cause := self.objection()):
-            raise ValueError(
-                f"{self.path} already exists, and {cause}. Choose another name, or pass --force "
-                "to replace it."
-            )
+            return None
+        if not (self.path.stat().st_size and (cause := self.objection())):
+            return None
+        return (
+            f"{self.path} already exists, and {cause}. Choose another name, or pass --force to "
+            "replace it."
+        )

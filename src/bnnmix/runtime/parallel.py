@@ -7,7 +7,7 @@ import os
 import threading
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import CancelledError, Future, ThreadPoolExecutor, as_completed
+from concurrent.futures import FIRST_EXCEPTION, CancelledError, Future, ThreadPoolExecutor, wait
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Generic, TypeAlias, TypeVar, cast
@@ -27,6 +27,8 @@ Cluster: TypeAlias = "Client | str | None"
 # In a thread that is itself a worker, `peers` says how many such threads its process has.
 _inside = threading.local()
 _blas_limited = threading.Lock()
+# On Windows, Ctrl-C cannot interrupt a wait, and is seen only once the wait ends.
+_WAKE_SECONDS = 0.2
 
 
 def worker_count(n_jobs: int | None) -> int:
@@ -96,6 +98,12 @@ def map_threads(
             pool.shutdown(cancel_futures=True)
 
 
+def _result(future: Future[Result]) -> Result:
+    while isinstance(future, Future) and not future.done():  # Dask's futures wake by themselves.
+        wait([future], _WAKE_SECONDS)
+    return future.result()
+
+
 def _in_order(
     submit: Callable[[Item], Future[Result]], items: Sequence[Item], ahead: int
 ) -> Iterator[Result]:
@@ -104,9 +112,9 @@ def _in_order(
         for item in items:
             pending.append(submit(item))
             if len(pending) > ahead:
-                yield pending.popleft().result()
+                yield _result(pending.popleft())
         while pending:
-            yield pending.popleft().result()
+            yield _result(pending.popleft())
     finally:
         for future in pending:
             future.cancel()
@@ -140,8 +148,11 @@ def map_reporting(
     with one_blas_thread(), ThreadPoolExecutor(workers) as pool:
         try:
             futures = [pool.submit(run, slot) for slot in range(len(items))]
-            for future in as_completed(futures):
-                future.result()
+            running = set(futures)
+            while running:
+                done, running = wait(running, _WAKE_SECONDS, FIRST_EXCEPTION)
+                for future in done:
+                    future.result()
         finally:
             stopped.set()
             pool.shutdown(cancel_futures=True)

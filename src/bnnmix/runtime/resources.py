@@ -6,11 +6,11 @@ from pathlib import Path, PurePosixPath
 
 
 def memory_bytes() -> float:
-    """Physical memory, or a control group's limit if lower; infinite where neither is known."""
-    limits = [float("inf"), *group_limits(Path("/proc/self/cgroup"), Path("/sys/fs/cgroup"))]
-    if hasattr(os, "sysconf"):
-        limits.append(os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES"))
-    return min(limits)
+    """Physical memory, or a control group's limit if that is lower."""
+    import psutil
+
+    groups = group_limits(Path("/proc/self/cgroup"), Path("/sys/fs/cgroup"))
+    return min([psutil.virtual_memory().total, *groups])
 
 
 def group_limits(membership: Path, mount: Path) -> Iterator[int]:

@@ -1,5 +1,6 @@
 """How a table writes its cells, so that further rows can be written to match."""
 
+import dataclasses
 import datetime
 import re
 from collections import Counter
@@ -23,19 +24,24 @@ _OTHER_MARKS = str.maketrans(".,", ",.")
 class Dialect:
     delimiter: str = ","
     decimal: str = "."
+    encoding: str | None = dataclasses.field(default=None, compare=False)
 
     @staticmethod
-    def of(delimiter: str | None, marks: Iterable[object]) -> "Dialect":
+    def of(
+        delimiter: str | None, marks: Iterable[object], encoding: str | None = None
+    ) -> "Dialect":
         """`marks` are the decimal marks that a table's columns show, or None for those without."""
         # Spaces cannot set off the empty cell of a result.
         delimiter = delimiter if delimiter and delimiter.strip(" ") else ","
         shown = Counter(str(mark) for mark in marks if mark)
         usual = "," if delimiter == ";" else "."
-        return Dialect(delimiter, max(shown, key=shown.__getitem__, default=usual))
+        return Dialect(delimiter, max(shown, key=shown.__getitem__, default=usual), encoding)
 
     @staticmethod
     def of_schema(schema: Schema) -> "Dialect":
-        return Dialect.of(schema.delimiter, (field.decimal for field in schema.fields))
+        return Dialect.of(
+            schema.delimiter, (field.decimal for field in schema.fields), schema.encoding
+        )
 
     def recorded_in(self, schema: Schema) -> Schema:
         """For a model's inputs, which may not show the decimal mark that its target did."""

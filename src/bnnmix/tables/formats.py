@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
@@ -53,7 +54,9 @@ def open_grid(
         if kind == "workbook":
             origin, batches = Origin(name, "row"), iter([sheet_rows(file, name, options, notes)])
         else:
-            origin, batches = text_rows(read_text(file, name, options, notes, whole), name, options)
+            lines = read_text(file, name, options, notes, whole, codec := list[str]())
+            origin, batches = text_rows(lines, name, options)
+            origin = replace(origin, codec=codec)
         rows, word = next(batches), origin.row_word
         while rows.filled().sum() < 100 and (more := next(batches, None)) is not None:
             rows += more

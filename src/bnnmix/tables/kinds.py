@@ -55,6 +55,12 @@ def guess_column(
                 continue
             readings = read(column, missing)
         unit, fits = common_unit(readings)
+        if word := _word_among_digits(readings, fits):
+            note = f"Column {name!r} has digits and {word!r}, so it is read as categories."
+            guess = guess_categories(name, column, missing, apart)
+            return guess._replace(
+                notes=[*guess.notes, f"{note} If that marks a gap, pass --missing."]
+            )
         if _mostly_fit(name, readings, fits):
             return _of_values(Field(name, kind, unit=unit), readings, missing)
     return guess_categories(name, column, missing, apart)
@@ -109,6 +115,14 @@ def common_unit(readings: Readings) -> tuple[str | None, np.ndarray]:
         if other != unit and not (marked or KNOWN_UNIT.fullmatch(other)):
             fits = fits & ~rows
     return unit, fits
+
+
+def _word_among_digits(readings: Readings, fits: np.ndarray) -> str | None:
+    """The one word among single digits, if it recurs too often to be a slip."""
+    words = readings.cells[~fits & ~readings.gaps].astype(str)
+    if len(words) < 5 or words.nunique() > 1 or not fits.any():
+        return None
+    return words.iloc[0] if np.isin(readings.under(None)[fits], range(10)).all() else None
 
 
 def _mostly_fit(name: str, readings: Readings, fits: np.ndarray) -> bool:

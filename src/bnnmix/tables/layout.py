@@ -12,7 +12,7 @@ from bnnmix.tables.origin import Origin, two_tables
 from bnnmix.tables.rows import Body, RawRows, Row, filled, is_comment, is_rule, is_value, joined
 
 _UNIT = re.compile(rf"{KNOWN_UNIT.pattern}|[(\[°].*|.*/.*|deg.?|yr|ppm|ppb")
-_MAY_BE_UNIT = re.compile(r"[(\[].*[)\]]|(1/|10\^|[^\d<>~+-])\S{0,11}( \S{1,6})?|-+")
+_MAY_BE_UNIT = re.compile(r"[(\[<].*[)\]>]|(1/|10\^|[^\d<>~+-])\S{0,11}( \S{1,6})?|-+")
 _CODED_UNITS = re.compile(r"(- ?|\d+[sdn] ?)+")  # dashes for none, or an RDB file's field formats
 _ROW_OF_LIMITS = re.compile(r"LO[DQR]|MDL|[Dd]etection [Ll]imits?")
 _PROSE = re.compile(
@@ -27,6 +27,8 @@ def find_header(
     """The table's first row, and its names if it has any. It may be known to have `expected`."""
     if options.header_row:
         return 0, [] if options.header is False else _as_names(rows.texts(0), body)
+    if options.header is not False and (top := _plate(rows, origin)) is not None:
+        return top, rows.texts(top)
     later = range(_table_start(rows, body, origin), len(rows))
     data = next((i for i in later if body.value_columns and body.surely_holds(rows.texts(i))), None)
     if options.header is not False:
@@ -59,7 +61,8 @@ def _table_start(rows: RawRows, body: Body, origin: Origin) -> int:
             upper, lower = ({*map(tuple, rows.cells[part])} for part in (above, slice(top, None)))
             return above[-1] + 1 if small and upper < lower else 0
         if not small:
-            raise two_tables(origin, rows.lines[above[-1]], rows.lines[top])
+            units = len(over := rows.texts(top - 1)) == len(names) and body.is_names(over)
+            raise two_tables(origin, rows.lines[above[-1]], rows.lines[top - units])
         return above[-1] + 1
     return 0
 
@@ -98,6 +101,8 @@ def _best_names(rows: RawRows, body: Body, above: range, promised: bool) -> int 
 
 def _as_names(row: Row, body: Body) -> Row:
     """NumPy and many instruments write the header as a comment, or with a space before a unit."""
+    if len(filled(row)) == 1 < body.length == len(parts := re.split(r"[,;\t](?! )", row[0])):
+        return parts  # All of them were saved in one cell.
     if body.spaced and len(row) > body.length:
         row = re.sub(r"\t(?=[(\[])", " ", "\t".join(row)).split("\t")
     if len(row) > 1 and re.fullmatch(r"[#%!;/]+|Data:", row[0]):
@@ -110,6 +115,20 @@ def _as_names(row: Row, body: Body) -> Row:
 
 def _is_units(row: Row) -> bool:
     return sum(1 if _UNIT.fullmatch(cell) else -1 for cell in row if not is_gap(cell)) >= 0
+
+
+def _plate(rows: RawRows, origin: Origin) -> int | None:
+    """A plate reader numbers its columns from 1, above a row named A."""
+    tops = []
+    for top in (rows.cells[1:, 0] == "A").nonzero()[0].tolist():
+        corner, *numbers = joined([rows.texts(top)[0] or "<>", *rows.texts(top)[1:]]).split()
+        tops += [top] * (
+            corner == "<>" and numbers == [*map(str, range(1, max(len(numbers), 3) + 1))]
+        )
+    if len(tops) > 1:
+        end = max(i for i in range(*tops[:2]) if len(rows.texts(i)[0]) == 1)
+        raise two_tables(origin, rows.lines[end], rows.lines[tops[1]])
+    return tops[0] if tops else None
 
 
 def _has_numbers_for_names(row: Row, body: Body) -> bool:
@@ -137,7 +156,8 @@ def first_data(rows: RawRows, body: Body, top: int) -> int:
         about = (texts or shifted) and (short or wordy) and not values and not body.recurs(row)
         if _CODED_UNITS.fullmatch(joined(rows.texts(position))) and len(row) > 1:
             about = not any(_CODED_UNITS.fullmatch(cell) for other in body.sample for cell in other)
-        about = about or bool(_ROW_OF_LIMITS.fullmatch(row[0]))
+        fact = filled(row) == [0, 1] and body.usual_count > 2 and row[0] in body.words(row)
+        about = about or fact or bool(_ROW_OF_LIMITS.fullmatch(row[0]))
         if not (is_rule(row) or (about and position < min(body.middle, top + 12))):
             return position
     return len(rows)

@@ -110,7 +110,9 @@ def learn(
             described[name] = Column(name, "ignored", guess.gaps, reason=guess.reason)
             notes.append(f"Column {name!r} is ignored: {guess.reason}.")
 
-    schema = Schema(tuple(g.field for g in guesses.values()), True, origin.delimiter, missing)
+    schema = Schema(
+        tuple(g.field for g in guesses.values()), True, origin.delimiter, missing, *origin.codec
+    )
     converter = Converter(schema, origin, options, notes, learning=True)
     read = {name: guess.readings for name, guess in guesses.items() if guess.readings is not None}
     constants = [columns[c.name] for c in described.values() if c.reason == suspicions.CONSTANT]

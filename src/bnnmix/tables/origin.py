@@ -1,9 +1,10 @@
 """Where a table came from, so that a message can name the place and a remedy that fits."""
 
-import shlex
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, SupportsInt
+
+from bnnmix.runtime.terminal import argument
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -18,6 +19,7 @@ class Origin:
     delimiter: str | None = None
     in_python: bool = False
     quoted: bool = False  # whether its rows start with a quote
+    codec: Sequence[str] = ()  # holds its encoding, once that has been seen
 
     def row(self, number: object) -> str:
         return f"{self.name}, {self.row_word} {number}"
@@ -27,10 +29,10 @@ class Origin:
 
     def option(self, name: str, column: str) -> str:
         """An option that takes a column, as the user would type it."""
-        return f"{name}=[{column!r}]" if self.in_python else f"--{name} {shlex.quote(column)}"
+        return f"{name}=[{column!r}]" if self.in_python else f"--{name} {argument(column)}"
 
     def declare_missing(self, marker: str) -> str:
-        return "replace it with NaN" if self.in_python else f"pass --missing {shlex.quote(marker)}"
+        return "replace it with NaN" if self.in_python else f"pass --missing {argument(marker)}"
 
     def no_rows(self) -> ValueError:
         return ValueError(f"{self.name} has names but no rows of data. Add rows below the names.")

@@ -8,12 +8,13 @@ import pandas as pd
 
 from bnnmix.runtime.notices import announce
 from bnnmix.tables import limits, spellings, summaries
-from bnnmix.tables.cells import is_empty, texts
+from bnnmix.tables.cells import as_text, is_empty, is_gap, texts
 from bnnmix.tables.conversion import Converter
 from bnnmix.tables.formats import open_grid
 from bnnmix.tables.learning import Table, learn
 from bnnmix.tables.names import find, find_all, locate
 from bnnmix.tables.options import ReadOptions
+from bnnmix.tables.rows import is_value
 from bnnmix.tables.schema import Schema
 
 
@@ -55,9 +56,11 @@ def read_table(
             f"There is no header, so the columns are numbered {cells.columns[0]} to "
             f"{cells.columns[-1]}. If the first row holds names, pass --header."
         )
-    # What stands beyond an empty column may be a legend, even if it has a name.
+    # What stands beyond an empty column may be a legend, even if it has a name. One has words.
     gap = next((i for i, name in enumerate(names) if i > 1 and name in empty), len(names))
-    loose = {*unnamed, *names[gap:]} if header else ()
+    beside = cells.filter(names[gap:]).head(100).map(as_text).to_numpy().ravel()
+    legend = not all(is_value(cell) or is_gap(cell) for cell in beside)
+    loose = {*unnamed, *names[gap:] * legend} if header else ()
     kept = [find(name, list(cells.columns), origin.name) for name in keep]
     totals = [] if options.last_row else summaries.labelled(cells)
     table = learn(cells.drop(totals) if totals else cells, origin, options, kept, loose)

@@ -1,5 +1,7 @@
 """What was learnt about a table's columns, kept so that later files are read the same way."""
 
+import codecs
+import dataclasses
 import json
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
@@ -45,6 +47,7 @@ class Schema:
     header: bool = True
     delimiter: str | None = None
     missing: tuple[str, ...] = ()
+    encoding: str | None = dataclasses.field(default=None, compare=False)
 
     @property
     def names(self) -> list[str]:
@@ -65,13 +68,16 @@ class Schema:
     def to_json(self) -> State:
         columns = [{k: v for k, v in vars(field).items() if v is not None} for field in self.fields]
         stored = {"header": self.header, "delimiter": self.delimiter, "missing": self.missing}
-        return json.loads(json.dumps(stored | {"columns": columns}))  # which turns tuples to lists
+        return json.loads(
+            json.dumps(stored | {"columns": columns, "encoding": self.encoding})
+        )  # which turns tuples to lists
 
     @classmethod
     def from_json(cls, data: State) -> "Schema":
         try:
             fields = tuple(Field(**column) for column in data["columns"])
             missing = tuple(map(str, data["missing"]))
-            return cls(fields, bool(data["header"]), data["delimiter"], missing)
-        except (KeyError, TypeError, ValueError) as error:
+            encoding = data.get("encoding") and codecs.lookup(data["encoding"]).name
+            return cls(fields, bool(data["header"]), data["delimiter"], missing, encoding)
+        except (LookupError, TypeError, ValueError) as error:
             raise ValueError(f"The stored columns are damaged ({error}). Fit again.") from None

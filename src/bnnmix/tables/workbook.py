@@ -94,13 +94,32 @@ def _match_percentages(file: IO[bytes], sheet: str, cells: np.ndarray, top: int,
     for i, column in enumerate(cells.T):
         typed = [j for j, c in enumerate(column) if type(c) is str and "%" in c and is_value(c)]
         first = next((j for j, c in enumerate(column) if typed and type(c) is float), None)
-        if first and zipfile.is_zipfile(file) and zipfile.Path(file, "xl/workbook.xml").exists():
-            import openpyxl  # calamine does not give formats
-
-            cell = openpyxl.load_workbook(file, True)[sheet].cell(top + first + 1, left + i + 1)
-            for j in typed if "%" in re.sub(r'".*?"|\\.', "", cell.number_format) else ():
+        if first and _shows_percent(file, sheet, top + first + 1, left + i + 1):
+            for j in (j for j in typed if any(column[:j])):  # The topmost cell is the name.
                 text = re.sub(r" ?%", "", column[j])
                 column[j] = re.sub(r"[\d.,]+", lambda n: f"{n[0].replace(',', '.')}e-2", text)
+
+
+def _shows_percent(file: IO[bytes], sheet: str, row: int, column: int) -> bool:
+    """calamine does not give formats, and openpyxl fails on strict or oddly styled workbooks."""
+    from openpyxl.utils import get_column_letter
+
+    if not (zipfile.is_zipfile(file) and zipfile.Path(file, "xl/styles.xml").exists()):
+        return False
+    with zipfile.ZipFile(file) as archive:
+
+        def elements(part: str, path: str) -> list[dict[str, str]]:
+            found = ElementTree.fromstring(archive.read(f"xl/{part}")).iterfind(".//{*}" + path)
+            return [{k.rpartition("}")[2]: v for k, v in e.attrib.items()} for e in found]
+
+        ids = {each["name"]: each["id"] for each in elements("workbook.xml", "sheet")}
+        parts = {r["Id"]: r["Target"] for r in elements("_rels/workbook.xml.rels", "Relationship")}
+        place = f"c[@r='{get_column_letter(column)}{row}']"
+        [cell] = elements(parts[ids[sheet]].removeprefix("/xl/"), place) or [{}]
+        styles = dict(enumerate(elements("styles.xml", "cellXfs/{*}xf")))
+        codes = {each["numFmtId"]: each["formatCode"] for each in elements("styles.xml", "numFmt")}
+    number = styles.get(int(cell.get("s", 0)), {}).get("numFmtId", "0")
+    return number in ("9", "10") or "%" in re.sub(r'".*?"|\\.', "", codes.get(number, ""))
 
 
 def _merged_in_ods(file: IO[bytes], sheet: str) -> Iterator[Range]:

@@ -27,7 +27,7 @@ class CsvWriter:
 
     def write(self, chunk: Chunk, results: Mapping[str, np.ndarray]) -> None:
         """Write the chunk's rows, each followed by its entry in every column of results."""
-        arrays = {name: _checked(name, values, chunk) for name, values in results.items()}
+        arrays = checked_results(results, chunk)
         floats = {name: values for name, values in arrays.items() if values.dtype.kind == "f"}
         delimiter = self._dialect.delimiter
         columns = [_safe_column(texts(column), delimiter) for _, column in chunk.raw.items()]
@@ -53,15 +53,16 @@ class CsvWriter:
         self._stream.write(printable(header + text) if self._stream.isatty() else header + text)
 
 
-def _checked(name: str, values: np.ndarray, chunk: Chunk) -> np.ndarray:
-    values = np.asarray(values)
-    if values.dtype.kind == "f" and np.isnan(values).any():
-        line = chunk.frame.index[np.isnan(values).argmax()]
-        raise ValueError(
-            f"The result {name!r} for {chunk.frame.index.name} {line} is not a number. "
-            "Check that row for extreme values."
-        )
-    return values
+def checked_results(results: Mapping[str, np.ndarray], chunk: Chunk) -> dict[str, np.ndarray]:
+    arrays = {name: np.asarray(values) for name, values in results.items()}
+    for name, values in arrays.items():
+        if values.dtype.kind == "f" and np.isnan(values).any():
+            line = chunk.frame.index[np.isnan(values).argmax()]
+            raise ValueError(
+                f"The result {name!r} for {chunk.frame.index.name} {line} is not a number. "
+                "Check that row for extreme values."
+            )
+    return arrays
 
 
 def _digits(values: np.ndarray, others: list[np.ndarray]) -> int:

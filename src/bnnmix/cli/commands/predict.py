@@ -55,11 +55,12 @@ def predict(
 ) -> None:
     """Predict every row of a table."""
     from bnnmix.cli.columns import Limit, Request, count_seen, prediction_columns
+    from bnnmix.cli.table_output import table_writer
     from bnnmix.files.loading import load_model
     from bnnmix.fitting.model import at_fault
     from bnnmix.runtime.notices import TrustWarning, warn
     from bnnmix.runtime.progress import progress_bar
-    from bnnmix.tables import CsvWriter, Field, stream_table
+    from bnnmix.tables import Field, stream_table
 
     output = files.table_file(out, "predictions", force, path, model_path)
     model = load_model(model_path)
@@ -73,8 +74,7 @@ def predict(
     schema = replace(model.schema, fields=model.schema.fields + bars)
 
     rows, unusual, seen, faults = 0, 0, 0, 0
-    with files.text_output(output) as stream, progress_bar("Predicting", None, show=bool(out)):
-        writer = CsvWriter(stream)
+    with table_writer(output) as writer, progress_bar("Predicting", None, show=bool(out)):
         for chunk in stream_table(path, schema, reading, _CHUNK_ROWS):
             columns = prediction_columns(model, chunk, request)
             writer.write(chunk, columns)

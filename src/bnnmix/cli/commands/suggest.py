@@ -104,7 +104,9 @@ def suggest(
         )
         names = sheet.names if sheet else [*(() if candidates else wanted), *targets]
         schema = _start_schema(candidates, wanted, targets)
-        dialect = Dialect.of(reading.delimiter or schema.delimiter, [reading.decimal])
+        dialect = Dialect.of(
+            reading.delimiter or schema.delimiter, [reading.decimal], schema.encoding
+        )
         if sheet:
             dialect = sheet.dialect
         elif candidates and not (reading.delimiter or reading.decimal):

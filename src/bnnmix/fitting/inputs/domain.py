@@ -15,14 +15,15 @@ _LANDMARKS = 400
 _RANGE_MARGIN, _MARGIN_ROWS = 0.1, 2.0
 # The share of the rows that lie within the radius of another. Few rows get a wider one.
 _ORDINARY, _FEW_ROWS = 0.965, 3.0
-# A column matters, or is to blame for a distance, if it has this share of the largest's part.
+# A column matters if it has this share of the largest's part.
 _LEADING = 0.25
 
 
 @dataclass(frozen=True)
 class TrainingDomain:
-    """A row is outside if a column leaves its range, if no landmark is within `radius`, or if it
-    breaks a linear relation: `row @ normals` is further than `slack` from `levels`.
+    """A row is outside if a column leaves its range, if no landmark is within `radius`, if it is
+    well further from their centre than any of them, or if it breaks a linear relation: `row @
+    normals` is further than `slack` from `levels`.
 
     A squared distance counts each column by its share of the `weights`. Relations and wild values
     are sought in `encoded`, the rows before scaling, because scaling may bend a column. Its columns
@@ -56,7 +57,7 @@ class TrainingDomain:
         radius = np.inf
         if len(rows) > 2:
             # A landmark is its own nearest, so its distance is to the second.
-            nearest = _nearest_two(rows, landmarks, weights)[0]
+            nearest = _nearest_two(rows, landmarks, weights)
             usual = nearest[:, 0]
             usual[chosen] = nearest[chosen, 1]
             radius = (1 + _FEW_ROWS / len(rows)) * np.quantile(usual, _ORDINARY)
@@ -72,8 +73,12 @@ class TrainingDomain:
             relations = *relations, sizes >= _LEADING**2 * sizes.max(axis=0)
         return TrainingDomain(*bounds, landmarks, float(min(radius, 1e300)), weights, *relations)
 
-    def faults(self, places: Array, encoded: Array | None = None) -> Array:
-        """(rows, columns): those that put a row outside."""
+    def faults(self, places: Array, encoded: Array | None = None, fewest: bool = True) -> Array:
+        """(rows, columns): those that put a row outside.
+
+        For a row that is far from the rest, they are the fewest that would bring it back. Without
+        `fewest` they are all of them, which is quicker.
+        """
         faults = np.asarray((places < self.low) | (places > self.high))
         if self.normals is not None and self.members is not None:
             with np.errstate(over="ignore", invalid="ignore"):
@@ -82,10 +87,28 @@ class TrainingDomain:
             faults[:, : len(self.normals)] |= broken @ self.members.T
         if len(self.landmarks) <= 2:
             return faults
-        distances, nearest = _nearest_two(places, self.landmarks, self.weights)
-        parts = self.weights * (places - self.landmarks[nearest]) ** 2
-        leading = parts >= _LEADING * parts.max(axis=1, keepdims=True)
-        return faults | (leading & (distances[:, :1] > self.radius))
+        far = _nearest_two(places, self.landmarks, self.weights)[:, 0] > self.radius
+        centre, reach = self._sphere()
+        out = ((places - centre) ** 2 @ self.weights > reach**2) & ~far
+        if not fewest:
+            return np.asarray(faults | (far | out)[:, None])
+        for chosen, homes, radius in (
+            (far, self.landmarks, self.radius),
+            (out, centre[None], reach),
+        ):
+            for row in np.flatnonzero(chosen):
+                faults[row, _way_back(self.weights * (places[row] - homes) ** 2, radius)] = True
+        return faults
+
+    def _sphere(self) -> tuple[Array, float]:
+        """The centre and radius of one around the landmarks. A design's corners may be outside."""
+        if len(self.landmarks) <= 2:
+            return self.low, 1e150
+        centre, margin = (
+            self.landmarks.mean(axis=0),
+            max(2 * _RANGE_MARGIN, _FEW_ROWS / len(self.landmarks)),
+        )
+        return centre, (1 + margin) * np.sqrt(np.max((self.landmarks - centre) ** 2 @ self.weights))
 
     def exported(self) -> State:
         """For the report's script."""
@@ -93,15 +116,23 @@ class TrainingDomain:
         if self.normals is not None and self.members is not None:
             related = self.normals.T, self.levels, self.slack, self.members.T
         exported: State = {"low": self.low, "high": self.high, "landmarks": self.landmarks.round(3)}
-        exported |= {"radius": self.radius, "weights": self.weights}
+        exported |= {"sphere": self._sphere(), "radius": self.radius, "weights": self.weights}
         return exported | {"relations": list(zip(*related, strict=True))}
 
 
-def _nearest_two(rows: Array, landmarks: Array, weights: Array) -> tuple[Array, Array]:
-    """Each row's distances to its two nearest landmarks, and which is the nearest."""
+def _way_back(parts: Array, radius: float) -> Array:
+    """The fewest columns to change, given each one's part of the squared distance to each home."""
+    left = np.sort(parts).cumsum(axis=1)
+    kept = min((left <= radius**2).sum(axis=1).max(), parts.shape[1] - 1)
+    home = left[:, max(kept - 1, 0)].argmin()
+    return np.argsort(parts[home], kind="stable")[kept:]
+
+
+def _nearest_two(rows: Array, landmarks: Array, weights: Array) -> Array:
+    """Each row's distances to its two nearest landmarks."""
     norms, squares = landmarks**2 @ weights, np.empty((len(rows), 2))
-    nearest = np.empty(len(rows), int)
     for block in spans(len(rows), 512):
-        relative = norms - 2 * (rows[block] * weights) @ landmarks.T
-        squares[block], nearest[block] = np.partition(relative, 1, 1)[:, :2], relative.argmin(1)
-    return np.sqrt(np.maximum(squares + (rows**2 @ weights)[:, None], 0.0)), nearest
+        squares[block] = np.partition(norms - 2 * (rows[block] * weights) @ landmarks.T, 1, 1)[
+            :, :2
+        ]
+    return np.asarray(np.sqrt(np.maximum(squares + (rows**2 @ weights)[:, None], 0.0)))

@@ -14,7 +14,7 @@ from bnnmix.inference.sampling.rounds import Budget, run_rounds
 from bnnmix.inference.sampling.sample import run_chains
 from bnnmix.posterior.base import Posterior
 from bnnmix.runtime.checks import Array
-from bnnmix.runtime.execution import Execution
+from bnnmix.runtime.execution import Execution, require_jax
 from bnnmix.runtime.notices import muted
 from bnnmix.runtime.storage import State
 
@@ -46,6 +46,7 @@ def closed_form(
         with muted():
             options: State = {"noise_grid": noise_grid, "tolerance": 1e-4, **vars(how)}
             return plan, exact(draws, inputs, Y, known, **options)
+    require_jax()
     from bnnmix.inference.infinite.evidence_fit import fit_by_evidence
 
     row_noise = np.zeros(len(Y)) if known is None else known[:, 0]

@@ -1,12 +1,14 @@
 """Numbers, measured or known only as limits."""
 
 from dataclasses import replace
+from typing import cast
 
 import numpy as np
 
 from bnnmix.fitting.model import FittedModel
 from bnnmix.fitting.plan import Plan, with_level_columns
 from bnnmix.fitting.responses.base import Response, Sampled
+from bnnmix.fitting.responses.dispersion import dispersion
 from bnnmix.fitting.responses.inference import closed_form, sampled
 from bnnmix.fitting.rows import Rows
 from bnnmix.fitting.settings import CLOSED_FORM, GIBBS, Settings
@@ -46,7 +48,16 @@ class Numbers(Response):
             plan = with_level_columns(plan, len(plan.groupings))
         targets = Targets.of(rows, plan.readings)
         infer = self._closed_form if plan.settings.method in CLOSED_FORM else self._sampled
-        plan, posterior = infer(plan, rows, encoded, targets, how)
+        plan, posterior = infer(drafted := plan, rows, encoded, targets, how)
+        if self._counted and (excess := _misfit(plan, posterior, rows, encoded, targets)) > 1:
+            assert rows.counts is not None
+            note = (
+                "The counts stray from the fitted distribution by more than chance explains, so "
+                f"the intervals are made about {excess**0.5:.1f} times as wide."
+            )
+            fewer = replace(rows, counts=rows.counts / excess)
+            drafted = replace(drafted, notes=[*drafted.notes, note])
+            plan, posterior = infer(drafted, fewer, encoded, targets, how)
         if (known := targets.known_var) is None:
             return Sampled(plan, posterior, {"target_map": targets.map})
         some = np.linspace(0, len(rows) - 1, min(len(rows), _PROBES)).astype(int)
@@ -104,6 +115,21 @@ class Numbers(Response):
             variances[:, -1] += known[output]
             found[name] = variances * units[output] ** 2
         return found
+
+
+def _misfit(
+    plan: Plan, posterior: Posterior, rows: Rows, encoded: Array, targets: Targets
+) -> float:
+    """The counts' dispersion, for the target that has the most."""
+    levels, batch = _groups(plan, rows)
+    inputs = np.c_[plan.input_map.apply(encoded), levels]
+    alike = np.unique(np.column_stack([inputs, *batch]), axis=0, return_inverse=True)[1]
+    ends = np.nan_to_num([targets.lower, targets.upper], posinf=1e9, neginf=-1e9)
+    counts = cast(Array, rows.counts) * ~np.isnan(targets.lower).T
+    return max(
+        dispersion(counts[k], dist.cdf(ends[0, :, k]), dist.cdf(ends[1, :, k]), alike.ravel())
+        for k, dist in enumerate(posterior.mixtures(inputs, True, np.zeros(1), *batch))
+    )
 
 
 def _groups(plan: Plan, rows: Rows) -> tuple[Array, list[Array]]:

@@ -12,6 +12,7 @@ from bnnmix.inference.sampling.posterior import SampledPosterior
 from bnnmix.model.network import Network
 from bnnmix.posterior.base import Posterior
 from bnnmix.runtime import checks
+from bnnmix.runtime.execution import require_jax
 from bnnmix.runtime.notices import TrustWarning, announce, muted
 
 # Each method's function, and the options that it takes.
@@ -66,6 +67,7 @@ def approximate(
     options = {name: value for name, value in given.items() if value is not None}
     if extra := sorted(set(options) - set(accepted)):
         raise ValueError(f"{extra[0]} does not apply to method={method!r}. Leave it out.")
+    require_jax()
     problem = OptimisationProblem.check(network, X, y, noise_var, seed)
     with muted(TrustWarning):
         posterior = fit(problem, **options)

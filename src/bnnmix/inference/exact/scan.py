@@ -18,7 +18,7 @@ from bnnmix.posterior.fitted import batch_size
 from bnnmix.runtime import storage
 from bnnmix.runtime.checkpoints import Checkpoint, seconds_between_saves
 from bnnmix.runtime.checks import Array
-from bnnmix.runtime.execution import Execution
+from bnnmix.runtime.execution import Execution, require_jax
 from bnnmix.runtime.parallel import map_cluster, map_threads, spans
 from bnnmix.runtime.progress import progress_bar
 
@@ -63,6 +63,7 @@ class _Scorer:
         problem = (self.candidates.network, data.X, data.Y, data.levels[:, None] + data.row_noise)
         with np.errstate(over="ignore"):
             if self.device != "cpu":
+                require_jax()
                 from bnnmix.kernel.jax_scan import JaxScanner
 
                 return JaxScanner(*problem, self.dtype, self.device, self.prefixes)

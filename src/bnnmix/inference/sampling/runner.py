@@ -15,7 +15,7 @@ from bnnmix.inference.sampling.job import Chain, Job
 from bnnmix.model import priors
 from bnnmix.model.network import feature_count
 from bnnmix.runtime.checkpoints import seconds_between_saves
-from bnnmix.runtime.execution import jax_device
+from bnnmix.runtime.execution import jax_device, require_jax
 
 # Compiled code always factors by features. With many more of those than rows, JAX is quicker.
 _ALWAYS_COMPILED = 80
@@ -75,6 +75,8 @@ def chain_generator(job: Job, number: int) -> np.random.Generator:
 
 
 def _run_to_end(job: Job, engine: Engine, number: int, tell: Callable[[float], None]) -> Chain:
+    if job.method != "mclmc":
+        require_jax()
     sampler = importlib.import_module(f"bnnmix.inference.sampling.{job.method}")
     rng = chain_generator(job, number)
     name, starting = f"chain-{number}", 0.0 if job.starts else sampler.start_share(job)

@@ -1,4 +1,4 @@
-// Keeps the setting, the limits and the holds in the address, after #, which no server sees.
+// Keeps the setting, the limits, the holds and the menus in the address, after #, which no server sees.
 
 export class Address {
   constructor(profiler) {
@@ -20,6 +20,11 @@ export class Address {
     );
   }
 
+  #menus() {
+    const { search, menu } = this.profiler;
+    return Object.entries({ aim: search.menu, curves: menu }).filter(([, node]) => node);
+  }
+
   #save() {
     const { data, setting, fractions } = this.profiler;
     const pairs = new URLSearchParams();
@@ -30,6 +35,9 @@ export class Address {
     });
     for (const [key, { value }] of this.#limits()) {
       if (Number.isFinite(value)) pairs.set(key, value);
+    }
+    for (const [key, menu] of this.#menus()) {
+      if (menu.selectedIndex) pairs.set(key, menu.value);
     }
     const hash = `#${pairs}`;
     if (hash === location.hash || !(pairs.size || location.hash.includes("="))) return;
@@ -61,6 +69,14 @@ export class Address {
       for (const member of members) setting[member] = data.start[member];
     }
     for (const [key, box] of this.#limits()) box.text = number(pairs.get(key)) ?? "";
+    for (const [key, menu] of this.#menus()) {
+      menu.selectedIndex = Math.max(
+        [...menu.options].findIndex(({ value }) => value === pairs.get(key)),
+        0,
+      );
+    }
+    profiler.drawn = profiler.answers[profiler.menu?.selectedIndex ?? 0];
+    profiler.curves.clear();
     profiler.setting = setting;
     profiler.update();
   }

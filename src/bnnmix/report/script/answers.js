@@ -12,8 +12,8 @@ const cannotTell = ([low, , high]) => low < 0.1 && high > 0.9;
 
 /** One numeric target: its range, its distribution, and the chance of passing the limits. */
 export class NumberAnswer {
-  constructor(target, networks, output, limitsChanged) {
-    Object.assign(this, { target, networks, output });
+  constructor(target, networks, output, amongOthers, limitsChanged) {
+    Object.assign(this, { target, networks, output, amongOthers });
     [this.least, this.middle, this.most] = ["low", "middle", "high"].map((name) =>
       element("span", { class: name }),
     );
@@ -38,8 +38,8 @@ export class NumberAnswer {
     const limits = element(
       "div",
       { class: "limits" },
-      element("label", {}, "Must be at least", this.boxes[0].node),
-      element("label", {}, "and at most", this.boxes[1].node),
+      element("label", {}, "Lower limit", this.boxes[0].node),
+      element("label", {}, "Upper limit", this.boxes[1].node),
     );
     const name = element("p", { class: "name" }, target.name);
     const parts = [name, this.chart.node, this.onBounds, limits, this.chance];
@@ -126,7 +126,8 @@ export class NumberAnswer {
 
   #showChance(dist, [least, most], limits) {
     const chance = element("strong", {}, percent(dist.between(least, most)));
-    let words = ["Chance that one result passes: ", chance];
+    const subject = this.amongOthers ? `${this.target.name} alone` : "one result";
+    let words = [`Chance that ${subject} passes: `, chance];
     if (!limits.length) words = ["Type a limit to see the chance of passing it."];
     if (this.unguarded) {
       const caveat = "Only a bound or scale that the fit chose rules out results beyond this limit";

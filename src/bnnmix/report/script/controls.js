@@ -20,7 +20,7 @@ class Control {
   }
 
   /** The input's range, and as far as a value that was typed outside it. */
-  #reaching(value) {
+  reaching(value) {
     const { low, high } = this.input;
     return new Axis(Math.min(low, value ?? low), Math.max(high, value ?? high));
   }
@@ -28,7 +28,7 @@ class Control {
   /** `series` has, for each line, its colour and a [low, middle, high] at each of `points`. */
   draw({ points, series, current }, { axis, ticks, limits }) {
     const { chart } = this;
-    if (!this.separate) this.axis = this.#reaching(current);
+    if (!this.separate) this.axis = this.reaching(current);
     chart.frame(this.axis, axis, this.ticks(), ticks);
     for (const { colour, bands } of series) {
       const edge = (k) => points.map((x, i) => [x, bands[i][k]]);
@@ -95,15 +95,15 @@ class Quantity extends Control {
     });
     if (input.optional) this.entry.box.placeholder = "not recorded";
     // The slider counts steps, so that it stops at round values, at both ends, and at its start.
-    const [min, max] = [Math.floor(low / step + 1e-9), Math.ceil(high / step - 1e-9)];
-    this.slider = element("input", { type: "range", min, max, "aria-label": `${name}, slider` });
+    this.slider = element("input", { type: "range", "aria-label": `${name}, slider` });
     this.slider.addEventListener("input", () => {
       const count = this.slider.valueAsNumber;
       const home = start !== null && count === Math.round(start / step);
       change(home ? start : Math.min(Math.max(count * step, low), high));
     });
     this.entry.box.addEventListener("blur", () => {
-      if (this.entry.value !== this.value || this.entry.remark) this.show(this.value);
+      if (this.entry.value !== this.value || this.entry.remark)
+        this.show(this.value, null, this.why);
     });
     this.head.append(this.entry.node);
     this.node.append(this.slider);
@@ -154,12 +154,15 @@ class Quantity extends Control {
     return this.axis.ticks(longest > 6 ? 4 : 6, this.input.step);
   }
 
-  /** A box that is being typed in keeps its text, unless that is not what is predicted. */
+  /** A box that is being typed in keeps its text. The note then says what is predicted. */
   show(value, typing, why = "") {
-    this.value = value;
+    Object.assign(this, { value, why });
     const text = value === null ? "" : this.asText(value);
-    if (typing !== this || why) this.entry.text = text;
-    this.note.textContent = why || (this.entry.remark ?? "");
+    if (typing !== this) this.entry.text = text;
+    this.note.textContent = why ? `It stops at ${text}: ${why}.` : (this.entry.remark ?? "");
+    const [{ low, high }, { step }] = [this.reaching(value), this.input];
+    this.slider.min = Math.floor(low / step + 1e-9);
+    this.slider.max = Math.ceil(high / step - 1e-9);
     if (value !== null) this.slider.value = Math.round(value / this.input.step);
     this.slider.setAttribute("aria-valuetext", text || "not recorded");
   }

@@ -49,6 +49,6 @@ export class Fractions {
     const names = series(kept.map((member) => inputs[member].name));
     const holding = kept.length ? `, and ${names} ${kept.length > 1 ? "are" : "is"} held` : "";
     const why = value < 0 && free.length ? "a fraction is never below 0" : adding + holding;
-    return [next, `It stops here: ${why}.`];
+    return [next, why];
   }
 }

@@ -4,7 +4,6 @@ import { clamp, total } from "./maths.js";
 import { trendColumns } from "./trend.js";
 
 const LARGEST_INPUT = 1e6;
-const LEADING = 0.25;
 
 function encodeColumn({ kind, fill, periods, limits, indicator }, value) {
   const gap = value === null;
@@ -75,24 +74,34 @@ function polynomialColumns({ factors, centre, rotation, variances }, place) {
   return [...singles, ...components];
 }
 
+/** The fewest columns to change, given each one's part of the squared distance to each home. */
+function wayBack(homes, radius) {
+  if (homes.some((parts) => total(parts) <= radius ** 2)) return [];
+  const ways = homes.map((parts) => {
+    const changed = [...parts.keys()].sort((a, b) => parts[b] - parts[a]);
+    let left = 0;
+    while (left + parts[changed.at(-1)] <= radius ** 2) left += parts[changed.pop()];
+    return { changed, left };
+  });
+  return ways.sort((a, b) => a.changed.length - b.changed.length || a.left - b.left)[0].changed;
+}
+
 /** The positions of the inputs that put a setting outside the data, by reason. */
 export function strangeness(model, setting) {
   const encoded = encode(model.columns, setting);
   const place = placeOf(model.map, encoded);
-  const { low, high, landmarks, radius, weights, relations, owners } = model.domain;
+  const { low, high, landmarks, radius, sphere, weights, relations, owners } = model.domain;
   const inputs = (faulty) => [...new Set(owners.filter((_, i) => faulty(i)))];
   const broken = relations.filter(
     ([normal, level, slack]) =>
       Math.abs(total(normal.map((weight, i) => weight * encoded[i])) - level) > slack,
   );
-  const [parts] = landmarks
-    .map((row) => row.map((value, i) => weights[i] * (value - place[i]) ** 2))
-    .sort((a, b) => total(a) - total(b));
-  const far = landmarks.length > 2 && Math.sqrt(total(parts)) > radius;
-  const largest = far && Math.max(...parts);
+  const partsFrom = (home) => home.map((value, i) => weights[i] * (value - place[i]) ** 2);
+  let far = landmarks.length > 2 ? wayBack(landmarks.map(partsFrom), radius) : [];
+  if (!far.length) far = wayBack([partsFrom(sphere[0])], sphere[1]);
   return {
     range: inputs((i) => place[i] < low[i] || place[i] > high[i]),
     relation: inputs((i) => broken.some((own) => own[3][i])),
-    far: inputs((i) => far && parts[i] >= LEADING * largest),
+    far: inputs((i) => far.includes(i)),
   };
 }

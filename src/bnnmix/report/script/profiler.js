@@ -1,6 +1,7 @@
 // The "What if" section: ties the controls to the networks.
 import { Address } from "./address.js";
 import { ClassAnswer, NumberAnswer } from "./answers.js";
+import { Batch } from "./batch.js";
 import { makeControl } from "./controls.js";
 import { Fractions } from "./fractions.js";
 import { networkInputs, strangeness } from "./inputs.js";
@@ -30,7 +31,10 @@ class Profiler {
     this.answers = data.targets.map((target, output) =>
       target.classes
         ? new ClassAnswer(target, model)
-        : new NumberAnswer(target, model, output, () => this.update()),
+        : new NumberAnswer(target, model, output, data.targets.length > 1, () => {
+            this.update();
+            this.batch.limitsChanged();
+          }),
     );
     [this.drawn] = this.answers;
     this.controls = data.inputs.map((input, index) =>
@@ -42,8 +46,14 @@ class Profiler {
     this.updates = 0;
     this.holds = this.addHolds();
     this.search = new Search(this);
+    this.batch = new Batch(this);
     this.layOut();
     new Address(this).restore();
+  }
+
+  /** The targets that have a limit. */
+  get limited() {
+    return this.answers.filter((answer) => answer.passing?.some(Number.isFinite));
   }
 
   change(index, value, typing) {
@@ -90,7 +100,10 @@ class Profiler {
       });
       for (const card of rest) watcher.observe(card);
     }
-    const summaries = [...answers.map((answer) => answer.summary), this.passing, this.status];
+    main.append(this.batch.node);
+    const summaries = answers.map((answer) => answer.summary);
+    // Below several answers, these two would be out of sight.
+    summaries[answers.length > 1 ? "unshift" : "push"](this.passing, this.status);
     const side = element(
       "div",
       { class: answers.length > 1 ? "side several" : "side" },
@@ -103,12 +116,18 @@ class Profiler {
   tools() {
     const reset = element("button", { type: "button" }, "Back to the start");
     reset.addEventListener("click", () => {
-      this.setting = this.data.start;
+      const { fractions, setting } = this;
+      const start = this.data.start.map((value, i) => (fractions.held.has(i) ? setting[i] : value));
+      this.setting = [...fractions.held].reduce(
+        (own, i) => fractions.moved(own, i, setting[i]),
+        start,
+      );
       this.update();
     });
     if (this.answers.length === 1) return element("div", { class: "tools" }, reset);
     const options = this.data.targets.map(({ name }) => element("option", {}, name));
     const menu = element("select", { "aria-label": "Curves show" }, ...options);
+    this.menu = menu;
     menu.addEventListener("input", () => {
       this.drawn = this.answers[menu.selectedIndex];
       this.curves.clear();
@@ -138,7 +157,7 @@ class Profiler {
   }
 
   showPassing(hidden) {
-    const limited = this.answers.filter((answer) => answer.passing?.some(Number.isFinite));
+    const { limited } = this;
     const words = limited.length > 1 ? "Chance of passing every limit: " : "Chance of passing: ";
     const untold = limited.some((answer) => answer.unguarded || answer.unreadable);
     const chance = untold ? "see the limits" : percent(passingAll(limited, hidden, this.data));

@@ -7,6 +7,7 @@ import { element, percent } from "./text.js";
 
 // A goal is pursued only among settings that pass this often, as in `optimize`.
 const ENOUGH = 0.95;
+const LIKELY = 0.5;
 const [STARTS, SEARCHED_INPUTS, SWEEPS, PAUSE] = [3, 15, 3, 30];
 const REACHES = [0.3, 0.1, 0.03, 0.01];
 
@@ -43,7 +44,7 @@ export class Search {
   #begin() {
     this.stop();
     this.aim = this.aims[this.menu.selectedIndex];
-    this.limited = this.profiler.answers.filter((answer) => answer.passing?.some(Number.isFinite));
+    this.limited = this.profiler.limited;
     const fault = this.profiler.answers.find((answer) => answer.unreadable)?.unreadable;
     const aimless = !this.limited.length && !this.aim.answer && this.aim.label === undefined;
     this.outcome.textContent = fault ?? (aimless ? "Type a limit, or choose another aim." : "");
@@ -63,27 +64,34 @@ export class Search {
     });
   }
 
-  #finish({ setting, chance }) {
+  #finish({ setting, chance, outside }) {
     this.profiler.setting = setting;
     this.profiler.update();
     this.profiler.root.dispatchEvent(new Event("change"));
     const among =
       this.limited.length && this.aim.answer ? ` that passes ${percent(ENOUGH)} of the time` : "";
-    this.outcome.textContent =
-      among && chance < ENOUGH
-        ? `No setting was found${among}, so this is the safest. Confirm it by measuring.`
-        : `This is the best setting found${among}. Confirm it by measuring.`;
+    let words = `This is the best setting found${among}.`;
+    if (this.limited.length && chance < LIKELY) {
+      words = `No setting was found that is likely to pass. This comes closest, at ${percent(chance)}.`;
+    } else if (among && chance < ENOUGH) {
+      words = `No setting was found${among}, so this is the safest.`;
+    }
+    if (outside) {
+      words =
+        "With these inputs held, the search cannot stay within the data. This is only a guess.";
+    }
+    this.outcome.textContent = `${words} Confirm it by measuring.`;
   }
 
   /** A higher `score` is better. A setting outside the data loses to any inside. */
   #judged(setting) {
     const { aim, limited, profiler } = this;
-    const outside = Object.values(strangeness(profiler.data.model, setting)).flat();
-    const penalty = outside.some((index) => !this.#fixed(index)) ? 10 : 0;
+    const outside = Object.values(strangeness(profiler.data.model, setting)).flat().length;
+    const penalty = 10 * outside;
     const hidden = profiler.hiddenAt(setting);
     if (aim.label !== undefined) {
       const chance = classBands(profiler.answers[0].networks.logits(hidden))[aim.label][1];
-      return { setting, score: chance - penalty };
+      return { setting, outside, score: chance - penalty };
     }
     const place = (answer) => {
       const [low, high] = answer.target.span;
@@ -103,7 +111,7 @@ export class Search {
       });
       score -= Math.atan(total(misses));
     }
-    return { setting, chance, score: score - penalty };
+    return { setting, chance, outside, score: score - penalty };
   }
 
   #fixed(index) {
