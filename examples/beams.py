@@ -1,4 +1,4 @@
-"""Write beams.csv: simulated bending tests, for trying the command line."""
+"""Write beams.csv, of simulated bending tests, and new.csv, of two beams to predict."""
 
 import numpy as np
 import pandas as pd
@@ -18,3 +18,6 @@ rigidity = beams["timber"].map(stiffness) * 0.075 * (beams["depth_mm"] / 1000) *
 sag = 1000 * 9.81 * beams["load_kg"] * beams["span_m"] ** 3 / (48 * rigidity)
 beams["sag_mm"] = (sag * rng.lognormal(0, 0.08, rows)).round(2)
 beams.to_csv("beams.csv", index=False)
+
+new = {"timber": ["oak", "pine"], "span_m": [3.5, 9], "depth_mm": [200, 150], "load_kg": 600}
+pd.DataFrame(new).to_csv("new.csv", index=False)

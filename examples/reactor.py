@@ -1,6 +1,7 @@
 """A simulated laboratory: `python reactor.py runs.csv results.csv` does the runs, and appends them.
 
-A reagent turns into the product, which decays when it is kept hot for too long.
+A reagent turns into the product, which decays when it is kept hot for too long. A third
+argument does each run that many times.
 """
 
 import sys
@@ -9,8 +10,10 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-sheet, log = map(Path, sys.argv[1:])
-runs = pd.read_csv(sheet)[["celsius", "minutes", "catalyst", "solvent"]]
+sheet, log = map(Path, sys.argv[1:3])
+runs = pd.read_csv(sheet).reindex(columns=["celsius", "minutes", "catalyst", "solvent"])
+runs["solvent"] = runs["solvent"].astype(object).fillna("DMF")
+runs = runs.loc[runs.index.repeat(int(sys.argv[3]) if sys.argv[3:] else 1)]
 earlier = pd.read_csv(log) if log.exists() else None
 rng = np.random.default_rng(0 if earlier is None else len(earlier))
 

@@ -208,3 +208,9 @@ def test_a_terminal_gets_a_short_table_and_a_pipe_the_csv(costed, tmp_path, monk
         assert max(map(len, table)) < 110
         assert not any("q05" in line or "," in line for line in table)
     assert "largest first" in run("effects", path).out
+
+
+def test_a_dose_inside_the_data_has_finite_ends_however_the_curves_fan_out_beyond_it():
+    X, leaked = pd.DataFrame({"bar": np.arange(2.0, 10)}), [1, 4, 5, 6, 22, 29, 33, 38]
+    low, high = bm.invert(bm.BNNClassifier().fit(X, leaked, trials=40), 0.3).interval
+    assert 4.2 < low < 5.1 < high < 5.9  # logistic regression gives 5.1

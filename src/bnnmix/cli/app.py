@@ -17,6 +17,7 @@ import typer
 
 from bnnmix import __version__
 from bnnmix.cli import commands
+from bnnmix.cli.help import GroupedCommand
 from bnnmix.runtime.atomic import NO_ROOM
 from bnnmix.runtime.progress import telling_of_compilation
 from bnnmix.runtime.terminal import printable
@@ -29,7 +30,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
 )
 for module in pkgutil.iter_modules(commands.__path__):
-    app.command()(
+    app.command(cls=GroupedCommand)(
         getattr(importlib.import_module(f"{commands.__name__}.{module.name}"), module.name)
     )
 

@@ -11,7 +11,7 @@ import numpy as np
 from bnnmix.decide.invert.readings import InputPosterior
 from bnnmix.runtime.checks import Array
 
-_FIRST_EDGES, _MORE_EDGES, _ROUNDS = 121, 60, 2
+_FIRST_EDGES, _MORE_EDGES, _ROUNDS, _BARS = 121, 60, 2, 9
 
 
 def crossings(
@@ -34,3 +34,9 @@ def crossings(
             edges, order = np.unique(np.r_[edges, new], return_index=True)
             values = np.hstack([values, curves(new)])[:, order]
     return found._replace(band=np.quantile(values, [0.05, 0.5, 0.95], axis=0))
+
+
+def evened(found: InputPosterior) -> InputPosterior:
+    """For a picture. Each draw crosses at one place, so the cells' own masses are spikes."""
+    levels = np.linspace(0.01, 0.99, _BARS)
+    return found._replace(mass=np.diff(np.interp(found.edges, found.quantiles(levels), levels)))

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 from scipy import special
 
-from bnnmix.decide.invert.crossings import crossings
+from bnnmix.decide.invert.crossings import crossings, evened
 from bnnmix.decide.invert.readings import InputPosterior, scan
 from bnnmix.decide.invert.unknown_input import UnknownInput
 from bnnmix.decide.search.axes import Level
@@ -153,7 +153,8 @@ def invert(
         else:
             search = unknown.rows, unknown.prior, unknown.ends
             found = scan(functions, output, support, *search, readings, replicates)
-        cells, curve = _solutions(found, unknown, doubts), _curve(found, unknown, support)
+        cells = _solutions(found, unknown, doubts)
+        curve = _curve(evened(found) if crossing else found, unknown, support)
         if cells:
             describe = _describe_crossing if crossing else _describe
             rows = [describe(found, unknown, solution, level) for solution in cells]
@@ -199,7 +200,10 @@ def _describe_crossing(
     found: InputPosterior, unknown: UnknownInput, cells: Array, level: float
 ) -> tuple[float, float, float, float, bool]:
     fit, middles = found.fit * cells, (found.edges[1:] + found.edges[:-1]) / 2
-    within = np.flatnonzero(fit >= min((1 - level) / 2, fit.max()))
+    held = fit >= min((1 - level) / 2, fit.max())
+    # Far from the data the curves fan out again. A separate stretch there is no part of the answer.
+    stretches, real = np.cumsum(~held), held & (unknown.is_seen(middles) | (fit == fit.max()))
+    within = np.flatnonzero(held & np.isin(stretches, stretches[real]))
     unbounded = (within[[0, -1]] == [0, len(fit) - 1]) & unknown.open
     low, high = np.where(unbounded, [-np.inf, np.inf], found.edges[[within[0], within[-1] + 1]])
     median = middles[fit.argmax()]

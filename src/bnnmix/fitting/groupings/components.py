@@ -20,7 +20,9 @@ def variance_components(groupings: Sequence[Grouping], variances: Array) -> dict
     counts with the inner one, so a wafer's is the variation among the wafers of a lot.
     """
     alone = {g.name: v for g, v in zip(groupings, variances.T, strict=False) if len(g.columns) == 1}
-    totals = dict.fromkeys((grouping.name for grouping in groupings), np.zeros(len(variances)))
+    given = max((grouping.columns for grouping in groupings), key=len)
+    names = sorted({g.name: 0 for g in groupings}, key=lambda name: [*given, name].index(name))
+    totals = dict.fromkeys(names, np.zeros(len(variances)))
     for (name, columns, _), variance in zip(groupings, variances.T, strict=False):
         # Labels that are reused have nothing in common, whichever column was named first.
         paired = len(columns) == 2 and set(columns) <= set(alone)
