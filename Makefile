@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: install demo test lint lint-js docs oldest wheel-check release-check reseeded firefox-check windows-check platform-check torch peers lock
+.PHONY: install demo test lint lint-js docs examples oldest wheel-check release-check reseeded firefox-check windows-check platform-check torch peers lock
 
 install: .venv/installed
 
@@ -54,6 +54,10 @@ lint-js:
 
 docs: install
 	$(BIN)/mkdocs build --strict --quiet
+
+examples: torch
+	PATH="$(CURDIR)/$(BIN):$$PATH" MPLBACKEND=Agg python .ci/refresh_examples.py \
+		README.md docs/audit.md docs/tutorial-*.md docs/guides/*.md
 
 wheel-check: install
 	.ci/wheel-check

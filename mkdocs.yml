@@ -43,28 +43,42 @@ nav:
       - tutorial-campaign.md
       - tutorial-life.md
       - tutorial-research.md
+      - tutorial-backbone.md
       - audit.md
   - Guides:
+      - guides/plan.md
+      - guides/effects.md
+      - guides/trust.md
+      - guides/results.md
+      - guides/variation.md
+      - guides/next.md
+      - guides/setting.md
+      - guides/risk.md
+      - guides/limit.md
+      - guides/invert.md
+      - guides/why.md
+      - guides/coming-from.md
+  - Reference:
+      - commands.md
+      - reference.md
+      - tables.md
       - targets.md
       - knowledge.md
-      - report.md
       - experiments.md
       - decisions.md
       - settings.md
+      - report.md
       - warnings.md
-      - tables.md
       - priors.md
       - scale.md
-      - limits.md
+      - format.md
+      - method.md
+      - architecture.md
+      - kernel.md
   - Evidence:
       - benchmarks.md
+      - checks.md
+      - limits.md
       - problems.md
       - fisher-marzouk.md
       - yao.md
-  - Reference:
-      - method.md
-      - commands.md
-      - reference.md
-      - format.md
-      - architecture.md
-      - kernel.md

@@ -114,6 +114,7 @@ def one_of_each():
     yield "exact", scan
     yield "sampled", bm.sample(net, X, Y, 0.1, "smc", chains=2, draws=8)
     yield "student-t", bm.infinite_width(net, X, Y, 0.1, dof=4)
+    yield "signal-scale", bm.infinite_width(net, X, Y, 0.1, dof=4, scaled="signal")
     yield "low-pass", bm.infinite_width(bm.functions.LowPassNetwork(net, X, 0.5), X, Y, 0.1)
     yield "matched", bm.approximate(net, X, Y, 0.1, "moment_matched", reference=scan)
     for method in ("map", "laplace"):

@@ -27,7 +27,7 @@ def announced():
 @pytest.fixture(scope="module")
 def instances():
     """Some attributes exist only on an instance, and a property may fail only there."""
-    saved = [bm.load(path) for path in sorted((ROOT / "tests/data/format-2").glob("*.bnn"))]
+    saved = [bm.load(path) for path in sorted((ROOT / "tests/data").glob("format-[23]/*.bnn"))]
     return [*saved, bm.log_density(bm.Network(1, (2,)), [[1.0]], [1.0], 0.1)]
 
 
@@ -58,6 +58,11 @@ def test_every_attribute_is_there(name, instances):
     kind, attributes = find(name), RELEASE["attributes"][name]
     own = [instance for instance in instances if isinstance(instance, kind)]
     fields = () if own else getattr(kind, "__dataclass_fields__", ())
+    if "trend_" in attributes:  # Only a model that was given a trend has it.
+        with_trend = [instance for instance in own if instance.trend]
+        assert all(hasattr(instance, "trend_") for instance in with_trend)
+        assert with_trend or kind is bm.BNNClassifier
+        attributes = [name for name in attributes if name != "trend_"]
     for holder in own or [kind]:
         assert [a for a in attributes if a not in fields and not hasattr(holder, a)] == []
 

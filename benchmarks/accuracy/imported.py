@@ -15,6 +15,7 @@ from sklearn.neural_network import MLPRegressor
 import bnnmix as bm
 from benchmarks.shared.markdown import heading, row
 from benchmarks.shared.options import parser_for
+from benchmarks.shared.sets import regression_set
 
 TABLES, SEEDS = ("concrete", "energy", "kin8nm"), 3
 
@@ -39,6 +40,6 @@ if __name__ == "__main__":
     warnings.simplefilter("ignore")
     heading("Table", "Noise from the training rows", "From held-out rows")
     for name in TABLES:
-        table = np.loadtxt(next(folder.rglob(f"{name}.csv")), delimiter=",", skiprows=1)
+        table = np.column_stack(regression_set(folder, name))
         found = np.mean([list(coverages(table, seed)) for seed in range(SEEDS)], axis=0)
         row(name, *(f"{share:.0%}" for share in found))

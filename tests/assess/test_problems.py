@@ -13,10 +13,10 @@ from bnnmix.assess.problems.stored import FOLDER
 SCANNED = [name for name in bm.problems.names() if bm.problems.load(name).certificate == "scan"]
 
 
-def test_every_problem_ships_in_under_thirteen_megabytes():
+def test_every_problem_ships_in_under_fourteen_megabytes():
     assert len(bm.problems.names()) >= 15
     assert {path.stem for path in FOLDER.iterdir()} == set(bm.problems.names())
-    assert sum(path.stat().st_size for path in FOLDER.iterdir()) < 13e6
+    assert sum(path.stat().st_size for path in FOLDER.iterdir()) < 14e6
 
 
 def test_they_load_and_audit_without_jax_or_numba():

@@ -101,7 +101,8 @@ def test_a_star_is_not_expanded(tmp_path):
 
 def test_ctrl_c_stops_waiting_chains():
     code = """
-import _thread, threading, time
+import _thread, signal, threading, time
+signal.signal(signal.SIGINT, signal.default_int_handler)  # A background job ignores it.
 from bnnmix.runtime.parallel import map_reporting
 def chain(item, tell):
     while True:

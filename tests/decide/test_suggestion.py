@@ -82,7 +82,7 @@ def test_a_likely_but_small_gain_is_not_called_unlikely(fit, rng):
     runs = bm.suggest(model, 1, candidates={"x": [1.004]})
     assert runs["p_better"][0] > 0.5
     assert [note.split(":")[0] for note in runs.attrs["notes"]] == [
-        "Any gain is likely to be small"
+        "Any gain from these runs is likely to be small"
     ]
 
 
@@ -217,7 +217,10 @@ def test_several_goals_spread_along_the_front(costed):
     runs = bm.suggest(costed, 5, {"yield": "max", "cost": "min"}, ax=ax)
     assert runs["hours"].nunique() >= 3
     assert (true_yield(runs) - 2 * runs["hours"]).median() > 54.5  # 56 on the front
-    assert (ax.get_xlabel(), ax.get_ylabel()) == ("yield (goal: max)", "cost (goal: min)")
+    assert (ax.get_xlabel(), ax.get_ylabel()) == (
+        "yield (higher is better)",
+        "cost (lower is better)",
+    )
 
 
 @pytest.mark.parametrize(("label", "side"), [("pass", 1), ("fail", -1)])

@@ -34,7 +34,7 @@ def shrinking(path):
 
 
 def rates(variance, error="beta - 1"):
-    paths = table(alpha=[0.0, 1.0], beta=[0.0, 1.0], n=[32, 128])
+    paths = table(start=[6, 24], alpha=[0.0, 1.0], beta=[0.0, 0.5, 1.0], n=[32, 128])
     return paths.eval(f"variance = n ** ({variance})\ntest_error = n ** ({error})")
 
 
@@ -57,9 +57,17 @@ def winning(activation):
 READINGS = {"reading": ["as printed", "at the optimum"]}
 WIDTHS = {"activation": ["erf", "relu"], "width": [2, 8, np.inf]}
 MADE_UP = {
-    "multimodal": lambda true: table().assign(multimodal_share=pick(true, 0.6, 0.05)),
+    "multimodal": lambda true: table(d=[10, 100]).eval(
+        f"multimodal_share = 0.9 - {pick(true, 0.3, 0.85)} * (d == 100)"
+    ),
     "overconfident": lambda true: table().assign(best_variance_ratio=pick(true, 0.4, 1.0)),
-    "few-candidates-suffice": lambda true: table().assign(mass_captured=pick(true, 0.8, 0.2)),
+    "few-candidates-suffice": lambda true: table(
+        candidates=[*READINGS["reading"], "prior draws"]
+    ).eval(f"mass = 0.8 - {pick(true, 0.1, 0.6)} * (candidates == 'as printed')"),
+    "projection-is-optimal": lambda true: table(n=[10, 20], p=[2, 40]).eval(
+        f"shortfall = {pick(true, 0.01, 3)} * (p == 40)"
+    ),
+    "boundary-depends-on-start": lambda true: rates(pick(true, "beta - start / 50", "beta - 1")),
     "most-significant": lambda true: table(
         seed=range(100), reading=["y standardised", "y as drawn"]
     ).eval(f"share = 0.5 + {pick(true, 0.49, 0.4)} * (seed < 12) * (reading == 'y as drawn')"),
@@ -152,7 +160,7 @@ def test_each_rule_can_hold_and_can_fail(name):
 
 
 def test_seeds_that_disagree_leave_it_unclear():
-    results = table().assign(multimodal_share=[0.0, 0.9, 0.1, 0.5])
+    results = table(d=[100]).assign(multimodal_share=[0.0, 0.9, 0.1, 0.5])
     judged = CLAIMS["multimodal"].judge(results)
     assert (judged["verdict"], judged["causes"]) == ("unclear", {"": EDGE})
 

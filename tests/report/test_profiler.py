@@ -43,6 +43,7 @@ def test_fractions_keep_adding_up_by_keyboard(visit, recipes):
     page.get_by_label("clay, slider").press("End")
     held = shown_setting(page, model)[FRACTIONS].astype(float).iloc[0]
     assert list(held) == pytest.approx([after["sand"], 100 - after["sand"], 0], abs=0.02)
+    page.get_by_label("Hold sand").press("Space")
     page.get_by_role("button", name="Back to the start").press("Enter")
     assert shown_setting(page, model)[FRACTIONS].astype(float).iloc[0].equals(before)
 

@@ -46,7 +46,7 @@ def _check_place(path: Path, *inputs: PathLike | None) -> None:
             if not (path.stat().st_mode & stat.S_IWUSR and os.access(path, os.W_OK)):
                 raise ValueError(f"{path} is read-only. Choose another name, or make it writable.")
         # Not tempfile, which on Windows tries for hours in a folder that refuses it.
-        (trial := _partial(path.resolve())).touch(exist_ok=False)
+        (trial := _partial(path.resolve()).with_suffix(".trial")).touch(exist_ok=False)
         trial.unlink(missing_ok=True)
     except OSError as error:
         raise ValueError(

@@ -46,7 +46,8 @@ def minimum_aberration(factors: int, runs: int) -> tuple[Array, int]:
         found.append((counts, sorted(added.tolist())))
     counts, columns = min(found)
     resolution = next((length for length, count in enumerate(counts, 3) if count), _LONGEST_WORD)
-    return 2.0 * odd[[*base, *columns]].T - 1, resolution
+    # With these signs it is the principal fraction, which has the run with every factor high.
+    return 1 - 2.0 * odd[[*base, *columns]].T, resolution
 
 
 def _krawtchouk(factors: int) -> Array:

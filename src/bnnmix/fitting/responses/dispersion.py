@@ -6,7 +6,7 @@ a quasi-likelihood, the misfit that they show then says how many fewer units the
 
 import numpy as np
 import pandas as pd
-from scipy import stats
+from scipy import special
 
 from bnnmix.runtime.checks import Array
 
@@ -35,7 +35,7 @@ def dispersion(counts: Array, below: Array, up_to: Array, settings: Array) -> fl
         gaps = np.r_[count, 0] - expected
         statistic += np.sum(gaps**2 / np.maximum(expected, _LEAST_EXPECTED))
         sizes.append(len(count))
-    if stats.chi2.sf(statistic, max(sum(sizes) - len(sizes) - _PARAMETERS, 1)) > _RISK:
+    if special.chdtrc(max(sum(sizes) - len(sizes) - _PARAMETERS, 1), statistic) > _RISK:
         return 1.0
     # A wrong shape errs alike at every setting, so more settings do not average it out.
     return max(statistic / max(max(sizes) - _PARAMETERS, 1), 1.0)
