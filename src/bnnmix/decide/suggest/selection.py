@@ -146,9 +146,9 @@ def _anchor(model: FittedModel, objective: Objective, allowed: pd.DataFrame) -> 
     )
     ranked, places = kept[np.argsort(-utilities[kept])], model.coordinates(rows.X)
     unit = np.sqrt(places.var(axis=0).sum()) + 1e-300
-    # No peak elsewhere can beat a result that lies on the target's bound.
-    unbeatable = len(ranked) and _on_the_bound(model, objective, means[0, ranked[:1]])
-    while len(ranked) and not unbeatable:
+    if _on_the_bound(model, objective, means[0, kept]):
+        return rows.X[:0]  # Nothing can beat that, and the results that tie there mark no peak.
+    while len(ranked):
         away = np.linalg.norm(places[ranked] - places[ranked[0]], axis=1) / unit
         level = utilities[ranked] > utilities[ranked[0]] - _LEVEL
         if np.sum(level & (away < _PEAK)) < _SPENT:
