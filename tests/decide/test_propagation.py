@@ -72,7 +72,7 @@ def test_an_interaction_is_in_the_total_share_alone(fit, rng):
 def test_counts_on_a_bound_follow_the_predictive(fit, rng):
     X = pd.DataFrame({"x": rng.uniform(-2, 2, 80)})
     counts = np.maximum(np.round(2 * X["x"] + rng.normal(0, 0.7, 80)), 0)
-    model = fit(X, counts, bounds=(0, None), step=1, smooth=True)  # so short a fit keeps ripples
+    model = fit(X, counts, bounds=(0, None), step=1)
     rows = pd.DataFrame({"x": np.linspace(-1.5, 0.5, 200)})
     risk = bm.propagate(model, {"x": (-1.5, 0.5)}, above=0)
     assert risk.probability == pytest.approx(model.predict_dist(rows).sf(0).mean(), abs=0.02)

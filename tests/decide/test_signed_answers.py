@@ -214,3 +214,10 @@ def test_a_dose_inside_the_data_has_finite_ends_however_the_curves_fan_out_beyon
     X, leaked = pd.DataFrame({"bar": np.arange(2.0, 10)}), [1, 4, 5, 6, 22, 29, 33, 38]
     low, high = bm.invert(bm.BNNClassifier().fit(X, leaked, trials=40), 0.3).interval
     assert 4.2 < low < 5.1 < high < 5.9  # logistic regression gives 5.1
+
+
+def test_a_target_that_shares_an_inputs_name_is_still_the_goal(fit):
+    X = pd.DataFrame({"x": np.linspace(0, 1, 20)})
+    model = fit(X, 5 - 3 * X["x"] + np.resize([0.05, -0.05], 20))
+    assert model.target_names_ == ["x"]
+    assert bm.optimize(model, "min")["x"][0] > 0.8

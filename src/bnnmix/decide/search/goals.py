@@ -60,7 +60,9 @@ def _quantity(model: FittedModel, wanted: Hashable) -> Quantity:
     if model.classify:
         is_output = [text] * (level_finder(model.output_names)(text) is not None)
     named = [text] if text in inputs else matches(text, inputs)
-    if (is_output and text not in inputs) or not (named or looks_like_formula(text)):
+    # An exact name beats one that differs in case. A target may share its name with an input.
+    exact = text in model.output_names
+    if exact or (is_output and text not in inputs) or not (named or looks_like_formula(text)):
         return model.find_output(wanted)
     booleans = boolean_names(model.schema)
     levels = {x.name: x.levels for x in model.inputs if x.levels and x.name not in booleans}
