@@ -72,6 +72,7 @@ def _draw_start(row: Array, slopes: pd.DataFrame, edges: pd.DataFrame) -> None:
         border.errorbar(edge["alpha"] + shift, beta, bars, fmt=style, capsize=3, label=label)
     axes[0].legend(frameon=False)
     axes[1].sharey(axes[0])
+    axes[1].autoscale()
     border.set(xlabel="α, where p ∝ n^α", ylabel="β below which it falls (90 % bars)", ylim=ends)
     border.set_xticks(growth.EXPONENTS)
     border.legend(frameon=False, loc="lower left")
@@ -116,7 +117,8 @@ def _stops(rows: pd.DataFrame) -> Margins:
 
 def _differs(rows: pd.DataFrame) -> Margins:
     slopes = rows.groupby("start").apply(slope, "n", "variance")
-    return {"gap − 0.1": abs(slopes.iloc[-1] - slopes.iloc[0]) - 0.1}
+    gap = slopes.iloc[-1] - slopes.iloc[0]  # Its size alone would count the seeds' noise too.
+    return {"higher: gap − 0.1": gap - 0.1, "lower: −0.1 − gap": -0.1 - gap}
 
 
 def _follows(rows: pd.DataFrame) -> Margins:
