@@ -152,7 +152,10 @@ def tabulate(table):
     joint = joint.loc[ranking.index]
     names = [name for name in bm.problems.names() if name in joint]
     heading("Joint KL", *names)
-    row("Perfect draws", *map(digits, table.query("draws == 500").groupby("problem").joint_kl_floor.mean()[names]))
+    row(
+        "Perfect draws",
+        *map(digits, table.query("draws == 500").groupby("problem").joint_kl_floor.mean()[names]),
+    )
     for method, own in joint[names].iterrows():
         row(method, *map(digits, own))
 
@@ -171,7 +174,9 @@ def draw(table, path):
     for method, rows in varied.groupby("method"):
         means = rows.groupby("effort")[["gradients", "joint_kl"]].agg(geometric_mean)
         curves.loglog(means.gradients, means.joint_kl, "o-", label=method)
-    curves.axhline(geometric_mean(varied.query("draws == 500").joint_kl_floor), color="grey", linestyle=":")
+    curves.axhline(
+        geometric_mean(varied.query("draws == 500").joint_kl_floor), color="grey", linestyle=":"
+    )
     curves.set(xlabel="gradients of the whole table", ylabel="joint KL, nats")
     curves.set_title(f"Error against work, on {', '.join(CURVE_PROBLEMS)}")
     curves.legend(frameon=False)
