@@ -45,7 +45,7 @@ def appraise(layout: Layout, points: Array, pool: Array, blocks: Array | None) -
         f"{counted(repeats, 'run').capitalize()} that repeat{'s' * (repeats == 1)} another will "
         "measure the noise."
         if repeats
-        else "No run is repeated, so the noise will be failures from the smallest effects."
+        else "No run is repeated, so the noise will be judged from the smallest effects."
     )
     matrix = layout.matrix(terms, points)
     spare = len(points) - rank(model, points) - (0 if blocks is None else blocks.max())

@@ -15,7 +15,7 @@ from bnnmix.runtime.checks import Array
 from bnnmix.runtime.parallel import spans
 from bnnmix.runtime.progress import Advance
 
-# Few draws sift many rows, and more draws acquisition the rest.
+# Few draws sift many rows, and more draws judge the rest.
 _SIFTING_DRAWS, _SEARCH_DRAWS, _FINAL_DRAWS = 8, 48, 256
 _AFTER_SIFTING, _FINALISTS = 4000, 256
 _FIRST_POINTS, _POINTS_A_ROUND = 2048, 512
