@@ -6,6 +6,7 @@ from bnnmix.cli.table_output import table_writer
 from bnnmix.runtime.outputs import OutputFile
 from bnnmix.tables import Chunk, ReadOptions, Schema, stream_table
 from bnnmix.tables.dialect import Dialect
+from bnnmix.tables.names import free_prefix
 
 
 def read_rows(
@@ -22,8 +23,7 @@ def write_rows(
     results: pd.DataFrame,
     dialect: Dialect | None = None,
 ) -> None:
-    while {str(name).casefold() for name in cells} & {str(name).casefold() for name in results}:
-        results = results.add_prefix("predicted_")
+    results = results.add_prefix(free_prefix(results.columns, cells.columns))
     columns = {str(name): column.to_numpy() for name, column in results.items()}
     with table_writer(out, dialect) as writer:
         writer.write(Chunk(list(cells.columns), cells, cells), columns)

@@ -61,8 +61,7 @@ def _table_start(rows: RawRows, body: Body, origin: Origin) -> int:
             upper, lower = ({*map(tuple, rows.cells[part])} for part in (above, slice(top, None)))
             return above[-1] + 1 if small and upper < lower else 0
         if not small:
-            units = len(over := rows.texts(top - 1)) == len(names) and body.is_names(over)
-            raise two_tables(origin, rows.lines[above[-1]], rows.lines[top - units])
+            raise two_tables(origin, rows.lines[above[-1]], body.line_of_names(rows, top))
         return above[-1] + 1
     return 0
 

@@ -2,7 +2,7 @@
 
 import difflib
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 
 from bnnmix.tables.cells import plain
 from bnnmix.tables.origin import listed
@@ -82,3 +82,11 @@ def _suggestion(name: str, candidates: Sequence[str], names: Sequence[str] = ())
     nearest = difflib.get_close_matches(key, keys, n=1) or [k for k in keys if key and key in k]
     guess = f" Did you mean {keys[nearest[0]]!r}?" if nearest else ""
     return f"{guess} Its columns are {listed(names or candidates, most=20)}."
+
+
+def free_prefix(added: Collection[object], taken: Collection[object]) -> str:
+    """What to put before some added columns' names, so that none is one of the table's own."""
+    prefix, keys = "", {str(name).casefold() for name in taken}
+    while any(f"{prefix}{name}".casefold() in keys for name in added):
+        prefix += "predicted_"
+    return prefix

@@ -142,6 +142,11 @@ class Body:
         pairs = zip(row, columns, strict=False)
         return any(c in seen and not is_gap(c) and (few or seen != {c}) for c, seen in pairs)
 
+    def line_of_names(self, rows: RawRows, top: int) -> int:
+        """Where a second table starts. The words at `top` may be its units, below its names."""
+        above = rows.texts(top - 1)
+        return int(rows.lines[top - (len(above) == rows.lengths[top] and self.is_names(above))])
+
     def is_names(self, row: Row) -> bool:
         words = self.words(row)
         distinct = len(set(words)) > len(words) / 2 and not self.recurs(row)

@@ -160,8 +160,8 @@ class Shaper:
             names, below = rows.texts(top), rows.texts(top + 1)
             words = len(filled(names)) > 2 and not any(map(is_value, names))
             if words and len(below) == len(names) and 2 * sum(map(is_value, below)) > len(below):
-                units = len(over := rows.texts(top - 1)) == len(names) and self.body.is_names(over)
-                return two_tables(self.origin, rows.lines[position - 1], rows.lines[top - units])
+                start = self.body.line_of_names(rows, top)
+                return two_tables(self.origin, rows.lines[position - 1], start)
         remedy = (
             f"Put quotes around any cell that holds {self.origin.delimiter or ','!r}."
             if length > self._named

@@ -22,6 +22,7 @@ from bnnmix.runtime import checks
 from bnnmix.runtime.checks import Array
 from bnnmix.runtime.notices import announce
 from bnnmix.runtime.progress import progress_bar
+from bnnmix.tables.names import free_prefix
 from bnnmix.tables.origin import counted, listed
 
 if TYPE_CHECKING:
@@ -154,9 +155,7 @@ def optimize(
 
         draw_setting(figure, wanted, space, settings[:1], None if blind else chance, seeds[2])
 
-    prefix, taken = "", {str(name).casefold() for name in settings.columns}
-    while any((prefix + name).casefold() in taken for name in columns):
-        prefix += "predicted_"
+    prefix = free_prefix(columns, settings.columns)
     settings = settings.assign(**{prefix + name: column for name, column in columns.items()})
     settings = settings.iloc[order].reset_index(drop=True)
     settings.attrs = {"notes": notes, "doubts": doubts, "whole": whole}

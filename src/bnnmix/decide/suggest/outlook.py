@@ -14,6 +14,7 @@ from bnnmix.fitting.model import FittedModel
 from bnnmix.runtime.checks import Array
 from bnnmix.runtime.notices import muted
 from bnnmix.runtime.parallel import spans
+from bnnmix.tables.names import free_prefix
 from bnnmix.tables.origin import listed
 
 if TYPE_CHECKING:
@@ -69,9 +70,7 @@ def describe(
         from bnnmix.decide.pictures import draw_runs
 
         draw_runs(ax, model, objective, objective.quantities(values, typed))
-    prefix, taken = "", {str(name).casefold() for name in runs.columns}
-    while any((prefix + name).casefold() in taken for name in columns):
-        prefix += "predicted_"
+    prefix = free_prefix(columns, runs.columns)
     return {prefix + name: column for name, column in columns.items()}
 
 

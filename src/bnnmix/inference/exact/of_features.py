@@ -96,7 +96,8 @@ class FeaturePosterior(Posterior):
             scores.append(log_sum_exp(np.sum(each, axis=2).T + np.log(maps.prior + 1e-300)).sum())
         return np.array(scores)
 
-    def check_inputs(self, X: Any) -> Any:
+    @staticmethod
+    def check_inputs(X: Any) -> Any:
         return X if hasattr(X, "shape") else np.asarray(X)
 
     def _at(self, X: Any) -> Iterator[tuple[Array, Readout]]:

@@ -137,9 +137,7 @@ def _over_features(
     held_out: tuple[Any, ArrayLike] | None,
     tolerance: float,
 ) -> FeaturePosterior:
-    def rows(given: Any) -> Any:
-        return given if hasattr(given, "shape") else np.asarray(given)
-
+    rows = FeaturePosterior.check_inputs
     if held_out is not None and not (isinstance(held_out, tuple | list) and len(held_out) == 2):
         raise ValueError("held_out must be a pair (X, y).")
     X, held_out = rows(X), held_out and (rows(held_out[0]), held_out[1])
