@@ -23,6 +23,34 @@ def test_the_order_and_the_layout_of_draws_do_not_matter():
     assert all(first.equals(other) for other in others)
 
 
+@pytest.mark.parametrize("name", ["diagonal", "heavy-tails", "paper"])
+def test_fresh_perfect_draws_pass_though_the_posterior_has_far_tails(name, rng):
+    problem = problems.load(name)
+    scan = bm.exact(bm.PriorDraws(problem.network, 2_000_000, 3), problem.X, problem.y, 0.01)
+    pool = scan.sample_functions(20_000, 0)(problem.X_test)
+    lines = problems.score(lambda *_: rng.choice(pool, 500, replace=False), [problem] * 30, seeds=1)
+    assert lines["passes"].mean() >= 0.93
+    # The floor's spread is a fair yardstick only if fresh draws have no rare, far higher scores.
+    assert ((lines["joint_kl"] - lines["joint_kl_floor"]) / lines["joint_kl_error"]).max() < 4
+
+
+def test_a_few_far_draws_of_the_reference_do_not_hide_a_narrow_method():
+    def narrow(problem, rng):
+        mean = problem.functions.mean(axis=0)
+        return mean + 0.7 * (rng.permutation(problem.functions[2048:])[:500] - mean)
+
+    line = problems.score(narrow, "deep").iloc[0]
+    assert line["joint_kl"] > line["joint_kl_floor"] + 5 * line["joint_kl_error"]
+
+
+def test_the_joint_audit_sees_every_one_of_interleaved_chains(rng):
+    # Each of two chains keeps to one sign at the first row, so only both together are right.
+    reference, other = rng.normal(size=(2, 2000, 4))
+    other[:, 0] = np.abs(other[:, 0]) * np.resize([1, -1], len(other))
+    together, alone = (bm.audit_functions(reference, draws) for draws in (other, other[::2]))
+    assert together.energy_distance.mean() < alone.energy_distance.mean() / 10
+
+
 def test_the_floor_matches_the_number_of_draws():
     few, many = (problems.score(perfect(count), "gap").iloc[0] for count in (60, 500))
     assert few["passes"]
@@ -66,6 +94,13 @@ def test_the_class_audit_allows_for_the_draws_sampling_error(name, rng):
 
     assert np.mean([differs(perfect(200)(problem, rng)) for _ in range(15)]) <= 0.2
     assert differs(0.6 * perfect(200)(problem, rng))
+
+
+def test_a_logit_for_each_of_two_classes_gives_the_same_probabilities(rng):
+    problem = problems.load("moons")
+    offset = rng.normal(size=problem.functions.shape)
+    pairs = np.stack([offset, offset + problem.functions], axis=-1)
+    np.testing.assert_allclose(problem.probabilities(pairs), problem.reference.probabilities())
 
 
 def test_a_problem_of_ones_own_is_certified_saved_and_scored(tmp_path):

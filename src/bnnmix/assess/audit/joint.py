@@ -39,7 +39,10 @@ def audit_functions(
     if min(len(ours), len(theirs)) < LEAST_SAMPLES:
         raise ValueError(f"reference and other each need at least {LEAST_SAMPLES} draws.")
     rng = np.random.default_rng(checks.integer("seed", seed, 0))
-    ours, theirs = (draws[:: -(-len(draws) // _MOST_DRAWS)] for draws in (ours, theirs))
+    # A stride could keep one chain of several that are interleaved. Runs need the order as drawn.
+    ours, theirs = (
+        draws[np.sort(rng.permutation(len(draws))[:_MOST_DRAWS])] for draws in (ours, theirs)
+    )
     runs = significance.run_count([len(ours), len(theirs)])
     products = np.empty((checks.integer("batches", batches), runs, runs))
     for product in products:

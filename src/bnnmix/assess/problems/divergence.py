@@ -12,13 +12,14 @@ from bnnmix.runtime.checks import Array
 
 BATCH = 4
 # The kernel's deviation over the reference's, for one row and for a batch.
-_WIDTHS = {1: 0.15, BATCH: 0.5}
+_WIDTHS = {1: 0.15, BATCH: 0.4}
 _BATCHES, _POINTS = 12, 600
 # So that one stray point cannot decide, each set also has a Gaussian of this many times its own
 # deviation, with this weight. A set that has collapsed gains nothing from it.
 _BROAD, _BROAD_WEIGHT = 2.0, 0.002
-# Each score is kept finite by this trace of a Gaussian as wide as the reference.
-_LOG_TRACE = -20.0
+# Each set also gets this trace of the reference itself, which caps one point's cost at 18 nats.
+# Without it the reference's few farthest draws would decide the score (Lee's skew divergence).
+_TRACE = 1e-8
 
 
 class Scorer:
@@ -58,8 +59,9 @@ class _Batch:
 
     def kl(self, draws: Array) -> float:
         log_ratios = self._at_points(self._white(draws)) - self._log_density
-        # The first term has mean zero, and takes most of the noise out of the second.
-        return float(np.mean(np.expm1(log_ratios) - log_ratios))
+        # The usual control variate, ratio − 1, is left out. Its variance is unbounded here, so one
+        # draw that lands on a lonely point could fail a perfect method.
+        return -float(np.mean(np.logaddexp(log_ratios, np.log(_TRACE))))
 
     def _white(self, draws: Array) -> Array:
         return np.asarray((draws[:, self._places] - self._centre) @ self._whiten)
@@ -71,7 +73,4 @@ class _Batch:
         variances, axes = np.linalg.eigh(spread)
         variances = variances.clip(0) + self._width**2
         broad = -(((self._points - white.mean(axis=0)) @ axes) ** 2 / variances + np.log(variances))
-        parts = near, broad.sum(axis=1) / 2 + np.log(_BROAD_WEIGHT)
-        return np.asarray(
-            np.logaddexp(np.logaddexp(*parts), _LOG_TRACE - (self._points**2).sum(1) / 2)
-        )
+        return np.asarray(np.logaddexp(near, broad.sum(axis=1) / 2 + np.log(_BROAD_WEIGHT)))

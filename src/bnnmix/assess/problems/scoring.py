@@ -19,7 +19,7 @@ if TYPE_CHECKING:
 
 # Fewer draws than the least are held to that many's floor, and fewer than enough cannot pass.
 DRAWS, _ENOUGH_DRAWS, _LEAST_DRAWS = 500, 50, 10
-_FLOOR_TRIALS, _ERRORS = 16, 3.0
+_FLOOR_TRIALS, _ERRORS = 32, 3.0
 _MEASURES = ("kl", "joint_kl")
 
 
@@ -62,7 +62,8 @@ def score(
             line |= {name: scores.mean(), f"{name}_worst": scores.max()}
             line |= {f"{name}_floor": floor, f"{name}_error": error}
             passes &= scores.mean() - floor < _ERRORS * error
-            passes &= scores.max() - floor < (_ERRORS + 1) * std * np.sqrt(2)
+            # The worst of more seeds lies further out, by the log of their number in a skewed tail.
+            passes &= scores.max() - floor < (_ERRORS + np.log(seeds)) * std * np.sqrt(2)
         costs = {"draws": count, "seconds": np.median(runs[:, 3]), "gradients": runs[:, 4].mean()}
         lines.append(line | {"passes": bool(passes)} | costs)
     return pd.DataFrame(lines).set_index("problem")
@@ -105,12 +106,7 @@ def _run(method: Callable[..., Any], problem: Problem, seed: int) -> list[float]
 def _places(problem: Problem, functions: Array) -> Array:
     """Only differences between logits have a meaning."""
     wanted = (len(problem.X_test), problem.outputs)[: 1 + (problem.outputs > 1)]
-    if (
-        problem.likelihood == "bernoulli"
-        and functions.ndim > 2
-        and functions.shape[-2:] == (*wanted, 2)
-    ):
-        functions = functions[..., 1] - functions[..., 0]
+    functions = stored.log_odds(problem, functions)
     if functions.shape[1:][-len(wanted) :] != wanted or not functions.size:
         raise ValueError(
             f"For {problem.name!r} a method must give functions at X_test, of shape "

@@ -107,7 +107,7 @@ class Problem(Model):
             spread = np.sqrt(8 / np.pi + self.logit_scale**2 * self.noise_var)
             chance = special.ndtr(self.logit_scale * np.asarray(functions) / spread)
         elif self.likelihood == "bernoulli":
-            chance = special.expit(functions)
+            chance = special.expit(log_odds(self, np.asarray(functions)))
         else:
             raise ValueError(f"{self.name!r} is a regression, and has no classes.")
         return Averaged.of(np.stack([1 - chance, chance], axis=-1))
@@ -133,6 +133,14 @@ class Problem(Model):
         }
         rows = {"y": ["row"], "X": ["row", "input"], "X_test": ["test_row", "input"]}
         return data_tree(groups, self.chains, **rows, f=["test_row"], y_test=["test_row"])
+
+
+def log_odds(problem: Problem, functions: Array) -> Array:
+    """A method may give a Bernoulli problem a logit for each class. Only their gap matters."""
+    pairs = functions.ndim > 2 and functions.shape[-2:] == (len(problem.X_test), 2)
+    if problem.likelihood == "bernoulli" and pairs:
+        return np.asarray(functions[..., 1] - functions[..., 0])
+    return functions
 
 
 def names() -> list[str]:
