@@ -26,6 +26,8 @@ SEEDS = 5
 # For the curve of error against gradients: multiples of each method's usual steps, and where.
 EFFORTS, CURVE_PROBLEMS = (0.02, 0.15, 1), ("gap", "deep", "wave")
 STEPS = {"mclmc": 3000, "SGLD": 20_000, "SGHMC": 20_000, "SWAG": 20_000, "VBLL": 1000}
+# These have no usual step size, so each gets the best of several on each problem.
+TUNED, PACES = ("SGLD", "SGHMC", "SWAG", "VBLL"), (0.1, 1, 3, 10, 30, 100)
 
 
 class DoesNotApplyError(Exception):
@@ -106,13 +108,33 @@ METHODS = {
 }
 
 
+def scored(method, name, seeds, **options):
+    """Nothing, if its steps are so long that it diverges."""
+
+    def run(problem, rng):
+        # A pilot's random numbers are not those of the runs that count.
+        return METHODS[method](problem, rng if seeds == SEEDS else rng.spawn(1)[0], **options)
+
+    diverged = (ValueError,) if method in TUNED else ()
+    try:
+        scores = bm.problems.score(run, name, seeds)
+    except (DoesNotApplyError, *diverged):
+        return {}
+    return json.loads(scores.iloc[0].dropna().to_json()) | options
+
+
+@functools.cache
+def best_paces(method, name):
+    pilots = (scored(method, name, 1, pace=pace) for pace in PACES)
+    return [pilot["pace"] for pilot in sorted(filter(None, pilots), key=lambda p: p["joint_kl"])]
+
+
 def measure(method, name, effort):
     options = {} if effort == 1 else {"steps": round(effort * STEPS[method])}
-    try:
-        scores = bm.problems.score(functools.partial(METHODS[method], **options), name, SEEDS)
-    except DoesNotApplyError:
-        return {}
-    return json.loads(scores.iloc[0].dropna().to_json())
+    if method not in TUNED:
+        return scored(method, name, SEEDS, **options)
+    runs = (scored(method, name, SEEDS, pace=pace, **options) for pace in best_paces(method, name))
+    return next(filter(None, runs), {})
 
 
 def geometric_mean(values):

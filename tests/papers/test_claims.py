@@ -153,6 +153,19 @@ MADE_UP = {
 }
 
 
+def if_truncated(made_up):
+    """Equation 8 says the opposite, and must have no say."""
+    return lambda true: pd.concat(
+        [made_up(true).assign(variant="truncated"), made_up(not true).assign(variant="equation 8")]
+    )
+
+
+MADE_UP |= {
+    f"{name}-if-truncated": if_truncated(MADE_UP[name])
+    for name in ("many-when-n-exceeds-p", "noise-insensitive", "spread-peaks")
+}
+
+
 @pytest.mark.parametrize("name", CLAIMS)
 def test_each_rule_can_hold_and_can_fail(name):
     verdicts = [CLAIMS[name].judge(MADE_UP[name](true))["verdict"] for true in (True, False)]

@@ -45,6 +45,8 @@ def test_the_truncated_variant_differs_only_when_rows_outnumber_features(rng):
         exact = [gaussian_process(A / 6**0.5, y, 0.1, A)[0] for A in features]
         assert np.diff(found["equation 8"]) == pytest.approx(np.diff(exact))
         assert np.allclose(found["truncated"], found["equation 8"]) != differs
+        together = truncated.log_likelihoods(features, y, [2.0, 0.1])
+        assert all(np.allclose(together[name][1], found[name]) for name in found)
 
 
 def test_alignment_undoes_a_planted_permutation(rng):

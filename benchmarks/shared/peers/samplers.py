@@ -1,6 +1,7 @@
 """Other people's inference on a `Problem`, at the settings of their own documentation.
 
-Each gives functions at the test rows, and its cost in gradients of the whole table.
+Each gives functions at the test rows, and its cost in gradients of the whole table. Where a
+method has no usual step size, `pace` varies it.
 """
 
 import functools
@@ -53,13 +54,13 @@ def numpyro_mean_field(problem, rng, steps=20_000):
     return problem.predict(draws["position"]), steps
 
 
-def sgld(problem, rng, chains=10, steps=20_000, batch=32):
+def sgld(problem, rng, chains=10, steps=20_000, batch=32, pace=1.0):
     """Welling and Teh's, with steps that fall as t^−0.55."""
     import jax
     import jax.numpy as jnp
 
     n, gradient = len(problem.X), jax.grad(problem.log_density)
-    first = 0.1 * (problem.noise_var or 1.0) / n
+    first = pace * 0.1 * (problem.noise_var or 1.0) / n
 
     def step(position, drawn):
         key, t = drawn
@@ -78,14 +79,14 @@ def sgld(problem, rng, chains=10, steps=20_000, batch=32):
     return problem.predict(found), chains * steps * min(1, batch / n)
 
 
-def sghmc(problem, rng, chains=10, steps=20_000, batch=32, leaps=10):
+def sghmc(problem, rng, chains=10, steps=20_000, batch=32, leaps=10, pace=1.0):
     """BlackJAX's. Its momentum is drawn afresh after `leaps` steps."""
     import blackjax
     import jax
     import jax.numpy as jnp
 
     n = len(problem.X)
-    size = (0.002 * (problem.noise_var or 1.0) / n) ** 0.5
+    size = (pace * 0.002 * (problem.noise_var or 1.0) / n) ** 0.5
     sampler = blackjax.sghmc(jax.grad(problem.log_density), leaps)
 
     def step(position, key):
@@ -102,14 +103,14 @@ def sghmc(problem, rng, chains=10, steps=20_000, batch=32, leaps=10):
     return problem.predict(found), chains * steps * min(1, batch / n)
 
 
-def swag(problem, rng, steps=20_000, rank=20):
+def swag(problem, rng, steps=20_000, rank=20, pace=1.0):
     """Maddox et al.'s algorithm 1. Their code is no package, so this follows the paper."""
     import jax
     import jax.numpy as jnp
 
     n, gradient = len(problem.X), jax.grad(problem.log_density)
     # Its spread comes from the noise of minibatches, so they must be smaller than the table.
-    batch, rate = min(32, n // 2), 0.01 * (problem.noise_var or 1.0) / n
+    batch, rate = min(32, n // 2), pace * 0.01 * (problem.noise_var or 1.0) / n
 
     def step(state, key):
         rows = jax.random.choice(key, n, (batch,), replace=False)
@@ -125,7 +126,7 @@ def swag(problem, rng, steps=20_000, rank=20):
     return problem.predict(mean + (diagonal + low_rank) / np.sqrt(2)), steps * batch / n
 
 
-def vbll(problem, rng, steps=1000):
+def vbll(problem, rng, steps=1000, pace=1.0):
     """Harrison et al.'s variational last layer, with the problem's own priors and noise."""
     import torch
     from vbll import Regression
@@ -141,7 +142,8 @@ def vbll(problem, rng, steps=1000):
         hidden = problem.last_hidden(position, X) * weights.T
         return torch.hstack([hidden, bias.expand(len(X), 1)])[:, :width]
 
-    adam, y = torch.optim.Adam([inner, *head.parameters()], 0.03), torch.tensor(problem.y)[:, None]
+    adam = torch.optim.Adam([inner, *head.parameters()], 0.03 * pace**0.5)
+    y = torch.tensor(problem.y)[:, None]
     schedule = torch.optim.lr_scheduler.CosineAnnealingLR(adam, steps)
     for _ in range(steps):
         adam.zero_grad()

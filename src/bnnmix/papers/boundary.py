@@ -173,6 +173,7 @@ EXPERIMENTS = [
                 about="beta == 0.5",
                 mixed=drawing.MIXED,
                 local=True,
+                revised=True,
             ),
             Claim(
                 "error-follows-variance",

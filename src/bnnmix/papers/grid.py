@@ -8,15 +8,12 @@ from matplotlib.colors import SymLogNorm
 from matplotlib.figure import Figure
 
 import bnnmix as bm
-from bnnmix.papers import drawing, extrapolated, grid_claims, setting
+from bnnmix.papers import drawing, extrapolated, grid_claims, setting, truncated
 from bnnmix.papers.experiment import Experiment, Result, Run, Where, combinations, records
 from bnnmix.papers.sizes import Size
 from bnnmix.papers.sweep import draw_data, standardised
-from bnnmix.papers.truncated import both_variants
 from bnnmix.runtime.storage import State
 
-# The truncated variant needs an SVD a candidate, so it takes at most this many at each d.
-_TRUNCATED_COUNTS = {10: 2000, 100: 100}
 _SEARCHED_SEEDS = _LARGE_SEEDS = 3
 _TRUNCATED_SEEDS = 5
 # Core-seconds for one candidate at every p, roughly, on a core with AVX2.
@@ -117,12 +114,7 @@ def _medians(table: pd.DataFrame) -> str:
 
 def _beside_truncated(run: Run, value: str, label: str) -> tuple[Figure, pd.DataFrame]:
     seeds = run.seeds(min(run.size.grid_seeds, _TRUNCATED_SEEDS))
-    cases = [
-        case | {"count": min(count, run.size.count), "teacher": run.size.teacher}
-        for d, count in _TRUNCATED_COUNTS.items()
-        for case in combinations(d=[d], n=setting.sizes(d), p=setting.sizes(d), seed=seeds)
-    ]
-    table = records(run.cells(both_variants, cases))
+    table = truncated.variants(run, seeds).query(f"noise_var == {setting.NOISE_VAR}")
     cells = [
         [_named(group, f"{name}: ") for name, group in rows.groupby("variant")]
         for _, rows in table.groupby("d")

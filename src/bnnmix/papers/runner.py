@@ -29,6 +29,7 @@ from bnnmix.papers import (
     poster_scales,
     tail_check,
     trained_prior,
+    truncated,
 )
 from bnnmix.papers.experiment import Experiment, Run
 from bnnmix.papers.sizes import Size
@@ -46,8 +47,8 @@ def _from(*modules: ModuleType) -> list[Experiment]:
 
 GROUPS = {
     "fisher-marzouk": _from(
-        *(densities, grid, tail_check, most, optimal, null_draws, continuous, continuous_modes),
-        *(mass, many_rows, growth, boundary, other_priors, trained_prior, basins),
+        *(densities, grid, truncated, tail_check, most, optimal, null_draws, continuous),
+        *(continuous_modes, mass, many_rows, growth, boundary, other_priors, trained_prior, basins),
     ),
     "approximations": _from(approximations),
     "yao": _from(poster_priors, poster_fits, poster_evidence, poster_scales),

@@ -11,6 +11,7 @@ from bnnmix.predictive.mixture import Marginals, Mixture
 from bnnmix.runtime import checks
 from bnnmix.runtime.checks import Array
 
+# Each batch has its own choice of this many, so that together they use every draw.
 _MOST_DRAWS = 1000
 
 
@@ -39,17 +40,13 @@ def audit_functions(
     if min(len(ours), len(theirs)) < LEAST_SAMPLES:
         raise ValueError(f"reference and other each need at least {LEAST_SAMPLES} draws.")
     rng = np.random.default_rng(checks.integer("seed", seed, 0))
-    # A stride could keep one chain of several that are interleaved. Runs need the order as drawn.
-    ours, theirs = (
-        draws[np.sort(rng.permutation(len(draws))[:_MOST_DRAWS])] for draws in (ours, theirs)
-    )
     runs = significance.run_count([len(ours), len(theirs)])
     products = np.empty((checks.integer("batches", batches), runs, runs))
     for product in products:
         rows = rng.permutation(ours.shape[1])[: checks.integer("batch", batch)]
         values, vectors = np.linalg.eigh(np.atleast_2d(np.cov(ours[:, rows].T)))
         whiten = vectors / np.sqrt(np.maximum(values, 1e-9 * values.max() or 1.0))
-        p, q = ours[:, rows] @ whiten, theirs[:, rows] @ whiten
+        p, q = (_thinned(draws[:, rows], rng) @ whiten for draws in (ours, theirs))
         between = _mean_distances(p, q, runs)
         # The energy distance is a squared norm, and these are its inner products between runs.
         product[:] = between + between.T - _mean_distances(p, p, runs) - _mean_distances(q, q, runs)
@@ -60,6 +57,12 @@ def audit_functions(
         noise_floor=JointAudit(floor),
         _p_values=significance.p_values({"energy_distance": products.sum(axis=0)}),
     )
+
+
+def _thinned(draws: Array, rng: np.random.Generator) -> Array:
+    """One at random from each block of neighbours. A stride could keep one chain of several."""
+    edges = significance.run_edges(len(draws), min(len(draws), _MOST_DRAWS))
+    return draws[rng.integers(edges[:-1], edges[1:])]
 
 
 def _mean_distances(p: Array, q: Array, runs: int) -> Array:

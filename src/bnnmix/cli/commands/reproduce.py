@@ -63,7 +63,7 @@ def reproduce(
     for claim in runner.run(chosen, scale, out, scheduler, force):
         # An open question is nobody's claim, so it gets an answer in place of a verdict.
         word = "answer" if "answer" in claim else claim["verdict"]
-        line = f"{word:9}{claim['id']:28}{claim['statement']} {claim.get('answer', '')}".rstrip()
+        line = f"{word:9}{claim['id']:27} {claim['statement']} {claim.get('answer', '')}".rstrip()
         if claim["verdict"] == "unclear":
             line += f" Cause: {' and '.join(sorted(set(claim['causes'].values())))}."
         print(line)
