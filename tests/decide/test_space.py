@@ -27,6 +27,10 @@ def test_whole_levels_are_searched_between_and_beside(fit, rng):
     best = bm.optimize(model := fit(X, y, effort=1), "max")
     assert best.loc[0, ["hours", "ph"]].tolist() == pytest.approx([2.4, 6.6], abs=0.15)
     assert best.attrs["whole"] == {"hours": 2, "ph": 7}
+    assert any("With whole numbers" in note for note in best.attrs["notes"])
+    corner = bm.optimize(model, "min")
+    assert corner.attrs["whole"] == {"hours": 1, "ph": 8}
+    assert not any("With whole numbers" in note for note in corner.attrs["notes"])
     assert (bm.suggest(model, 3)[["hours", "ph"]] % 1 != 0).any(axis=None)
     counted = bm.optimize(model, "max", ranges={"hours": (1, 3)})
     assert counted.loc[0, "hours"] == 2

@@ -106,7 +106,7 @@ def optimize(
     settings = space.frame(ascent.points[chosen])
     if len(settings) < count:
         notes.append(f"Found only {counted(len(settings), 'setting')} worth telling apart.")
-    whole = _best_whole(wanted, space, seen, ranges or {}, 1 - chance, seeds, notes)
+    whole = _best_whole(wanted, space, settings, seen, ranges or {}, 1 - chance, seeds, notes)
     doubts, blind = unknowable(model, limits)
     columns = predictions(model, settings)
     objective, is_front = wanted.objective, len(wanted.objective.aims) > 1 and count > 1
@@ -199,6 +199,7 @@ def _search(
 def _best_whole(
     wanted: Requirements,
     space: SearchSpace,
+    settings: pd.DataFrame,
     seen: pd.DataFrame,
     ranges: Ranges,
     risk: float,
@@ -212,6 +213,9 @@ def _best_whole(
     axes = [replace(axis, whole=True) if axis.name in names else axis for axis in space.axes]
     if not names:
         return None
+    best = settings.to_dict("records")[0]
+    if all(best[name] % 1 == 0 for name in names):
+        return best
     try:
         grid = SearchSpace(axes, space.constraints)
         ascent, chosen = _search(wanted, grid, grid.points(seen), risk, 1, seeds)
