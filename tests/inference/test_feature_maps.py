@@ -64,6 +64,27 @@ def test_a_convolutional_backbone_takes_its_own_tensors(rng):
     assert [len(dist) for dist in post.predict(images[:5])] == [5, 5]
 
 
+def test_a_module_left_in_training_mode_is_run_in_eval_mode_and_is_unchanged(rng):
+    torch = pytest.importorskip("torch")
+    layers = torch.nn.Linear(2, 16), torch.nn.BatchNorm1d(16), torch.nn.Dropout(0.3)
+    net, X, y = torch.nn.Sequential(*layers), torch.randn(30, 2), rng.normal(size=30)
+    found = bm.exact(bm.FeatureMaps([net]), X, y, 0.1).predict(X).mean()
+    assert all(layer.training for layer in layers)
+    assert not layers[1].running_mean.any()
+    expected = bm.exact(bm.FeatureMaps([net.eval()(X)]), np.arange(30), y, 0.1)
+    np.testing.assert_allclose(found, expected.predict(np.arange(30)).mean())
+
+
+def test_a_map_that_is_random_or_looks_at_other_rows_is_refused_but_rounding_is_not(rng):
+    X, y = rng.normal(size=(30, 20)), rng.normal(size=30)
+    for unfit in (lambda X: X * (rng.random(X.shape) < 0.8), lambda X: X - X.mean(axis=0)):
+        with pytest.raises(ValueError, match="different features on a second call"):
+            bm.exact(bm.FeatureMaps([unfit]), X, y, 0.1)
+    rounded = bm.exact(bm.FeatureMaps([lambda X: X * rng.normal(1, 0.004, X.shape)]), X, y, 1.0)
+    plain = bm.exact(bm.FeatureMaps([lambda X: X]), X, y, 1.0)
+    assert rounded.log_evidence == pytest.approx(plain.log_evidence, abs=0.2)
+
+
 def test_what_cannot_work_says_why(data, tmp_path):
     X, y, _ = data
     with pytest.raises(ValueError, match=r"Map 0 must give \(9, p\)"):

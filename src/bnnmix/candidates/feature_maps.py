@@ -1,5 +1,6 @@
 """Candidates from any backbone, as functions or as arrays of features."""
 
+import sys
 from collections.abc import Callable, Sequence
 from typing import Any
 
@@ -10,6 +11,9 @@ from bnnmix.candidates.given import Candidates
 from bnnmix.runtime import checks
 from bnnmix.runtime.checks import Array
 
+# Rounding in half precision moves features by a hundredth or two. Dropout moves them far more.
+_MOST_ROUNDING = 0.05
+
 
 class FeatureMaps:
     """J maps from rows to features, for `exact` to give each a Bayesian last layer.
@@ -17,6 +21,7 @@ class FeatureMaps:
     Args:
         functions: Each takes X, just as you pass it, to (rows, p) features; p may differ between
             them. Or each is an array of the features of all your rows, and X holds row numbers.
+            A row's features must depend on that row alone. A PyTorch module is run in eval mode.
         prior: J probabilities, which are scaled to sum to 1; None for equal ones.
         readout_var: Each weight of the last layer has the prior variance `readout_var` / p.
         readout_bias_var: That of its bias. The default is no bias.
@@ -69,7 +74,7 @@ class FeatureMaps:
 
     def features(self, number: int, X: Any) -> Array:
         """One map's features at X, scaled so that the last layer's prior is N(0, I)."""
-        found = checks.finite(f"The features of map {number}", _plain(self._functions[number](X)))
+        found = checks.finite(f"The features of map {number}", _run(self._functions[number], X))
         if found.ndim != 2 or len(found) != len(X) or not found.size:
             raise ValueError(
                 f"Map {number} must give ({len(X)}, p) features for these rows, but gave shape "
@@ -77,6 +82,32 @@ class FeatureMaps:
             )
         bias = np.full((len(found), int(self.readout_bias_var > 0)), self.readout_bias_var**0.5)
         return np.hstack([found * (self.readout_var / found.shape[1]) ** 0.5, bias])
+
+    def training_features(self, number: int, X: Any) -> Array:
+        """The same, once two rows on their own have shown that the map is a fixed function."""
+        features = self.features(number, X)
+        gap = np.linalg.norm(self.features(number, X[:2]) - features[:2])
+        if gap > _MOST_ROUNDING * max(np.linalg.norm(features[:2]), features.std()):
+            raise ValueError(
+                f"Map {number} gave the same rows different features on a second call, so no last "
+                "layer would fit new rows. Switch off dropout and batch statistics, as with "
+                "module.eval(), and scale the inputs by fixed numbers."
+            )
+        return features
+
+
+def _run(function: Callable[[Any], Any], X: Any) -> Any:
+    """A PyTorch module is usually left in training mode, where a call is random and alters it."""
+    torch = sys.modules.get("torch")
+    if not (torch and isinstance(function, torch.nn.Module)):
+        return _plain(function(X))
+    modes = {module: module.training for module in function.modules()}
+    try:
+        with torch.no_grad():
+            return _plain(function.eval()(X))
+    finally:
+        for module, training in modes.items():
+            module.training = training
 
 
 def _plain(features: Any) -> Any:

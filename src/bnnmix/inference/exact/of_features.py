@@ -47,7 +47,7 @@ class FeaturePosterior(Posterior):
         """`noise` is each row's known variance, and the levels that may be added to it."""
         known, levels = noise
         self._maps, self.outputs, self.noise_by_row = maps, Y.shape[1], bool(known.any())
-        features, scales = [maps.features(j, X) for j in range(len(maps))], np.ones(1)
+        features, scales = [maps.training_features(j, X) for j in range(len(maps))], np.ones(1)
         if held_out is not None:
             levels = levels if levels.any() else (_NOISE_STDS * (Y.std() or 1)) ** 2
             scales = _SCALES * (np.abs(Y).mean() or 1)
