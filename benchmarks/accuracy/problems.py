@@ -13,6 +13,7 @@ import json
 import warnings
 from pathlib import Path
 
+import jax
 import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
@@ -216,6 +217,8 @@ def main(path, methods, problems, plot):
                 results.append(case | measure(method, name, effort))
                 with path.open("a") as file:
                     print(json.dumps(results[-1]), file=file)
+                # The peers compile afresh for each run, and would use up the process's memory maps.
+                jax.clear_caches()
     tabulate(pd.DataFrame(results))
     if plot:
         draw(pd.DataFrame(results), plot)
