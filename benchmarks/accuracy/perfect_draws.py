@@ -1,6 +1,6 @@
 """How often fresh, perfect draws pass the scorer and each audit, and how often flawed ones do.
 
-    python -m benchmarks.accuracy.perfect_draws [PROBLEM ...] [--trials 100]
+    python -m benchmarks.accuracy.perfect_draws [PROBLEM ...] [--trials 600]
 
 The draws owe nothing to the stored references. They come from a new scan of the prior or, where no
 scan can reach, from new chains of NUTS. Each trial takes its draws from that one large pool.
@@ -83,6 +83,6 @@ if __name__ == "__main__":
     # New chains seldom find the planted mode of parity, so they would be no perfect draws.
     usual = [name for name in bm.problems.names() if name != "parity"]
     parser.add_argument("problems", nargs="*", default=usual)
-    parser.add_argument("--trials", type=int, default=100)
+    parser.add_argument("--trials", type=int, default=600)
     options = parser.parse_args()
     main(options.problems, options.trials)
